@@ -1,0 +1,1 @@
+"""Rollout Lens: right numbers, with error bars, from rollout dumps."""

@@ -1,0 +1,1 @@
+"""The only source of numbers for the pages, the command line and the report."""

@@ -1,0 +1,1 @@
+"""One module per command; `main.COMMANDS` lists them."""

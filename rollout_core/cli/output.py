@@ -1,0 +1,55 @@
+"""Printing. Results go to standard output; progress and warnings go to standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rollout_core.text import one_line
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+UNKNOWN = "–"
+
+
+def console(*, stderr: bool = False, width: int | None = None) -> "Console":
+    """A console that interprets no markup, since what it prints may come from a dump."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(_strict(value), indent=2, allow_nan=False))
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence["str | Text"]], *, text_columns: int = 1
+) -> None:
+    """Print a table whole, however narrow the terminal. The first `text_columns` align left."""
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for position, header in enumerate(headers):
+        table.add_column(one_line(header), justify="left" if position < text_columns else "right")
+    for row in rows:
+        table.add_row(*(one_line(cell) if isinstance(cell, str) else cell for cell in row))
+    console(width=10_000).print(table)
+
+
+def warn(message: str) -> None:
+    print(f"warning: {one_line(message)}", file=sys.stderr)
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, Mapping):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return value

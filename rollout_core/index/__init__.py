@@ -1,0 +1,1 @@
+"""Finding dumps, caching what they say, and querying it. All SQL lives here."""

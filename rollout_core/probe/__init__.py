@@ -1,0 +1,1 @@
+"""Playing environments with policies: probing, validation and audit."""

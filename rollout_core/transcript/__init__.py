@@ -1,0 +1,1 @@
+"""An episode as escaped HTML or as terminal text."""

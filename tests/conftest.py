@@ -1,0 +1,48 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from rollout_core.cli.main import main
+
+CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """Keep every test, and every process it starts, out of the user's own cache and saved probes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROLLOUT_LENS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ROLLOUT_LENS_DATA", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not CORPUS.is_dir():
+        pytest.skip("the corpus of files written by real tools is not beside this checkout")
+    return CORPUS
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process: `cli("summary", path, "--json").json`."""
+
+    def run(*words):
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
