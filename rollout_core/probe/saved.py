@@ -1,0 +1,100 @@
+"""Writing probes as JSON Lines. docs/environments.md describes the format; `readers.probe` reads it."""
+
+import itertools
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rollout_core.episode import Message
+from rollout_core.errors import LensError
+from rollout_core.probe.record import Record
+from rollout_core.readers.probe import VERSION, VERSION_KEY
+
+
+def to_row(record: Record) -> dict[str, Any]:
+    return {
+        VERSION_KEY: VERSION,
+        **record.problem._asdict(),
+        "policy": record.policy,
+        "rollout": record.rollout,
+        "success": record.success,
+        "reward": record.reward,
+        "parts": {name: round(value, 12) for name, value in record.parts.items()},
+        "reason": record.reason,
+        "error": record.error,
+        "refused_action": record.refused_action,
+        "goal": None if record.goal is None else plain(record.goal),
+        "opening": _messages(record.opening),
+        "turns": [
+            {
+                "action": action,
+                "tool_calls": [{"name": name, "arguments": text} for name, text in result.tool_calls],
+                "valid": result.valid,
+                "reward": result.reward,
+                "messages": _messages(result.messages),
+            }
+            for action, result, _ in record.turns
+        ],
+    }
+
+
+def plain(value: Any) -> Any:
+    """Strict JSON values. A goal is only read by people, so whatever JSON lacks is written as text."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if value - value == 0 else str(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=str)
+    return str(value)
+
+
+def save(records: Iterable[Record], folder: Path, name: str) -> Path:
+    """Write `<name>.jsonl`, or `<name>-2.jsonl` and so on where that exists. Readers never see half a file."""
+    stem = re.sub(r"[^\w.+=-]+", "-", name).strip(".-")[:120]
+    draft = folder / f".{uuid.uuid4().hex}.tmp"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="ascii", newline="\n") as file:
+                for record in records:
+                    print(json.dumps(to_row(record), separators=(",", ":"), default=float), file=file)
+            return _publish(draft, stem)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise LensError(f"cannot save the probe in {folder}: {error.strerror or error}") from error
+
+
+def _publish(draft: Path, stem: str) -> Path:
+    copies = itertools.count(2)
+    path = draft.with_name(f"{stem}.jsonl")
+    while not _claim(draft, path):
+        path = draft.with_name(f"{stem}-{next(copies)}.jsonl")
+    return path
+
+
+def _claim(draft: Path, path: Path) -> bool:
+    try:
+        # Unlike a rename, a link refuses to replace a file that another probe has just written.
+        os.link(draft, path)
+    except FileExistsError:
+        return False
+    except OSError:
+        # Some file systems have no links.
+        if path.exists():
+            return False
+        draft.rename(path)
+    return True
+
+
+def _messages(messages: Sequence[Message]) -> list[dict[str, str]]:
+    return [{"role": message.role, "content": message.content} for message in messages]
