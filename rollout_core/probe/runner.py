@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
@@ -67,6 +68,12 @@ class Playthrough:
         self.over = bool(result.terminated or result.truncated)
         if not self.over and len(self.record.turns) == MAX_TURNS:
             self.fail("step", LensError(f"the episode had not ended after {MAX_TURNS} turns"))
+
+    def take_turns(self, actions: Sequence[str]) -> None:
+        """Play actions that are already known, as far as the episode goes."""
+        for action in actions:
+            if not self.over:
+                self.take_turn(partial(str, action))
 
     def fail(self, stage: str, error: Exception) -> None:
         self.record.error = f"{stage}: {describe(error)}"

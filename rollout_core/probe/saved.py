@@ -4,8 +4,10 @@ import itertools
 import json
 import os
 import re
+import tempfile
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -58,11 +60,10 @@ def plain(value: Any) -> Any:
 
 
 def save(records: Iterable[Record], folder: Path, name: str) -> Path:
-    """Write `<name>.jsonl`, or `<name>-2.jsonl` and so on where that exists. Readers never see half a file."""
+    """Write `<name>.jsonl` whole or not at all, as `<name>-2.jsonl` and so on where that exists."""
     stem = re.sub(r"[^\w.+=-]+", "-", name).strip(".-")[:120]
     draft = folder / f".{uuid.uuid4().hex}.tmp"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
+    with _writing_in(folder):
         try:
             with draft.open("w", encoding="ascii", newline="\n") as file:
                 for record in records:
@@ -70,6 +71,28 @@ def save(records: Iterable[Record], folder: Path, name: str) -> Path:
             return _publish(draft, stem)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def probe_name(records: Sequence[Record]) -> str:
+    """Such as `PD-d3-random`. Nothing in it may look like a training step."""
+    envs = list(dict.fromkeys(record.problem.env.rpartition("/")[2] for record in records))
+    levels = sorted({record.problem.difficulty for record in records})
+    where = "+".join(envs) if len(envs) <= 4 else f"{len(envs)}envs"
+    span = f"d{levels[0]}" + (f"to{levels[-1]}" if len(levels) > 1 else "")
+    return f"{where}-{span}-{records[0].policy}"
+
+
+def check_writable(folder: Path) -> None:
+    """So that hours of a model's episodes are not played for a folder that cannot take them."""
+    with _writing_in(folder):
+        tempfile.TemporaryFile(dir=folder, prefix=".").close()
+
+
+@contextmanager
+def _writing_in(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
     except OSError as error:
         raise LensError(f"cannot save the probe in {folder}: {error.strerror or error}") from error
 

@@ -1,6 +1,7 @@
 """A scripted stand-in for a language model part-way through training on Sokoban."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
@@ -64,7 +65,8 @@ class View(NamedTuple):
     plan: Sequence[str]
 
 
-class Learner(NamedTuple):
+@dataclass
+class Learner:
     habits: Habits
     look: Callable[[str], View]
 

@@ -1,0 +1,1 @@
+"""Environments from other packages, behind our protocol."""

@@ -1,0 +1,1 @@
+"""Looking for faults in an environment before anything is trained on it."""
