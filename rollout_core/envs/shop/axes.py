@@ -118,7 +118,7 @@ class Settings(NamedTuple):
 
     @classmethod
     def of(cls, difficulty: int, axes: Mapping[str, float], inert: Collection[str] = ()) -> Self:
-        """Inert axes are held at their easiest value, so that they change nothing, not even a stray search."""
+        """Inert axes are held at their easiest value, so that not even a stray search feels them."""
         values = {axis.name: axis.at(0) if axis.name in inert else axes[axis.name] for axis in AXES}
         return cls(
             difficulty=difficulty,

@@ -1,0 +1,152 @@
+"""The store's rules. Each request gets a book of its own, so that answers must be looked up, not recalled."""
+
+import re
+from collections.abc import Sequence
+from random import Random
+from typing import Any, Literal, NamedTuple
+
+from rollout_core.envs.shop import orders
+
+
+class Field(NamedTuple):
+    label: str
+    values: Sequence[str] | range
+
+
+class Subject(NamedTuple):
+    category: str
+    title: str
+    answers: Sequence[str] | range
+
+
+FIELDS = (
+    Field("membership tier", ("bronze", "silver", "gold", "platinum")),
+    Field("region", ("north", "south", "east", "west")),
+    Field("sales channel", ("website", "app", "phone", "kiosk")),
+    Field("payment method", ("card", "wallet", "transfer", "voucher")),
+    Field("item condition", ("sealed", "opened", "used", "refurbished")),
+    Field("season", ("spring", "summer", "autumn", "winter")),
+    Field("order total", range(10, 400)),
+    Field("parcel weight", range(1, 60)),
+    Field("unit count", range(1, 25)),
+    Field("account age", range(1, 20)),
+    Field("distance", range(5, 900)),
+    Field("loyalty balance", range(0, 5000)),
+)
+
+# Each subject has at least as many answers as rules, and neighbouring numbers differ by more than the
+# grader tolerates.
+_MOST_RULES = 12
+SUBJECTS = (
+    Subject("returns", "restocking fee in percent", range(2, 36)),
+    Subject("returns", "refund wait in days", range(2, 29)),
+    Subject("returns", "drop-off desk", [f"desk {letter}" for letter in "ABCDEFGHJKLM"]),
+    Subject("shipping", "express surcharge in dollars", range(4, 60)),
+    Subject("shipping", "free shipping threshold in dollars", range(25, 400, 5)),
+    Subject(
+        "shipping", "dispatch depot", [f"{t} {n}" for t in ("Ashby", "Corley", "Denholm") for n in "1234"]
+    ),
+    Subject("pricing", "bulk discount in percent", range(3, 45)),
+    Subject("pricing", "price match period in hours", range(24, 720, 12)),
+    Subject("membership", "annual dues in dollars", range(20, 300, 5)),
+    Subject("membership", "signup bonus in points", range(200, 6000, 100)),
+    Subject("warranty", "warranty length in months", range(6, 73, 3)),
+    Subject("warranty", "repair deductible in dollars", range(10, 150, 2)),
+    Subject("warranty", "service plan", [f"plan {letter}" for letter in "NPQRSTUVWXYZ"]),
+)
+
+
+class Condition(NamedTuple):
+    field: Field
+    op: Literal["in", "lt", "gte"]
+    allowed: Sequence[str] | range
+
+    def __str__(self) -> str:
+        if not isinstance(self.allowed, range):
+            return f"{self.field.label} is {' or '.join(self.allowed)}"
+        bound = f"under {self.allowed.stop}" if self.op == "lt" else f"at least {self.allowed.start}"
+        return f"{self.field.label} is {bound}"
+
+
+class Rule(NamedTuple):
+    category: str
+    title: str
+    conditions: Sequence[Condition]
+    answer: str | float
+
+    @property
+    def text(self) -> str:
+        scope = f"If {', and '.join(map(str, self.conditions))}" if self.conditions else "Always"
+        return f"{scope}: the {self.title} is {self.answer}."
+
+
+# What the return tools enforce.
+_FIXED_RULES = (
+    Rule("returns", "return window in days for electronics", (), orders.ELECTRONICS_WINDOW_DAYS),
+    Rule("returns", "return window in days for other goods", (), orders.WINDOW_DAYS),
+    Rule("returns", "charge in dollars for a return by mail", (), orders.MAIL_FEE),
+)
+
+
+class Rulebook:
+    def __init__(self, key: str, conditions: int) -> None:
+        self._key = key
+        self._conditions = min(conditions, len(FIELDS))
+        self._rules: dict[str, list[Rule]] = {}
+        self.searched = False
+
+    def rules_on(self, subject: Subject) -> list[Rule]:
+        """In random order, which `search` does not give away."""
+        if subject.title not in self._rules:
+            rng = Random(f"{self._key} {subject.title}")
+            self._rules[subject.title] = _draw_rules(subject, self._conditions, rng)
+        return self._rules[subject.title]
+
+    def search(self, query: str, top_k: int) -> list[dict[str, Any]]:
+        self.searched = True
+        wanted = _words(query)
+        rules = [*_FIXED_RULES, *(rule for subject in SUBJECTS for rule in self.rules_on(subject))]
+        by_text = {rule.text: rule for rule in rules}
+        snippets: list[dict[str, Any]] = []
+        for number, (text, rule) in enumerate(sorted(by_text.items()), 1):
+            if score := _score(wanted, f"{rule.category} {text}".lower()):
+                heading = {"snippet_id": f"rule_{number:03d}", "title": rule.title}
+                snippets.append({**heading, "text": text, "category": rule.category, "score": score})
+        return sorted(snippets, key=lambda snippet: -snippet["score"])[:top_k]
+
+
+def _draw_rules(subject: Subject, count: int, rng: Random) -> list[Rule]:
+    """Rules on the same fields, any two on opposite sides of one at least: no case falls under two."""
+    # Drawn first, so that a seed has the same answer at every difficulty and a guess is as good at each.
+    choices: Sequence[str | int] = subject.answers
+    answers = rng.sample(choices, _MOST_RULES)
+    sides = [_split(field, rng) for field in rng.sample(FIELDS, count)]
+    patterns = [rng.getrandbits(count)]
+    while len(patterns) < min(2**count, _MOST_RULES):
+        neighbour = rng.choice(patterns) ^ (1 << rng.randrange(count))
+        if neighbour not in patterns:
+            patterns.append(neighbour)
+    rng.shuffle(patterns)
+    return [
+        Rule(
+            subject.category, subject.title, [pair[pattern >> n & 1] for n, pair in enumerate(sides)], answer
+        )
+        for pattern, answer in zip(patterns, answers, strict=False)
+    ]
+
+
+def _split(field: Field, rng: Random) -> tuple[Condition, Condition]:
+    if isinstance(field.values, range):
+        cut = rng.randrange(1, len(field.values))
+        return Condition(field, "lt", field.values[:cut]), Condition(field, "gte", field.values[cut:])
+    shuffled = rng.sample(field.values, len(field.values))
+    return Condition(field, "in", shuffled[:2]), Condition(field, "in", shuffled[2:])
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
+
+
+def _score(wanted: set[str], text: str) -> float:
+    found = len(wanted & _words(text)) or 0.8 * sum(word in text for word in wanted)
+    return round(found / len(wanted), 4) if found else 0.0

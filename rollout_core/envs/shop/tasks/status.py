@@ -1,0 +1,53 @@
+"""STATUS: find the order that the user means and report its status."""
+
+from random import Random
+from typing import Any
+
+from rollout_core.envs.shop import rewards
+from rollout_core.envs.shop.actions import Answer, Call
+from rollout_core.envs.shop.axes import sigmoid
+from rollout_core.envs.shop.orders import draw_purchases
+from rollout_core.envs.shop.rewards import Grade
+from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, Move
+from rollout_core.envs.shop.tasks.lookup import OrderTask
+
+_OPENINGS = (
+    "What has become of {}?",
+    "Please check how far along {} is.",
+    "Any news about {}?",
+    "I would like to know the status of {}.",
+    "Can you track {} for me?",
+)
+
+
+class Status(OrderTask):
+    id = "STATUS"
+    description = "Order tracking: find the order the user means and report its status"
+    instructions = (
+        "Look up the order that the user means; it may be up to 90 days old. In a later turn, give "
+        "selected_order_id and order_status."
+    )
+    axes = (*CONVERSATION_AXES, "H_orders")
+
+    def draw(self, rng: Random) -> None:
+        purchases = draw_purchases(self.shop.shelves.catalog.products, self.settings.orders, rng)
+        self.order = rng.choice(purchases)
+        self.order_id = self.shop.orders.fill(purchases, self.order)
+        indirect = rng.random() < sigmoid((self.settings.difficulty - 2) / 1.5)
+        reference = f'my order with the "{self.order.lines[0].product.title}"' if indirect else "my order"
+        self.wish = rng.choice(_OPENINGS).format(reference)
+        self.details = [self.order_detail(only_if_asked=indirect)]
+
+    def grade(self, answer: Answer) -> Grade:
+        if not self.looked_up:
+            return rewards.FAILED
+        status = (answer.order_status or "").strip().upper()
+        return rewards.status(answer.selected_order_id == self.order_id, status == self.order.status)
+
+    def oracle(self) -> Move:
+        if self.looked_up:
+            return Move(answer=self.goal())
+        return Move([Call("order.get_status", {"order_id": self.order_id})])
+
+    def goal(self) -> dict[str, Any]:
+        return {"selected_order_id": self.order_id, "order_status": self.order.status}
