@@ -14,7 +14,9 @@ PICKLE_MEMBER = "data.pkl"
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _END_SIGNATURE = b"PK\x05\x06"
-_END_BYTES = 22
+_END_RECORD = struct.Struct("<16xIH")
+_TABLE_SIGNATURE = b"PK\x01\x02"
+_SEE_ZIP64 = 0xFFFFFFFF
 _MAX_COMMENT_BYTES = 2**16 - 1
 
 
@@ -22,14 +24,13 @@ class Archive:
     """Members are named without the folder that holds them all, which is named after the file."""
 
     def __init__(self, span: Span) -> None:
-        self._span = span
+        self.span = span
         try:
             with zipfile.ZipFile(_Stream(span)) as archive:
                 members = archive.infolist()
         except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError, struct.error) as error:
             raise ReadError("damaged: the tensor archive's table of contents cannot be read") from error
         self._members = {member.filename.partition("/")[2]: member for member in members}
-        self.table_bytes = span.size - archive.start_dir
         self.big_endian = "byteorder" in self._members and self.member("byteorder").head(8) == b"big"
 
     def pickle(self) -> Span:
@@ -44,12 +45,12 @@ class Archive:
         if member.compress_type != zipfile.ZIP_STORED:
             raise ReadError("the tensor archive is compressed, which torch.save never does; save it again")
         # Only the local header tells the length of the padding that torch puts before the data.
-        header = self._span.part(member.header_offset, _LOCAL_HEADER.size).read()
+        header = self.span.part(member.header_offset, _LOCAL_HEADER.size).read()
         signature, name_bytes, extra_bytes = _LOCAL_HEADER.unpack(header)
         if signature != SIGNATURE:
             raise ReadError(f"damaged: the tensor archive has no header for {_label(name)}")
         start = member.header_offset + _LOCAL_HEADER.size + name_bytes + extra_bytes
-        return self._span.part(start, member.file_size)
+        return self.span.part(start, member.file_size)
 
     @property
     def has_checksums(self) -> bool:
@@ -63,7 +64,7 @@ class Archive:
                 raise ReadError(f"damaged: {name} in the tensor archive fails its checksum")
 
     def damaged_members(self) -> list[str]:
-        if sum(member.file_size for member in self._members.values()) > self._span.size:
+        if sum(member.file_size for member in self._members.values()) > self.span.size:
             raise ReadError("damaged: the members of the tensor archive overlap")
         return [
             _label(member.filename) for name, member in self._members.items() if not self._is_intact(name)
@@ -83,10 +84,16 @@ def first_member(head: bytes) -> bytes | None:
 
 def is_complete(span: Span) -> bool:
     """Whether the archive ends with the record that a writer adds last."""
-    tail = span.after(max(0, span.size - _END_BYTES - _MAX_COMMENT_BYTES)).read()
+    tail = span.after(max(0, span.size - _END_RECORD.size - _MAX_COMMENT_BYTES)).read()
     start = tail.rfind(_END_SIGNATURE)
-    comment_bytes = int.from_bytes(tail[start + _END_BYTES - 2 : start + _END_BYTES], "little")
-    return start >= 0 and start + _END_BYTES + comment_bytes == len(tail)
+    if start < 0 or start + _END_RECORD.size > len(tail):
+        return False
+    table_start, comment_bytes = _END_RECORD.unpack_from(tail, start)
+    # An archive can hold another, whose own end record points elsewhere.
+    is_its_own = (
+        table_start == _SEE_ZIP64 or span.after(min(table_start, span.size)).head(4) == _TABLE_SIGNATURE
+    )
+    return bool(is_its_own and start + _END_RECORD.size + comment_bytes <= len(tail))
 
 
 def _label(name: str) -> str:

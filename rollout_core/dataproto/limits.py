@@ -13,6 +13,7 @@ MAX_REPEATED_ELEMENTS = 2**28  # of a view that shows more elements than it stor
 _FREE_ITEMS = 2_000_000
 _ITEMS_PER_BYTE = 4
 _FREE_ROWS = 65_536
+_FREE_ELEMENTS = 4 * MAX_REPEATED_ELEMENTS
 
 
 class Budget:
@@ -20,7 +21,7 @@ class Budget:
 
     def __init__(self, file_size: int) -> None:
         self._left = _FREE_ITEMS + _ITEMS_PER_BYTE * file_size
-        self._max_rows = max(_FREE_ROWS, file_size)
+        self._file_size = file_size
 
     def spend(self, items: int) -> None:
         self._left -= items
@@ -28,5 +29,9 @@ class Budget:
             raise ReadError("over the limit: it unpacks to far more values than a file of its size can hold")
 
     def check_rows(self, rows: int) -> None:
-        if rows > self._max_rows:
+        if rows > max(_FREE_ROWS, self._file_size):
             raise ReadError(f"over the limit: it claims {rows:,} rows, more than a file of its size can hold")
+
+    def check_elements(self, elements: int) -> None:
+        if elements > _FREE_ELEMENTS + self._file_size:
+            raise ReadError(f"over the limit: its tensors claim {elements:,} elements and store far fewer")

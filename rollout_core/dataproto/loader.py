@@ -40,17 +40,19 @@ class Loader:
         return {blob.span.start for blob in self._blobs if not blob.claimed}
 
     def load(self) -> Batch:
-        if self._file.head(len(SIGNATURE)) != SIGNATURE:
-            return self._load_pickles()
+        batch = self._load_archive() if self._file.head(len(SIGNATURE)) == SIGNATURE else self._load_pickles()
+        self._budget.check_elements(sum(tensor.elements for tensor in batch.tensors.values()))
+        return batch
+
+    def _load_archive(self) -> Batch:
         if not is_complete(self._file):
-            raise TruncatedError(
-                f"cut short: the archive stops after {self._file.size:,} bytes, before its end"
-            )
+            size = self._file.size
+            raise TruncatedError(f"cut short: the archive stops after {size:,} bytes, before its end")
         archive = Archive(self._file)
         value, _ = self._unpickle(archive.pickle(), archive, outermost=True)
-        batch = self._batch(value, archive)
+        # After unpickling, which gives up early on gigabytes of other data; before calling it no dump.
         archive.check_layout()
-        return batch
+        return self._batch(value, archive)
 
     def _load_pickles(self) -> Batch:
         """A script that appends to its dump leaves several pickles in a row. They count as a list."""
@@ -117,8 +119,8 @@ class Loader:
         return self._assemble("DataProto", Contents(batch, self._budget), non_tensors, meta, archive)
 
     def _saved_batch(self, span: Span) -> tuple[Any, Archive]:
+        self._budget.spend(span.size)
         archive = Archive(span)
-        self._budget.spend(archive.table_bytes)
         try:
             pickle = archive.pickle()
         except NotADumpError as error:

@@ -105,9 +105,12 @@ class NumpyValues:
         return array
 
     def _record(self, size: int, names: Any, layout: Any) -> DType:
+        self._budget.spend(len(names))
+        if any(type(name) is not str for name in names):
+            raise TypeError("a field has no name")
+        self._budget.spend(sum(map(len, names)))
         fields = tuple((name, self._find(layout[name][0]), layout[name][1]) for name in names)
-        self._budget.spend(sum(1 + len(name) for name in names))
-        if not fields or any(type(name) is not str or field.fields for name, field, _ in fields):
+        if not fields or any(field.fields for _, field, _ in fields):
             return DType(f"|V{size}", f"|V{size}", size)
         if any(type(start) is not int or not 0 <= start <= size - field.size for _, field, start in fields):
             raise ValueError("a field lies outside its record")
@@ -128,7 +131,7 @@ class NumpyValues:
 
     def _decode(self, dtype: DType, data: bytes, count: int) -> list[Any]:
         self._budget.spend(count + len(data))
-        # numpy pads the data of an empty string to one character.
+        # A string type of size 0 may still come with one character of padding.
         if dtype.size and len(data) != count * dtype.size:
             raise ReadError("damaged: an array's shape does not match the size of its data")
         if dtype.kind in "Mm" or dtype.tensor_dtype:

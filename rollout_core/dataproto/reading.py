@@ -37,25 +37,29 @@ def read_batch(path: Path) -> Batch:
             return decode(Span(file, 0, file.size))
     except ChangedError as error:
         raise TruncatedError("the file is still being written") from error
+
+
+def decode(file: Span) -> Batch:
+    _check_head(file.head(len(SIGNATURE)))
+    try:
+        loader = Loader(file)
+        batch = loader.load()
+        # Only now is it known which long bytes are ordinary values. They are rare, so read the file again.
+        wanted = loader.unclaimed_bytes()
+        return Loader(file, wanted).load() if wanted else batch
     except MemoryError as error:
         raise ReadError("there is not enough memory to read it") from error
     except (*MALFORMED, RecursionError) as error:
         raise ReadError("damaged, or laid out in a way that is not supported") from error
 
 
-def decode(file: Span) -> Batch:
-    head = file.head(len(SIGNATURE))
+def _check_head(head: bytes) -> None:
     if not head:
         raise TruncatedError("the file is empty")
     if head != SIGNATURE and (SIGNATURE.startswith(head) or head == b"\x80"):
         raise TruncatedError("cut short: the file stops inside its header")
     if head != SIGNATURE and not is_pickle(head):
         raise ReadError("neither a pickle of protocol 2 to 5 nor an archive written by torch.save")
-    loader = Loader(file)
-    batch = loader.load()
-    # Only now is it known which long bytes are ordinary values. They are rare, so read the file again.
-    wanted = loader.unclaimed_bytes()
-    return Loader(file, wanted).load() if wanted else batch
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from rollout_core.dataproto.numpy_values import NumpyValues
 from rollout_core.dataproto.source import Span
 from rollout_core.dataproto.tensor import ITEM_BYTES, Dense, Tensor, checked_sizes
 from rollout_core.dataproto.text_values import TEXT_MAKERS, as_text
-from rollout_core.dataproto.unpickler import Unpickler
+from rollout_core.dataproto.unpickler import OverrunError, Unpickler
 from rollout_core.dataproto.values import Blob, Global, Opaque, Picture, claim_bytes, class_name
 from rollout_core.errors import ReadError
 
@@ -117,9 +117,10 @@ class StandIns:
                 return []
             case "builtins.set", (list() as items,):
                 return items
-            case "builtins.frozenset", (list() as items,) if not any(type(item) is tuple for item in items):
+            case "builtins.frozenset", (list() as items,):
                 self._budget.spend(len(items))
-                return tuple(items)
+                # Only the unpickler may nest tuples, since it keeps count of their depth.
+                return Opaque(name, args) if tuple in map(type, items) else tuple(items)
             case "builtins.bytes" | "builtins.bytearray", () | (bytes() | Blob(),):
                 return args[0] if args else b""
             case "_codecs.encode", (str() as text, "latin1"):
@@ -175,7 +176,10 @@ class StandIns:
         values = []
         for _ in range(_LEGACY_PICKLES):
             unpickler = Unpickler(span, StandIns(self._budget, self._numpy, in_storage=True), self._budget)
-            values.append(unpickler.load())
+            try:
+                values.append(unpickler.load())
+            except OverrunError as error:
+                raise ReadError("damaged: the description of a tensor ends early") from error
             span = span.after(unpickler.position)
         if class_name(values[3]) != "persistent_id":
             raise ValueError("not a storage")

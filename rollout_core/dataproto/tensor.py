@@ -46,7 +46,10 @@ class Tensor(ABC):
     def array(self) -> Array:
         if self.jagged:
             raise ReadError("a tensor that should be rectangular has rows of different lengths")
-        array = self._read()
+        try:
+            array = self._read()
+        except MemoryError as error:
+            raise ReadError(f"there is not enough memory for {self.elements:,} numbers") from error
         array.flags.writeable = False
         return array
 
@@ -64,6 +67,10 @@ class Tensor(ABC):
         with np.errstate(all="ignore"):
             sums = [block.sum(axis=tuple(range(1, block.ndim)), dtype=np.float64) for block in self.chunks()]
         return np.concatenate([np.zeros(0), *sums])
+
+    @property
+    @abstractmethod
+    def elements(self) -> int: ...
 
     @abstractmethod
     def lazy_row(self, index: int) -> "Tensor":
@@ -87,6 +94,10 @@ class Dense(Tensor):
     strides: tuple[int, ...]  # in elements, as is the offset
     offset: int
     big_endian: bool
+
+    @property
+    def elements(self) -> int:
+        return prod(self.shape)
 
     def narrow(self, axis: int, start: int, length: int) -> "Dense":
         shape = (*self.shape[:axis], length, *self.shape[axis + 1 :])
@@ -114,7 +125,7 @@ class Dense(Tensor):
 
     def _read(self) -> Array:
         stored = self.stored()
-        if stored.size > max(_CHEAP_READ_BYTES, 2 * prod(self.shape) * ITEM_BYTES[self.dtype]):
+        if stored.size > max(_CHEAP_READ_BYTES, 2 * self.elements * ITEM_BYTES[self.dtype]):
             return self._read_in_halves()
         flat = self._decode(stored.read())
         if not flat.size:
@@ -152,6 +163,12 @@ class Jagged(Tensor):
         self.dtype = values.dtype
         self.shape = (len(starts), *values.shape[:axis], None, *values.shape[axis + 1 :])
         self._values, self._axis, self._starts, self._lengths = values, axis, starts, lengths
+        if sum(lengths) > values.shape[axis]:
+            _check_claim(self.elements, values.span, values.dtype)
+
+    @property
+    def elements(self) -> int:
+        return sum(self._lengths) * prod(size for size in self.shape[1:] if size is not None)
 
     def lazy_row(self, index: int) -> Dense:
         return self._values.narrow(self._axis, self._starts[index], self._lengths[index])
@@ -171,6 +188,11 @@ class Joined(Tensor):
             sizes[0] = None
         self.dtype = parts[0].dtype
         self.shape = (self._starts[-1], *sizes)
+        self._elements = sum(part.elements for part in parts)
+
+    @property
+    def elements(self) -> int:
+        return self._elements
 
     def lazy_row(self, index: int) -> Tensor:
         part = bisect_right(self._starts, index) - 1
@@ -211,12 +233,15 @@ def dense(
     if dtype not in ITEM_BYTES or len(strides) != len(shape) or type(offset) is not int or offset < 0:
         raise ValueError("not a view")
     # An empty axis counts as one, or a shape like (10**12, 0) would claim endless rows for nothing.
-    claimed = prod(max(size, 1) for size in shape)
-    if claimed > max(MAX_REPEATED_ELEMENTS, span.size // ITEM_BYTES[dtype]):
-        raise ReadError(f"over the limit: a tensor claims {claimed:,} elements and stores far fewer")
+    _check_claim(prod(max(size, 1) for size in shape), span, dtype)
     tensor = Dense(span, dtype, shape, strides, offset, big_endian)
     tensor.stored()
     return tensor
+
+
+def _check_claim(elements: int, span: Span, dtype: str) -> None:
+    if elements > max(MAX_REPEATED_ELEMENTS, span.size // ITEM_BYTES[dtype]):
+        raise ReadError(f"over the limit: a tensor claims {elements:,} elements and stores far fewer")
 
 
 def packed(span: Span, dtype: str, shape: Any, *, fortran: bool = False, big_endian: bool = False) -> Dense:

@@ -153,14 +153,11 @@ def _consolidated_class(metadata: Any) -> str:
 
 
 def _leaf(storage: Any, leaf: Any) -> Dense:
-    dtype, shape, start, stop, padding = leaf[:5]
-    if not isinstance(storage, Dense) or not all(type(number) is int for number in (start, stop, padding)):
+    dtype, shape, start, stop = leaf[:4]
+    if not isinstance(storage, Dense) or type(start) is not int or type(stop) is not int:
         raise TypeError("a tensor has no data")
     data = storage.stored().part(start, stop - start)
-    tensor = dense(data, dtype_name(dtype), shape, big_endian=storage.big_endian)
-    if tensor.stored().size + padding != data.size:
-        raise ReadError("damaged: a tensor's shape does not match the size of its data")
-    return tensor
+    return dense(data, dtype_name(dtype), shape, big_endian=storage.big_endian)
 
 
 def _numpy_entry(dtype: Any, shape: Any, data: Any) -> Dense:

@@ -24,7 +24,8 @@ _WINDOW_BYTES = 2**18
 _MARGIN = 264  # more than the longest opcode with a one-byte length
 _MAX_NAME_BYTES = 1000
 
-_UINT16, _UINT32, _UINT64, _INT32, _DOUBLE = map(Struct, ("<H", "<I", "<Q", "<i", ">d"))
+_UINT16, _UINT32, _UINT64, _INT32 = map(Struct, ("<H", "<I", "<Q", "<i"))
+_OPCODE_AND_UINT32, _OPCODE_AND_DOUBLE = Struct("<xI"), Struct(">xd")
 # BININT1, BININT2, BININT and BINFLOAT, sixteen or more in a row: token ids and log-probabilities.
 _NUMBERS = re.compile(rb"(?:M..|K.|J....|G.{8}){16,}+", re.DOTALL)
 
@@ -99,27 +100,58 @@ class Unpickler:
         """Run the opcodes that start in `data[:limit]`; true at STOP.
 
         This loop is most of the time of a load, so it is flat, uses literals, and tests the opcodes in
-        order of frequency.
+        order of frequency. It is `while True` because Python 3.11 optimises no other loop while it runs.
         """
         stack, marked, memo, base = self._stack, self._marked, self._memo, self.position
-        uint32, double, checked_tuple = _UINT32.unpack_from, _DOUBLE.unpack_from, self._guard.checked_tuple
+        uint32, double = _OPCODE_AND_UINT32.unpack_from, _OPCODE_AND_DOUBLE.unpack_from
+        checked_tuple = self._guard.checked_tuple
         at = 0
         try:
-            while at < limit:
+            while True:
+                if at >= limit:
+                    return False
                 code = data[at]
-                if code == 0x94:  # MEMOIZE
-                    memo.append(stack[-1])
-                    at += 1
-                elif code == 0x6A:  # LONG_BINGET
+                if code == 0x6A:  # LONG_BINGET
+                    stack.append(memo[uint32(data, at)[0]])
                     at += 5
-                    stack.append(memo[uint32(data, at - 4)[0]])
-                elif code == 0x68:  # BINGET
+                    continue
+                if code == 0x68:  # BINGET
+                    stack.append(memo[data[at + 1]])
                     at += 2
-                    stack.append(memo[data[at - 1]])
-                elif code == 0x8C:  # SHORT_BINUNICODE
+                    continue
+                if code == 0x47:  # BINFLOAT
+                    stack.append(double(data, at)[0])
+                    at += 9
+                    continue
+                if code == 0x8C:  # SHORT_BINUNICODE
                     start = at + 2
                     at = start + data[at + 1]
                     stack.append(data[start:at].decode("utf-8", "surrogatepass"))
+                elif code == 0x7D:  # EMPTY_DICT
+                    stack.append({})
+                    at += 1
+                    if data[at] == 0x94 and data[at + 1] == 0x28:  # MEMOIZE, MARK
+                        memo.append(stack[-1])
+                        marked.append(stack)
+                        stack = []
+                        at += 2
+                        continue
+                elif code == 0x75:  # SETITEMS
+                    items, stack = stack, marked.pop()
+                    self._set_items(stack[-1], items)
+                    at += 1
+                    continue
+                elif code == 0x4B:  # BININT1
+                    stack.append(data[at + 1])
+                    at += 2
+                    continue
+                elif code == 0x88 or code == 0x89:  # NEWTRUE, NEWFALSE
+                    stack.append(code == 0x88)
+                    at += 1
+                    continue
+                elif code == 0x5D or code == 0x8F:  # EMPTY_LIST, EMPTY_SET
+                    stack.append([])
+                    at += 1
                 elif code == 0x28:  # MARK
                     marked.append(stack)
                     stack = []
@@ -128,37 +160,20 @@ class Unpickler:
                         # The pattern admits only number opcodes, so the C unpickler is safe on them.
                         stack = pickle.loads(b"(" + numbers[0] + b"l.")
                         at = numbers.end()
-                elif code == 0x7D:  # EMPTY_DICT
-                    stack.append({})
-                    at += 1
-                elif code == 0x75:  # SETITEMS
-                    items, stack = stack, marked.pop()
-                    self._set_items(stack[-1], items)
-                    at += 1
-                elif code == 0x47:  # BINFLOAT
-                    stack.append(double(data, at + 1)[0])
-                    at += 9
-                elif code == 0x4B:  # BININT1
-                    stack.append(data[at + 1])
-                    at += 2
-                elif code == 0x5D or code == 0x8F:  # EMPTY_LIST, EMPTY_SET
-                    stack.append([])
-                    at += 1
-                elif code == 0x88 or code == 0x89:  # NEWTRUE, NEWFALSE
-                    stack.append(code == 0x88)
-                    at += 1
                 elif code == 0x65 or code == 0x90:  # APPENDS, ADDITEMS
                     items, stack = stack, marked.pop()
                     _items_of(stack[-1]).extend(items)
                     at += 1
                 elif code == 0x58:  # BINUNICODE
                     start = at + 5
-                    at = start + uint32(data, at + 1)[0]
-                    text = data[start:at] if at <= limit else self._read(base + start, at - start)
-                    stack.append(text.decode("utf-8", "surrogatepass"))
+                    at = start + uint32(data, at)[0]
+                    if at > limit:
+                        stack.append(self._read(base + start, at - start).decode("utf-8", "surrogatepass"))
+                        return False
+                    stack.append(data[start:at].decode("utf-8", "surrogatepass"))
                 elif code == 0x72:  # LONG_BINPUT
                     at += 5
-                    self._put(uint32(data, at - 4)[0], stack[-1], base + at)
+                    self._put(uint32(data, at - 5)[0], stack[-1], base + at)
                 elif code == 0x52 or code == 0x81:  # REDUCE, NEWOBJ
                     args = stack.pop()
                     stack[-1] = self._call(stack[-1], args)
@@ -191,9 +206,12 @@ class Unpickler:
                 elif code == 0x2E:  # STOP
                     at += 1
                     return True
-                else:
+                elif code != 0x94:
                     at = self._run_rare(code, data, at + 1, base, stack)
-            return False
+                    continue
+                if data[at] == 0x94:  # MEMOIZE, which follows most new values
+                    memo.append(stack[-1])
+                    at += 1
         finally:
             self._stack, self.position = stack, base + at
 
@@ -266,16 +284,17 @@ class Unpickler:
         return at
 
     def _set_items(self, target: Any, items: list[Any]) -> None:
-        pairs = iter(items)
-        if len(items) % 2:
-            raise ValueError("a key without a value")
         if type(target) is not dict:
-            _items_of(target).extend(self._guard.checked_tuple((key, next(pairs))) for key in pairs)
+            pairs = zip(items[::2], items[1::2], strict=True)
+            _items_of(target).extend(map(self._guard.checked_tuple, pairs))
             return
-        for key in pairs:
+        at, end = 0, len(items)
+        while at < end:
+            key = items[at]
             if type(key) is not str:
                 self._guard.check_key(key)
-            target[key] = next(pairs)
+            target[key] = items[at + 1]
+            at += 2
 
     def _put(self, index: int, value: Any, end: int) -> None:
         self._require(end)
