@@ -65,7 +65,9 @@ class ModelPolicy:
             # A model that spends all its tokens on reasoning has answered, with nothing.
             return self._without_key(reply.choices[0].message.content or "")
         except Exception as error:
-            cause = f"{error} ({error.__cause__})" if str(error.__cause__ or "") else str(error)
+            # The client quotes a server, after a dash, only if it words its errors as OpenAI does.
+            detail = str(getattr(error, "body", None) or error.__cause__ or "")
+            cause = f"{error} - {detail}" if detail and " - " not in str(error) else str(error)
             raise LensError(f"the request failed: {self._without_key(cause)}") from None
 
     def _without_key(self, text: str) -> str:

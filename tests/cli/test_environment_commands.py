@@ -1,0 +1,100 @@
+import csv
+
+import pytest
+
+from tests.support.toy_envs import SOURCE
+
+TOYS = ("--envs", SOURCE)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "probe",
+        "probe --env nope",
+        "probe --env PD,",
+        "probe --env PD --difficulty -1",
+        "probe --env PD --episodes 0",
+        "probe --env PD --seed x",
+        "probe --env PD --policy clever",
+        "probe --env PD --policy model",
+        "probe --env PD --policy model --model tiny",
+        "probe --env PD --policy model --model tiny --endpoint nowhere",
+        "validate --trials 0",
+        "validate --max-difficulty -1",
+        "episode --env C4",
+        "difficulty --range 9-3",
+        "difficulty --range a-b",
+        "difficulty --env all",
+        "audit --envs nowhere:SPEC",
+    ],
+)
+def test_wrong_usage_gets_one_line(cli, command):
+    outcome = cli(*command.split())
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+
+
+def test_probe_prints_an_object_for_an_id_and_a_list_for_a_collection(cli):
+    summary = cli("probe", "--env", "PD", "--json").json
+    keys = """env_id difficulty n_episodes mean_reward std_reward min_reward max_reward mean_turns
+    success_rate rewards reward_histogram seconds"""
+    assert summary.keys() >= set(keys.split())
+    assert len(summary["rewards"]) == sum(summary["reward_histogram"]) == 10
+    assert [item["rewards"] for item in cli("probe", "--env", "C1", "--json").json] == [summary["rewards"]]
+
+
+def test_episode_shows_the_probe_s_episode_of_the_same_seed(cli):
+    rewards = cli("probe", "--env", "Sokoban", "--episodes", 3, "--json").json["rewards"]
+    shown = cli("episode", "--env", "Sokoban", "--seed", 44).out
+    assert f"  reward: {rewards[2]:+.3f}\n" in shown
+    assert "solution:" in shown
+
+
+def test_verbose_adds_whole_tool_results_and_timings(cli):
+    brief, whole = (cli("episode", "--policy", "oracle", *flag).out for flag in ([], ["--verbose"]))
+    assert "tool call: catalog.search" in brief
+    assert (" ms\n" in brief, " ms\n" in whole) == (False, True)
+    assert len(whole) > len(brief) + 500
+
+
+def test_what_an_environment_prints_or_raises_stays_out_of_json_and_the_terminal(cli):
+    crashing = (*TOYS, "--env", "CrashesOnOddSeeds", "--policy", "oracle")
+    summary = cli("probe", *crashing, "--json").json
+    assert (summary["n_errors"], summary["success_rate"]) == (5, 1)
+    for outcome in (cli("probe", *crashing), cli("episode", *crashing, "--seed", 1)):
+        assert "\\x1b[31mboom" in outcome.out + outcome.err
+        assert "\x1b" not in outcome.out + outcome.err
+
+
+def test_validate_names_failing_seeds_and_fails(cli):
+    command = ("validate", *TOYS, "--env", "ImpossibleAtSeven", "--trials", 2, "--seed", 5)
+    levels = cli(*command, "--json").json
+    assert [level["solvable_rate"] for level in levels] == [1] * 7 + [0] + [1] * 3
+    assert [failure["seed"] for failure in levels[7]["failures"]] == [5, 6]
+    outcome = cli(*command)
+    assert outcome.status == 1
+    assert "difficulty 7, seeds 5, 6" in outcome.out
+
+
+def test_validate_does_not_guess_without_an_oracle(cli):
+    outcome = cli("validate", *TOYS, "--env", "Unproven")
+    assert (outcome.status, "unproven" in outcome.out, "100%" in outcome.out) == (0, True, False)
+
+
+def test_smoke_test_fails_only_when_something_raises(cli, monkeypatch):
+    assert cli("smoke-test").out.count(" ok ") == 18
+    monkeypatch.setattr("rollout_core.probe.validate.SMOKE_SEED", 1)
+    outcome = cli("smoke-test", *TOYS, "--env", "CrashesOnOddSeeds", "--json")
+    assert (outcome.status, outcome.json[0]["reset"], outcome.json[0]["step"]) == (1, True, False)
+
+
+def test_difficulty_equals_the_original_table(cli, corpus):
+    with (corpus / "shop" / "difficulty.csv").open() as file:
+        expected = [{name: float(text) for name, text in row.items()} for row in csv.DictReader(file)]
+    assert cli("difficulty", "--range", "0-30", "--json").json == expected
+
+
+def test_a_folder_that_cannot_be_written_is_one_line(cli, tmp_path):
+    (tmp_path / "file").touch()
+    outcome = cli("probe", "--env", "Sokoban", "--out", tmp_path / "file")
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (1, "", 1)

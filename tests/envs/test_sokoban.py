@@ -1,0 +1,40 @@
+import itertools
+
+import pytest
+
+from rollout_core.envs.sokoban import SPEC
+from rollout_core.envs.sokoban.actions import read_action
+from rollout_core.envs.sokoban.board import parse_grid
+from rollout_core.probe.batch import Probe, run_probe
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("PX_", "_PX"), ("PXO", "_P√"), ("S√_", "OSX"), ("PXX", "PXX"), ("PX#", "PX#"), ("P#_", "P#_")],
+)
+def test_a_move_to_the_right(before, after):
+    room = "#####\n#{}#\n#___#\n#___#\n#####"
+    assert parse_grid(room.format(before)).after("Right").render() == room.format(after)
+
+
+@pytest.mark.parametrize(
+    ("action", "moves"),
+    [
+        (" <think>a <answer> b</think>\n<answer>up||Left </answer>\n", ["Up", "Left"]),
+        ("<think></think><answer></answer>", []),
+        ("<answer>Up</answer>", None),
+        ("<think></think><answer>Up || North</answer>", None),
+        ("<think></think><answer>Up||Up||Up||Up||Up||Up</answer>", None),
+    ],
+)
+def test_reading_an_action(action, moves):
+    assert read_action(action) == moves
+
+
+def test_every_corner_of_the_overrides_is_solvable_and_starts_unsolved():
+    for corner in itertools.product(*(axis.bounds for axis in SPEC.axes)):
+        overrides = {axis.name: value for axis, value in zip(SPEC.axes, corner, strict=True)}
+        for record in run_probe(Probe(SPEC, 0, "oracle", 5, 0, overrides)):
+            assert record.success, (overrides, record.problem.seed)
+            assert "X" in record.opening[-1].content
+            assert sum(record.parts.values()) == pytest.approx(record.reward)

@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import pytest
+
+from rollout_core.probe.audit.checks import MEANINGS, audit, count_steps
+from rollout_core.probe.batch import Probe, run_probe
+from tests.support import toy_envs as toys
+from tests.support.toy_envs import spec_of
+
+BROKEN = {
+    "junk_success": toys.Lenient,
+    "junk_reward": toys.Generous,
+    "junk_rises": toys.EasierWhenHard,
+    "unsolvable": toys.ImpossibleAtSeven,
+    "inert_axis": toys.Deaf,
+    "placeholder": toys.Unfilled,
+    "nondeterministic": toys.Forgetful,
+    "crash": toys.Brittle,
+}
+
+
+def findings_in(spec, seed=42):
+    return [finding for step in audit([spec], seed) for finding in step.findings]
+
+
+@pytest.mark.parametrize("check", MEANINGS)
+def test_each_check_finds_its_fault_and_no_other(check):
+    findings = findings_in(spec_of(BROKEN[check]))
+    # Junk that wins is paid for it too.
+    assert {finding.check for finding in findings} - {"junk_reward" * (check == "junk_success")} == {check}
+    assert all(finding.seeds for finding in findings)
+
+
+@pytest.mark.parametrize(("env", "success"), [(toys.Lenient, True), (toys.ImpossibleAtSeven, False)])
+def test_the_seeds_of_a_finding_show_it(env, success):
+    finding = findings_in(spec_of(env))[0]
+    for seed in finding.seeds:
+        (record,) = run_probe(Probe(spec_of(env), finding.difficulty, finding.policy, 1, seed))
+        assert record.success is success
+
+
+@pytest.mark.parametrize("seed", range(0, 6000, 1000))
+def test_junk_that_wins_exactly_by_chance_is_no_finding(seed):
+    assert findings_in(spec_of(toys.AtChance), seed) == []
+
+
+def test_the_stated_chance_and_inert_axes_are_respected():
+    assert findings_in(spec_of(toys.Lenient, chance=0.35)) == []
+    assert findings_in(spec_of(toys.Deaf, inert_axes=["terms"])) == []
+
+
+def test_an_axis_without_bounds_is_tested_through_the_difficulty():
+    axes = [replace(toys.TERMS, bounds=None)]
+    assert [finding.check for finding in findings_in(spec_of(toys.Deaf, axes=axes))] == ["inert_axis"]
+    assert findings_in(spec_of(toys.Sound, axes=axes)) == []
+
+
+def test_latex_and_json_are_not_placeholders():
+    class Mathematical(toys.Sound):
+        def question(self):
+            return super().question() + r' \frac{ab}{cd} \boxed{answer} x_{ij} {x} {"key": {"a": 1}}'
+
+    assert findings_in(spec_of(Mathematical)) == []
+
+
+def test_an_environment_that_cannot_be_made_is_a_finding():
+    findings = findings_in(spec_of(toys.Sound, make=lambda: 1 / 0))
+    assert any(finding.check == "crash" and "ZeroDivisionError" in finding.detail for finding in findings)
+
+
+def test_progress_counts_every_step():
+    specs = [spec_of(toys.Unproven)]
+    assert len(list(audit(specs, 0))) == count_steps(specs)
+
+
+def test_an_order_that_depends_on_the_hash_seed_is_found_in_a_second_process(cli):
+    outcome = cli("audit", "--envs", toys.SOURCE, "--env", "Sound,HashOrdered,Unproven", "--json")
+    assert [(item["env_id"], item["check"]) for item in outcome.json] == [("HashOrdered", "nondeterministic")]
+    assert outcome.status == 1
+    assert "Unproven has no oracle" in outcome.err

@@ -1,0 +1,32 @@
+import pytest
+
+from rollout_core.probe.summary import Outcome, summarize
+from rollout_core.probe.wording import percent
+
+
+def played(reward, success=False, turns=1):
+    return Outcome(0, success, reward, turns, "done", None)
+
+
+def test_errors_and_unknown_success_enter_no_rate():
+    error = Outcome(7, None, None, 9, None, "step: boom")
+    summary = summarize("E", 0, "p", [played(1.0, True, 4), played(-1.0), played(0.6, None), error])
+    assert (summary.n_episodes, summary.n_errors, summary.success_rate, summary.mean_turns) == (4, 1, 0.5, 2)
+    assert summary.mean_reward == pytest.approx(0.2)
+    assert summary.std_reward == pytest.approx((2.24 / 3) ** 0.5)
+    assert summary.errors == [{"seed": 7, "error": "step: boom"}]
+
+
+def test_a_reward_on_an_edge_falls_in_the_bin_above_it():
+    summary = summarize("E", 0, "p", [played(reward) for reward in (-1, -0.6, 0, 0.7 - 0.1, 1)])
+    assert summary.reward_histogram == [1, 0, 1, 0, 0, 1, 0, 0, 1, 1]
+
+
+def test_the_bins_widen_to_hold_every_reward():
+    summary = summarize("E", 0, "p", [played(8.5), played(0)])
+    assert summary.reward_bin_edges == list(range(-1, 10))
+    assert summary.reward_histogram == [0, 1, 0, 0, 0, 0, 0, 0, 0, 1]
+
+
+def test_a_rate_is_never_rounded_to_none_or_all():
+    assert list(map(percent, (0, 0.0004, 0.125, 0.9996, 1))) == ["0%", "<0.1%", "12.5%", ">99.9%", "100%"]
