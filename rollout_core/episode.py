@@ -50,7 +50,7 @@ class Episode:
     run: str = ""
     step: int | None = None
     env: str | None = None
-    group: str | None = None  # shared by the rollouts of one problem inside one dump
+    group: int | str | None = None  # shared by the rollouts of one problem inside one dump
     problem: str | None = None  # the same for the same problem at every checkpoint
     success: bool | None = None
     success_source: SuccessSource | None = None

@@ -1,6 +1,8 @@
-"""Making untrusted text safe for the places it goes."""
+"""Text for people: untrusted strings made safe for where they go, and numbers spelled one way."""
 
 import re
+
+UNKNOWN = "–"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Control codes other than tab and line feed, and the marks that reorder text.
@@ -34,3 +36,31 @@ def shorten(text: str, limit: int) -> str:
 def count_of(count: int, noun: str) -> str:
     """`count_of(1319, "problem")` is "1,319 problems"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float | None) -> str:
+    """A share that is not quite 0 or 1 is never rounded to it."""
+    if share is None:
+        return UNKNOWN
+    if 1e-9 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 - 1e-9 else f"{share:.1%}".replace("-", "−")
+
+
+def number(value: float | None) -> str:
+    """About four significant digits."""
+    if value is None:
+        return UNKNOWN
+    size = abs(value)
+    if size >= 1e9 or 1e-12 < size < 0.001:
+        return f"{value:.2e}".replace("-", "−")
+    places = 0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3
+    return f"{round(value, places) + 0.0:,.{places}f}".replace("-", "−")
+
+
+def byte_size(size: float) -> str:
+    for unit in ("B", "KiB", "MiB"):
+        if size < 1024:
+            return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
+        size /= 1024
+    return f"{size:.1f} GiB"

@@ -2,17 +2,24 @@
 
 import json
 import math
+import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from argparse import ArgumentParser
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+from rollout_core.errors import LensError, UsageError
 from rollout_core.text import one_line
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-UNKNOWN = "–"
+
+def add_json_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def console(*, stderr: bool = False, width: int | None = None) -> "Console":
@@ -39,6 +46,26 @@ def print_table(
     for row in rows:
         table.add_row(*(one_line(cell) if isinstance(cell, str) else cell for cell in row))
     console(width=10_000).print(table)
+
+
+@contextmanager
+def output_file(path: Path, *, protected: Collection[Path]) -> Iterator[BinaryIO]:
+    """A file that appears only once it is whole, and never in place of one of `protected`."""
+    target = path.resolve()
+    if target in protected:
+        raise UsageError(f"{path} is one of the files being read; choose another name")
+    in_place = path.exists() and not path.is_file()  # such as /dev/stdout
+    partial = path if in_place else target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        if not in_place:
+            partial.replace(target)
+    except OSError as error:
+        raise LensError(f"{path}: cannot be written: {(error.strerror or str(error)).lower()}") from None
+    finally:
+        if not in_place and partial.exists():
+            partial.unlink()
 
 
 def warn(message: str) -> None:

@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 from rich.text import Text
 
 from rollout_core.cli import environment_options as options
-from rollout_core.cli.output import UNKNOWN, print_json, print_table
+from rollout_core.cli.output import print_json, print_table
 from rollout_core.probe.validate import smoke_test
 from rollout_core.probe.wording import number
+from rollout_core.text import UNKNOWN
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -1,0 +1,43 @@
+"""Which episodes a question is about."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rollout_core.index.catalog import Catalog
+from rollout_core.index.columns import Checkpoint, Ints, Mask
+
+NO_ENV = "(no environment)"
+
+
+class Scope(NamedTuple):
+    """An empty field sets no limit."""
+
+    runs: tuple[str, ...] = ()
+    envs: tuple[str, ...] = ()  # by `env_label`
+
+    def checkpoints(self, catalog: Catalog) -> list[Checkpoint]:
+        return catalog.checkpoints_of(self.runs or catalog.runs)
+
+    def mask(self, catalog: Catalog) -> Mask:
+        runs = set(self.runs or catalog.runs)
+        in_runs = np.array([checkpoint.run in runs for checkpoint in catalog.checkpoints], dtype=bool)
+        return in_runs[catalog.columns.checkpoint] & self._in_envs(catalog)[catalog.columns.env]
+
+    def ids_at(self, catalog: Catalog, checkpoint: Checkpoint) -> Ints:
+        ids = catalog.ids_at(checkpoint)
+        return ids[self._in_envs(catalog)[catalog.columns.env[ids]]] if self.envs else ids
+
+    def env_labels(self, catalog: Catalog) -> list[str]:
+        present = np.bincount(catalog.columns.env[self.mask(catalog)], minlength=len(catalog.envs))
+        return [env_label(env) for env, count in zip(catalog.envs, present, strict=True) if count]
+
+    def _in_envs(self, catalog: Catalog) -> Mask:
+        return np.array([not self.envs or env_label(env) in self.envs for env in catalog.envs], dtype=bool)
+
+
+EVERYTHING = Scope()
+
+
+def env_label(env: str | None) -> str:
+    return NO_ENV if env is None else env

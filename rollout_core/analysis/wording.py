@@ -1,0 +1,132 @@
+"""Numbers and verdicts in words, the same on pages, in terminals and in the report."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from rollout_core.analysis.comparison import Comparison
+from rollout_core.index.catalog import Catalog
+from rollout_core.index.columns import Checkpoint
+from rollout_core.stats import Estimate
+from rollout_core.text import UNKNOWN, count_of, number, percent
+
+SEEDS_CAVEAT = (
+    "Intervals are 95% and treat the rollouts of one problem as dependent. They cover the choice of "
+    "problems and the sampling, not the training seed."
+)
+_NAMES_LISTED = 3
+
+
+def value_text(value: float | None, *, rate: bool) -> str:
+    return percent(value) if rate else number(value)
+
+
+def interval_text(estimate: Estimate | None, *, rate: bool) -> str:
+    if estimate is None or estimate.low is None:
+        return UNKNOWN
+    return f"{value_text(estimate.low, rate=rate)} to {value_text(estimate.high, rate=rate)}"
+
+
+def p_text(p_value: float | None) -> str:
+    if p_value is None:
+        return UNKNOWN
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def verdict(comparison: Comparison) -> str:
+    """For example: Step 40 solves 2.0 points more than step 20, 95% interval 0.3 to 3.7, on the same …"""
+    a, b = _names(comparison.a.checkpoint, comparison.b.checkpoint)
+    change, rate = comparison.difference.estimate, comparison.metric.is_rate
+    sign = -1 if change.value < 0 else 1
+
+    def amount(value: float) -> str:
+        return f"{100 * value + 0.0:.1f}".replace("-", "−") if rate else number(value)
+
+    if change.value == 0:
+        claim = f"{b} {'solves' if rate else 'earns'} as much as {a}"
+    elif rate:
+        claim = f"{b} solves {amount(sign * change.value)} points {'fewer' if sign < 0 else 'more'} than {a}"
+    else:
+        claim = f"{b} earns {amount(sign * change.value)} {'less' if sign < 0 else 'more'} reward than {a}"
+    if change.low is not None and change.high is not None:
+        low, high = sorted((sign * change.low, sign * change.high))
+        claim += f", 95% interval {amount(low)} to {amount(high)}"
+    basis = f"on the same {count_of(len(comparison.in_a), 'problem')}" if comparison.paired else "unpaired"
+    sentence = f"{claim}, {basis}."
+    return "S" + sentence[1:] if b.startswith("step ") else sentence
+
+
+def qualifications(comparison: Comparison) -> list[str]:
+    """What to know before relying on the verdict."""
+    difference, notes = comparison.difference, []
+    p_value = f"p {'' if (difference.p_value or 0) < 0.001 else '= '}{p_text(difference.p_value)}"
+    if difference.p_value is None:
+        notes.append(
+            "It cannot be tested: that needs at least two problems on each side, and some spread among them."
+        )
+    elif comparison.significant:
+        notes.append(f"That is more than chance would give ({p_value}).")
+    else:
+        notes.append(f"That is no detectable difference ({p_value}).")
+        if difference.detectable is not None:
+            rate = comparison.metric.is_rate
+            size = f"{100 * difference.detectable:.1f} points" if rate else number(difference.detectable)
+            notes.append(f"This sample would show a true difference of {size} four times in five.")
+    if comparison.reason:
+        notes.append(
+            f"Not paired, because {comparison.reason}. Part of the difference may lie in the problems."
+        )
+    elif comparison.unmatched:
+        notes.append(f"Left out as unmatched: {count_of(comparison.unmatched, 'problem')}.")
+    if not comparison.metric.is_rate:
+        notes.append("Reward is compared because success is unknown.")
+    return notes
+
+
+def comparison_record(comparison: Comparison) -> dict[str, Any]:
+    difference = comparison.difference
+    return {
+        "metric": comparison.metric.name,
+        "paired": comparison.paired,
+        "reason": comparison.reason,
+        "problems": len(comparison.in_a),
+        "unmatched": comparison.unmatched,
+        "difference": difference.estimate.value,
+        "stderr": difference.estimate.stderr,
+        "ci_low": difference.estimate.low,
+        "ci_high": difference.estimate.high,
+        "p_value": difference.p_value,
+        "gained": difference.gained,
+        "lost": difference.lost,
+        "detectable": difference.detectable,
+    }
+
+
+def method_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
+    """How success and groups were decided in these runs."""
+    chosen = set(runs)
+    by_rule = defaultdict(list)
+    for run, rule in catalog.rules.items():
+        if run in chosen:
+            by_rule[rule.words].append(run)
+    notes = [
+        f"Success is {words}." if len(by_rule) == 1 else f"In {listed(names)}, success is {words}."
+        for words, names in by_rule.items()
+    ]
+    if blind := catalog.runs_without_groups() & chosen:
+        notes.append(
+            f"In {listed(sorted(blind))}, neither ids nor prompts tell which episodes share a problem, so they "
+            "count as independent and are not paired. If a field tells, group by it."
+        )
+    return notes
+
+
+def listed(names: list[str]) -> str:
+    rest = len(names) - _NAMES_LISTED
+    return ", ".join(names[:_NAMES_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _names(a: Checkpoint, b: Checkpoint) -> tuple[str, str]:
+    if a.run == b.run and None not in (a.step, b.step):
+        return f"step {a.step}", f"step {b.step}"
+    return str(a), str(b)

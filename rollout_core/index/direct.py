@@ -1,0 +1,48 @@
+"""Reading dumps straight into memory, past the cache, for those who want every episode of a few files."""
+
+import os
+from typing import NamedTuple
+
+from rollout_core.episode import Episode
+from rollout_core.errors import ReadError
+from rollout_core.index.discovery import roots_of, scan
+from rollout_core.index.facts import Survey, collector_paused
+from rollout_core.index.plan import Choices, PlacedDump, Plan, make_plan
+from rollout_core.readers.formats import Reading
+
+_CAUSES_SHOWN = 3
+
+
+class ReadDump(NamedTuple):
+    dump: PlacedDump
+    reading: Reading
+    episodes: list[Episode]
+
+
+def read_directly(
+    path: str | os.PathLike[str], choices: Choices, *, follow_symlinks: bool = False
+) -> tuple[list[ReadDump], Plan]:
+    found, skipped = scan(roots_of([path]), follow_symlinks=follow_symlinks)
+    surveys = {file.name: Survey(file) for file in found}
+    with collector_paused():
+        episodes = {name: [episode for episode, _ in survey] for name, survey in surveys.items()}
+    plan = make_plan([(file, surveys[file.name].facts) for file in found], skipped, choices)
+    return [
+        ReadDump(dump, reading, [dump.settle(episode) for episode in episodes[dump.found.name]])
+        for dump in plan.dumps
+        if (reading := surveys[dump.found.name].reading)
+    ], plan
+
+
+def require_dumps(plan: Plan, path: object) -> None:
+    """Raise, with the causes, if nothing at `path` could be read."""
+    if plan.dumps:
+        return
+    files = sorted(plan.unused, key=lambda file: file.harmless)
+    if len(files) == 1 and files[0].found and files[0].found.path == files[0].found.root.path:
+        raise ReadError(f"{path}: {files[0].cause}")
+    causes = [f"{file.name}: {file.cause}" for file in files[:_CAUSES_SHOWN]]
+    if len(files) > _CAUSES_SHOWN:
+        causes.append(f"and {len(files) - _CAUSES_SHOWN:,} more")
+    hint = "; ".join(causes) or "it should hold verl or RAGEN pickles, or JSON Lines with chats"
+    raise ReadError(f"{path}: no rollout dumps could be read ({hint})")

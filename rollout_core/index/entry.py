@@ -1,0 +1,69 @@
+"""A file's index entry: its facts, and one row of scalars for each episode, as the file says them."""
+
+from dataclasses import asdict
+from typing import NamedTuple
+
+import orjson
+import pyarrow as pa
+
+from rollout_core.index import cache
+from rollout_core.index.discovery import Found
+from rollout_core.index.facts import Facts, Survey, collector_paused
+from rollout_core.readers.chat import response_length
+
+KIND = "scalars"
+SCHEMA = pa.schema(
+    {
+        "step": pa.int64(),
+        "env": pa.string(),
+        "group": pa.string(),
+        "problem": pa.string(),
+        "success": pa.int8(),
+        "reward": pa.float64(),
+        "score": pa.float64(),
+        "turns": pa.int64(),
+        "length": pa.int64(),
+        "rows": pa.list_(pa.field("element", pa.int64())),
+        "fields": pa.string(),  # a JSON object
+    }
+)
+
+
+class Entry(NamedTuple):
+    found: Found
+    facts: Facts
+    table: pa.Table | None = None
+
+    @classmethod
+    def from_bytes(cls, found: Found, data: bytes) -> "Entry":
+        file = cache.open_entry(data)
+        return cls(found, Facts.from_json(cache.header_of(file)), file.read(use_threads=False))
+
+
+def index_file(found: Found) -> bytes:
+    """Read a file, and save its entry to the cache if that can be done."""
+    writer, survey = cache.EntryWriter(SCHEMA), Survey(found)
+    with collector_paused():
+        for episode, fields in survey:
+            writer.add(
+                {
+                    "step": episode.step,
+                    "env": episode.env,
+                    "group": None if episode.group is None else str(episode.group),
+                    "problem": episode.problem,
+                    "success": None if episode.success is None else int(episode.success),
+                    "reward": episode.reward,
+                    "score": episode.score,
+                    "turns": episode.turns,
+                    "length": response_length(episode.messages),
+                    "rows": episode.rows,
+                    "fields": orjson.dumps(fields).decode(),
+                }
+            )
+        facts = survey.facts
+        del survey
+    data = (cache.EntryWriter(SCHEMA) if facts.failure else writer).finish(found, asdict(facts))
+    # The cause may lie outside the file, as with a network fault or a lack of memory.
+    if facts.failure != "unreadable":
+        cache.save(found, KIND, data)
+    return data

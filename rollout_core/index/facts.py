@@ -1,0 +1,125 @@
+"""What one file says as a whole: all that is needed to place it in a run and to choose the run's rules."""
+
+import gc
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from rollout_core.episode import Episode, Fault
+from rollout_core.errors import NotADumpError, ReadError, TruncatedError
+from rollout_core.index.discovery import Found
+from rollout_core.readers.formats import Reading
+from rollout_core.readers.values import Scalar, as_flag, as_number, is_blank, scalar_fields
+
+FieldKind = Literal["flag", "number", "text"]
+Failure = Literal["truncated", "not a dump", "unreadable"]
+
+LARGEST_LIKELY_GROUP = 64  # more rollouts of one prompt than this means that the prompt hides the problem
+_MOST_FIELDS = 2000
+
+
+@dataclass
+class Facts:
+    format: str | None = None
+    failure: Failure | None = None
+    cause: str = ""
+    episodes: int = 0
+    steps: list[int | None] = field(default_factory=list)  # as its rows give them
+    fields: dict[str, FieldKind] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+    recorded: int = 0  # episodes with a recorded success
+    inferred: int = 0  # episodes whose success the reader inferred
+    success_fields: list[str] = field(default_factory=list)
+    graded_fields: list[str] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)  # the distinct ones, up to three
+    scores_may_judge: bool = True
+    blind_envs: list[str | None] = field(default_factory=list)  # whose prompts do not tell problems apart
+
+    @classmethod
+    def of_failure(cls, error: Exception) -> "Facts":
+        if isinstance(error, TruncatedError | NotADumpError):
+            return cls(
+                failure="truncated" if isinstance(error, TruncatedError) else "not a dump", cause=str(error)
+            )
+        cause = str(error) if isinstance(error, ReadError) else f"unexpected content ({error!r:.200})"
+        return cls(failure="unreadable", cause=cause)
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Facts":
+        return cls(**value | {"faults": [Fault(*fault) for fault in value["faults"]]})
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Reading makes a great many objects and no garbage cycles, so collections only cost time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class Survey:
+    """One pass over a file, after which `facts` describes it. A file that fails has no episodes."""
+
+    def __init__(self, found: Found) -> None:
+        self.facts = Facts()
+        self.reading: Reading | None = None
+        self._found = found
+        self._scores: set[float] = set()
+        self._sizes: Counter[tuple[str | None, int | None]] = Counter()
+        self._problems: dict[str | None, set[str | None]] = defaultdict(set)
+        self._groups: dict[tuple[str | None, int | None], set[object]] = defaultdict(set)
+
+    def __iter__(self) -> Iterator[tuple[Episode, dict[str, Scalar]]]:
+        try:
+            self.reading = self._found.read()
+            for episode in self.reading.episodes():
+                fields = scalar_fields(episode.fields)
+                self._add(episode, fields)
+                yield episode, fields
+            self._finish(self.reading)
+        except Exception as error:  # whatever one file does to a reader must not stop the others
+            self.facts = Facts.of_failure(error)
+
+    def _add(self, episode: Episode, fields: dict[str, Scalar]) -> None:
+        facts = self.facts
+        facts.episodes += 1
+        facts.recorded += episode.success_source == "recorded"
+        facts.inferred += episode.success_source == "inferred"
+        if episode.score is not None and len(self._scores) < 3:
+            self._scores.add(episode.score)
+        self._sizes[episode.env, episode.step] += 1
+        if len(problems := self._problems[episode.env]) < 2:
+            problems.add(episode.problem)
+        if episode.group is not None and len(groups := self._groups[episode.env, episode.step]) < 2:
+            groups.add(episode.group)
+        kinds = facts.fields
+        for name, value in fields.items():
+            kind = kinds.get(name)
+            if kind == "text" or (
+                type(value) is not str and (kind == "number" or (kind and value in (0, 1)))
+            ):
+                continue
+            if not is_blank(value) and (kind or len(kinds) < _MOST_FIELDS):
+                is_flag = kind != "number" and as_flag(value) is not None
+                kinds[name] = "flag" if is_flag else "text" if as_number(value) is None else "number"
+
+    def _finish(self, reading: Reading) -> None:
+        facts, notes = self.facts, reading.notes
+        facts.format = reading.format.name
+        facts.steps = list(dict.fromkeys(step for _, step in self._sizes))
+        facts.metrics, facts.faults = notes.metrics, notes.faults
+        facts.success_fields, facts.graded_fields = sorted(notes.success_fields), sorted(notes.graded_fields)
+        facts.scores, facts.scores_may_judge = sorted(self._scores), notes.scores_may_judge
+        blind = []
+        for (env, step), size in self._sizes.items():
+            groups = len(self._groups[env, step])
+            if len(self._problems[env]) == 1 and (groups > 1 or (not groups and size > LARGEST_LIKELY_GROUP)):
+                blind.append(env)
+        facts.blind_envs = list(dict.fromkeys(blind))

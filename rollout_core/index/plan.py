@@ -1,0 +1,169 @@
+"""What depends on a whole run and on the user's choices: which files count, their runs, and their rules."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from rollout_core.episode import Episode
+from rollout_core.index.discovery import Found, Skipped
+from rollout_core.index.facts import Facts
+from rollout_core.index.layout import natural_key, place_dumps
+from rollout_core.index.rules import (
+    BUILT_IN,
+    SuccessRule,
+    choose_rule,
+    field_kinds,
+    find_field,
+    parse_condition,
+)
+from rollout_core.readers.values import as_id, digest, scalar_fields
+
+Status = Literal["being written", "unreadable", "skipped", "empty", "backup", "not a dump"]
+
+RECENTLY = 120  # seconds within which a file that is cut short is taken to be still growing
+_PICKLE_ENDINGS = (".pkl", ".pickle", ".dp")
+_COPY_ENDING = re.compile(r"\.jsonl(\.gz)?$")
+
+
+class Choices(NamedTuple):
+    """The user's overrides of our guesses."""
+
+    success: str | None = None
+    group_by: str | None = None
+    layout: str | None = None
+
+
+class PlacedDump(NamedTuple):
+    found: Found
+    facts: Facts
+    run: str
+    step: int | None  # of the episodes whose rows give none, and of all if `step_forced`
+    step_forced: bool
+    rule: SuccessRule
+    group_by: str | None  # the user's field, if this dump has it
+
+    def settle(self, episode: Episode) -> Episode:
+        """Complete an episode as read. `catalog` does the same to whole columns."""
+        episode.dump, episode.run = self.found.name, self.run
+        if episode.step is None or self.step_forced:
+            episode.step = self.step
+        if self.group_by:
+            episode.group = as_id(scalar_fields(episode.fields).get(self.group_by))
+            episode.problem = chosen_problem(episode.env, episode.group)
+        elif episode.env in self.facts.blind_envs:
+            episode.problem = None
+        if episode.group is None:
+            episode.group = episode.problem
+        if condition := self.rule.condition:
+            built_in = condition.field in BUILT_IN
+            value = (
+                getattr(episode, condition.field)
+                if built_in
+                else scalar_fields(episode.fields).get(condition.field)
+            )
+            episode.success, episode.success_source = condition.judge(value), "rule"
+        elif self.rule.kind != "file":
+            judged = self.rule.kind == "binary scores" and episode.score is not None
+            episode.success, episode.success_source = episode.score == 1 if judged else None, "inferred"
+        if episode.success is None:
+            episode.success_source = None
+        return episode
+
+
+class UnusedFile(NamedTuple):
+    """A file that gives no episodes, and why."""
+
+    name: str
+    status: Status
+    cause: str
+    harmless: bool  # nothing is missing from the numbers because of it
+    found: Found | None = None
+
+
+class Plan(NamedTuple):
+    dumps: list[PlacedDump]  # by run, then step; runs without steps come last, by time
+    unused: list[UnusedFile]
+
+    def warnings(self) -> list[str]:
+        """Everything that is missing from the numbers, each with its file."""
+        lines = [f"{file.name}: {file.cause}" for file in self.unused if not file.harmless]
+        return lines + [
+            f"{dump.found.name}: {fault.cause}" for dump in self.dumps for fault in dump.facts.faults
+        ]
+
+
+def chosen_problem(env: str | None, value: object) -> str | None:
+    """The problem of an episode whose group the user's own field gives."""
+    return None if value is None else digest("chosen", env or "", str(value))
+
+
+def make_plan(files: Sequence[tuple[Found, Facts]], skipped: Sequence[Skipped], choices: Choices) -> Plan:
+    unused = [UnusedFile(item.name, "skipped", item.cause, item.harmless) for item in skipped]
+    by_name = {found.name: facts for found, facts in files}
+    used = []
+    for found, facts in files:
+        if reason := _reason_unused(found, facts, by_name):
+            unused.append(reason)
+        else:
+            used.append((found, facts))
+    unused.sort(key=lambda file: natural_key(file.name))
+    if not used:
+        return Plan([], unused)
+    all_facts = [facts for _, facts in used]
+    condition = parse_condition(choices.success, all_facts) if choices.success else None
+    group_by = find_field(choices.group_by, field_kinds(all_facts)) if choices.group_by else None
+    places = place_dumps([found for found, _ in used], [facts.steps for facts in all_facts], choices.layout)
+    runs: dict[str, list[Facts]] = defaultdict(list)
+    for place, facts in zip(places, all_facts, strict=True):
+        runs[place.run].append(facts)
+    rules = {run: choose_rule(dumps, condition) for run, dumps in runs.items()}
+    dumps = [
+        PlacedDump(found, facts, *place, rules[place.run], group_by if group_by in facts.fields else None)
+        for (found, facts), place in zip(used, places, strict=True)
+    ]
+    return Plan(_ordered(dumps), unused)
+
+
+def _ordered(dumps: Sequence[PlacedDump]) -> list[PlacedDump]:
+    stepped = {dump.run for dump in dumps if dump.step is not None or dump.facts.steps != [None]}
+    times = {dump.run: _time_of(dump.found) for dump in dumps if dump.run not in stepped}
+
+    def key(dump: PlacedDump) -> tuple[object, ...]:
+        step = -1 if dump.step is None else dump.step
+        return times.get(dump.run, ""), natural_key(dump.run), dump.run, step, natural_key(dump.found.name)
+
+    return sorted(dumps, key=key)
+
+
+def _time_of(found: Found) -> str:
+    """The time in a file's name, which survives copying, else that of its last change."""
+    named = re.search(r"(20\d\d)-?(\d\d)-?(\d\d)[_T-]?(\d\d)[:-]?(\d\d)[:-]?(\d\d)", found.name)
+    return "".join(named.groups()) if named else time.strftime("%Y%m%d%H%M%S", time.localtime(found.modified))
+
+
+def _reason_unused(found: Found, facts: Facts, by_name: dict[str, Facts]) -> UnusedFile | None:
+    if facts.failure == "not a dump":
+        expected = found.path == found.root.path or found.name.lower().endswith(_PICKLE_ENDINGS)
+        return UnusedFile(found.name, "not a dump", facts.cause, not expected, found)
+    if facts.failure == "truncated":
+        # Trainers leave empty marker files, such as `done`, beside their dumps.
+        marker = not found.size and found.path != found.root.path and found.path.suffix in ("", ".txt")
+        growing = time.time() - found.modified < RECENTLY and not marker
+        cause = f"{facts.cause} (it may still be being written)" if growing else facts.cause
+        status: Status = "being written" if growing else "not a dump" if marker else "unreadable"
+        return UnusedFile(found.name, status, cause, marker, found)
+    if facts.failure:
+        return UnusedFile(found.name, "unreadable", facts.cause, False, found)
+    # Opened by itself, a sound dump without rows is an answer. Among others it is a gap in the curve.
+    if not facts.episodes and (facts.faults or found.path != found.root.path):
+        cause = "; ".join(["it holds no episodes", *(fault.cause for fault in facts.faults)])
+        return UnusedFile(found.name, "empty", cause, False, found)
+    for original in (_COPY_ENDING.sub(".pkl", found.name), found.name.removesuffix(".gz")):
+        other = by_name.get(original) if original != found.name else None
+        if other and other.episodes and (other.episodes == facts.episodes or facts.format == "ragen-jsonl"):
+            return UnusedFile(
+                found.name, "backup", f"a copy of {original}, whose episodes count once", True, found
+            )
+    return None

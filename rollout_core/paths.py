@@ -1,0 +1,20 @@
+"""The two folders that we write to. Results folders are only ever read."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """Disposable: everything in it can be made again."""
+    return _folder(os.environ.get("ROLLOUT_LENS_CACHE") or platformdirs.user_cache_dir("rollout-lens"))
+
+
+def data_folder() -> Path:
+    """What the user saved."""
+    return _folder(os.environ.get("ROLLOUT_LENS_DATA") or platformdirs.user_data_dir("rollout-lens"))
+
+
+def _folder(name: str) -> Path:
+    return Path(name).expanduser().absolute()

@@ -1,0 +1,130 @@
+"""A DataProto saved by RAGEN."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rollout_core.dataproto import Batch
+from rollout_core.episode import Episode, Fault
+from rollout_core.readers import ragen_inference, ragen_turns, tensors
+from rollout_core.readers.chat import as_messages, opening, problem_of
+from rollout_core.readers.ragen_metrics import untagged
+from rollout_core.readers.source import Format, Notes, Source
+from rollout_core.readers.values import as_id, as_label, as_list, as_mapping, as_step, numbers_in
+
+_PER_EPISODE = ("history", "metrics")
+
+
+def _claims(source: Source) -> bool:
+    columns = source.batch.columns if source.batch else {}
+    return "messages_list" in columns or ("env_ids" in columns and "group_ids" in columns)
+
+
+def _read(source: Source) -> Iterator[Episode]:
+    batch, notes = source.batch, source.notes
+    if batch is None:
+        return
+    notes.meta = batch.meta
+    if len(batch.parts) == 1:
+        notes.metrics = numbers_in(batch.meta.get("metrics"))
+    scores = tensors.row_scores(batch, "rm_scores", "token_level_scores")
+    row_groups = _rows_by_episode(batch)
+    histories, metrics = (_per_episode(batch, name, row_groups, notes) for name in _PER_EPISODE)
+    columns = {
+        name: column
+        for name, column in batch.columns.items()
+        if len(column) == batch.rows and name not in _PER_EPISODE
+    }
+    episodes = (
+        _episode({name: column[rows[0]] for name, column in columns.items()}, history, metric, notes)
+        for rows, history, metric in zip(row_groups, histories, metrics, strict=True)
+    )
+    part_end, parts = 0, iter(batch.parts)
+    pending: list[tuple[Episode, bool]] = []
+    meta: dict[str, Any] = {}
+    for rows, (episode, complete) in zip(row_groups, episodes, strict=True):
+        while rows[0] >= part_end:
+            yield from _completed(pending, meta)
+            size, meta = next(parts)
+            part_end, pending = part_end + size, []
+        episode.rows, episode.score, episode.step = rows, scores[rows[0]], as_step(meta.get("global_steps"))
+        source.spend(episode)
+        pending.append((episode, complete))
+    yield from _completed(pending, meta)
+    # With no success recorded anywhere, scores are all there is to go by.
+    notes.scores_may_judge = not any(
+        ragen_inference.recorded_rates(numbers_in(meta.get("metrics"))) for _, meta in batch.parts
+    )
+
+
+def _episode(row: dict[str, Any], history: Any, metrics: Any, notes: Notes) -> tuple[Episode, bool]:
+    """An episode, and whether its transcript begins with the first turn."""
+    messages = as_messages(row.pop("messages_list", None))
+    if as_list(history):
+        transcript = ragen_turns.from_history(history, messages)
+    else:
+        transcript = ragen_turns.from_messages(messages)
+    tag, fields = untagged(as_mapping(metrics))
+    episode = Episode(
+        env=as_label(tag),
+        group=as_id(row.get("group_ids")),
+        success=notes.success(fields, ("success",)),
+        reward=ragen_turns.total_reward(transcript),
+        turns=transcript.turns,
+        messages=transcript.messages,
+        turn_records=transcript.turn_records,
+        final_state=transcript.final_state,
+        fields=row | fields,
+    )
+    return episode, transcript.complete
+
+
+def _completed(pending: Sequence[tuple[Episode, bool]], meta: dict[str, Any]) -> Iterator[Episode]:
+    """The episodes of one DataProto, with what can only be told from all of them together."""
+    episodes = [episode for episode, _ in pending]
+    if all(episode.env is None for episode in episodes):
+        clues = [
+            ragen_inference.Clue(ragen_turns.instruction(e.messages), e.group, e.score) for e in episodes
+        ]
+        envs, successes = ragen_inference.infer(clues, numbers_in(meta.get("metrics")))
+        for episode, env, success in zip(episodes, envs, successes, strict=True):
+            episode.env = env
+            if success is not None:
+                episode.success, episode.success_source = success, "inferred"
+    for episode, complete in pending:
+        episode.problem = problem_of(episode.env, opening(episode.messages)) if complete else None
+        yield episode
+
+
+def _rows_by_episode(batch: Batch) -> list[list[int]]:
+    """With `episode_ids` a row is one turn. The ids start afresh in each DataProto of a list."""
+    ids = batch.columns.get("episode_ids", ())
+    if len(ids) != batch.rows:
+        return [[row] for row in range(batch.rows)]
+    parts = [part for part, (size, _) in enumerate(batch.parts) for _ in range(size)]
+    episodes: dict[tuple[int, int | str | None], list[int]] = {}
+    for row, episode_id in enumerate(ids):
+        episodes.setdefault((parts[row], as_id(episode_id)), []).append(row)
+    return list(episodes.values())
+
+
+def _per_episode(batch: Batch, name: str, row_groups: Sequence[Sequence[int]], notes: Notes) -> Sequence[Any]:
+    """A column's entry for each episode, or None for each if they cannot be matched."""
+    column, ids = batch.columns.get(name, ()), batch.columns.get("episode_ids", ())
+    if len(ids) == batch.rows and len(batch.parts) == 1:
+        # Rows may have been shuffled or filtered, which leaves these columns as they were.
+        places = [as_step(ids[rows[0]]) for rows in row_groups]
+        known = [place for place in places if place is not None and 0 <= place < len(column)]
+        if len(known) == len(places) and (len(column) != batch.rows or len(column) == len(places)):
+            return [column[place] for place in known]
+    if len(column) == len(row_groups):
+        return column
+    if len(column) == batch.rows:
+        return [column[rows[0]] for rows in row_groups]
+    if column:
+        notes.faults.append(
+            Fault(f"{name} has {len(column)} entries for {len(row_groups)} episodes, and is not used")
+        )
+    return [None] * len(row_groups)
+
+
+FORMAT = Format("ragen-pickle", _claims, _read)

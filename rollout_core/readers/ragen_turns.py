@@ -1,0 +1,102 @@
+"""A RAGEN episode's transcript, from its `history`, its messages, or both."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from rollout_core.episode import Message, Turn
+from rollout_core.readers.chat import as_images, as_text, model_turns, opening
+from rollout_core.readers.values import as_flag, as_list, as_mapping, as_number
+
+_REWARD = re.compile(r"\s*Reward:\n(\S+)")
+_TURN_HEADING = re.compile(r"^\(?Turn (\d{1,6})\)?:$", re.MULTILINE)
+
+
+class Transcript(NamedTuple):
+    messages: Sequence[Message]
+    turn_records: Sequence[Turn]
+    final_state: Message | None
+    turns: int | None
+    complete: bool  # it begins with the first turn
+
+
+def from_history(history: Sequence[Any], messages: list[Message]) -> Transcript:
+    entries = [entry for entry in history if type(entry) is dict]
+    played = [entry for entry in entries if "llm_response" in entry or "llm_raw_response" in entry]
+    if model_turns(messages) != len(played):
+        messages = _rebuilt(played or entries[:1], opening(messages))
+    if any("images" in entry for entry in played):
+        messages = _with_images(messages, played)
+    final_state = None
+    if played and entries[-1] is not played[-1]:
+        last = entries[-1]
+        final_state = Message("user", as_text(last.get("state")), images=as_images(last.get("images")))
+    return Transcript(messages, [_turn(entry) for entry in played], final_state, len(played), True)
+
+
+def from_messages(messages: list[Message]) -> Transcript:
+    """Each reward opens the message after its turn, so the last turn's is usually lost."""
+    records = []
+    for position, message in enumerate(messages):
+        if message.role == "assistant":
+            match = _REWARD.match(messages[position + 1].content) if position + 1 < len(messages) else None
+            records.append(Turn(as_number(match[1]) if match else None))
+    headings = [match for message in opening(messages) if (match := _TURN_HEADING.search(message.content))]
+    outside_window = max(int(headings[0][1]) - 1, 0) if headings else 0
+    turns = len(records) + outside_window if messages else None
+    return Transcript(messages, records, None, turns, not outside_window)
+
+
+def total_reward(transcript: Transcript) -> float | None:
+    rewards = [turn.reward for turn in transcript.turn_records if turn.reward is not None]
+    if not rewards or len(rewards) != transcript.turns:
+        return None
+    return round(math.fsum(rewards), 12)
+
+
+def instruction(messages: Sequence[Message]) -> str:
+    """The part of the prompt that is the same for every problem of an environment."""
+    return _TURN_HEADING.split("\n".join(message.content for message in opening(messages)), maxsplit=1)[0]
+
+
+def _turn(entry: Mapping[str, Any]) -> Turn:
+    info, actions = as_mapping(entry.get("info")), entry.get("actions")
+    valid = info.get("action_is_valid")
+    if info.get("manager_invalid_action") is True or (type(actions) is list and not actions):
+        valid = False
+    raw, shown = entry.get("llm_raw_response"), entry.get("llm_response")
+    if type(raw) is str and type(shown) is str and raw != shown:
+        info = {**info, "llm_raw_response": raw}
+    return Turn(
+        as_number(entry.get("reward")),
+        valid if type(valid) is bool else as_flag(valid),
+        None if actions is None else as_list(actions),
+        as_text(entry.get("state")),
+        info,
+    )
+
+
+def _rebuilt(played: Sequence[Mapping[str, Any]], window_opening: Sequence[Message]) -> list[Message]:
+    """The whole episode, where the saved messages hold only a window of it."""
+    messages = [message for message in window_opening if message.role == "system"]
+    for number, entry in enumerate(played):
+        state = as_text(entry.get("state"))
+        heading = _TURN_HEADING.search(window_opening[-1].content) if window_opening and not number else None
+        if heading and heading[1] == "1" and state in window_opening[-1].content:
+            messages = list(window_opening)
+        else:
+            messages.append(Message("user", state))
+        if "llm_response" in entry or "llm_raw_response" in entry:
+            response = entry.get("llm_response", entry.get("llm_raw_response"))
+            messages.append(Message("assistant", as_text(response)))
+    return messages
+
+
+def _with_images(messages: Sequence[Message], played: Sequence[Mapping[str, Any]]) -> list[Message]:
+    illustrated = list(messages)
+    replies = [position for position, message in enumerate(messages) if message.role == "assistant"]
+    for position, entry in zip(replies, played, strict=False):
+        if position and (images := as_images(entry.get("images"))):
+            illustrated[position - 1] = messages[position - 1]._replace(images=images)
+    return illustrated

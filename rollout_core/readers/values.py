@@ -1,0 +1,136 @@
+"""Single values as people's files spell them. Whatever cannot be read is None."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from rollout_core.text import encodable, shorten
+
+Scalar = bool | int | float | str
+
+LARGEST_NUMBER = 1e100  # beyond it sums and squares overflow, so such a value is unknown
+LARGEST_STEP = 2**53
+_LONGEST_LABEL = 200
+_DEEPEST_FIELD = 3
+_MOST_FIELDS = 400
+_FLAG_WORDS = {"true": True, "yes": True, "y": True, "t": True}
+_FLAG_WORDS |= {"false": False, "no": False, "n": False, "f": False}
+_UNKNOWN_WORDS = frozenset({"", "none", "null", "nan", "n/a", "na", "inf", "-inf", "infinity", "-infinity"})
+
+
+def as_number(value: Any) -> float | None:
+    if isinstance(value, str):
+        word = value.strip().lower().replace("−", "-")
+        if word in ("true", "false"):
+            return float(word == "true")
+        try:
+            value = None if "_" in word else float(word)
+        except ValueError:
+            return None
+    if isinstance(value, int | float) and abs(value) < LARGEST_NUMBER:
+        return float(value)
+    return None
+
+
+def as_flag(value: Any) -> bool | None:
+    if isinstance(value, str) and (word := value.strip().lower()) in _FLAG_WORDS:
+        return _FLAG_WORDS[word]
+    number = as_number(value)
+    return number == 1 if number in (-1, 0, 1) else None
+
+
+def as_step(value: Any) -> int | None:
+    number = None if isinstance(value, bool) else as_number(value)
+    return int(number) if number is not None and number.is_integer() and abs(number) < LARGEST_STEP else None
+
+
+def as_id(value: Any) -> int | str | None:
+    """An id or a name. 7, 7.0 and "7" are the same id."""
+    if isinstance(value, str):
+        text = value.strip()
+        if text.isascii() and text.isdigit() and len(text) < 16 and str(int(text)) == text:
+            return int(text)
+        return _short_text(text) or None
+    if isinstance(value, bool):
+        return str(value).lower()
+    whole = as_step(value)
+    if whole is not None:
+        return whole
+    return None if as_number(value) is None else repr(value)
+
+
+def as_label(value: Any) -> str | None:
+    name = as_id(value)
+    return None if name is None else str(name)
+
+
+def is_blank(value: Any) -> bool:
+    """Whether a value says "unknown", as against something that we fail to understand."""
+    if isinstance(value, str):
+        return value.strip().lower() in _UNKNOWN_WORDS
+    return value is None or (isinstance(value, float) and not math.isfinite(value))
+
+
+def as_mapping(value: Any) -> Mapping[Any, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any] | tuple[Any, ...]:
+    return value if isinstance(value, list | tuple) else ()
+
+
+def first_present(row: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        if row.get(key) is not None:
+            return row[key]
+    return None
+
+
+def without(row: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in row.items() if key not in keys}
+
+
+def digest(*parts: str | bytes) -> str:
+    state = hashlib.sha1(usedforsecurity=False)
+    for part in parts:
+        data = part.encode("utf-8", "replace") if isinstance(part, str) else part
+        state.update(b"%d:" % len(data))
+        state.update(data)
+    return state.hexdigest()[:16]
+
+
+def scalar_fields(fields: Mapping[Any, Any]) -> dict[str, Scalar]:
+    """The values that a rule, a grouping or a curve can use, nested ones under dotted names."""
+    found: dict[str, Scalar] = {}
+    pending, budget = [("", fields, 1)], _MOST_FIELDS
+    for prefix, mapping, depth in pending:
+        for key, value in mapping.items():
+            budget -= 1
+            if budget < 0:
+                return found
+            if not isinstance(key, str):
+                continue
+            name = prefix + (key if key.isascii() and len(key) <= _LONGEST_LABEL else _short_text(key))
+            kind = type(value)
+            if kind is bool or (kind is float and -LARGEST_NUMBER < value < LARGEST_NUMBER):
+                found[name] = value
+            elif kind is int and abs(value) < LARGEST_NUMBER:
+                found[name] = value if abs(value) < LARGEST_STEP else str(value)
+            elif kind is str:
+                found[name] = _short_text(value)
+            elif kind is dict and depth < _DEEPEST_FIELD:
+                pending.append((name + ".", value, depth + 1))
+    return found
+
+
+def numbers_in(mapping: Any) -> dict[str, float]:
+    numbers = {name: as_number(value) for name, value in scalar_fields(as_mapping(mapping)).items()}
+    return {name: number for name, number in numbers.items() if number is not None}
+
+
+def _short_text(text: str) -> str:
+    """Text of bounded length that still differs wherever the whole text does."""
+    if len(text) > _LONGEST_LABEL:
+        text = shorten(text, _LONGEST_LABEL - 16) + digest(text)
+    return encodable(text)
