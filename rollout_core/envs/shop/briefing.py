@@ -12,7 +12,7 @@ JOURNEY = "JOURNEY"
 
 _FORMAT = """\
 Reply with one JSON object and nothing else:
-{"assistant_message": "text for the user", "tool_calls": [{"name": "cart.view", "args": {}}], \
+{"assistant_message": "text for the user", "tool_calls": [{"name": "order.list", "args": {"days": 7}}], \
 "answer": {"env": "task name", "done": true}}
 assistant_message is required. Leave out tool_calls if you need none, and answer until you finish. An answer \
 may also hold recommended_product_ids (a list), selected_order_id, selected_line_id, order_status and \

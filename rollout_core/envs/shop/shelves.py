@@ -37,11 +37,12 @@ class Shelves:
         return self.special_variants.get(product.id) or usual_variants(product)
 
     def category(self, noun: str) -> list[Product]:
-        return [self[product_id] for product_id in self._ids_of(noun)]
+        return [self._with_stock(product) for product in self._of_kind(noun)]
 
     def qualifying(self, noun: str, constraints: Sequence[Constraint]) -> list[Product]:
         """The products of a category that are in stock and meet every constraint."""
-        return [p for p in self.category(noun) if p.stock_qty and meets_all(p, constraints)]
+        fitting = (self._with_stock(p) for p in self._of_kind(noun) if meets_all(p, constraints))
+        return [product for product in fitting if product.stock_qty]
 
     def set_stock(self, product_id: str, quantity: int) -> None:
         self._stock[product_id] = quantity
@@ -98,7 +99,7 @@ class Shelves:
         if hit.id in self._swapped or self._rng.random() >= self._settings.p_swap:
             return hit
         self._swapped.add(hit.id)
-        return self[self._rng.choice(self._ids_of(hit.noun))]
+        return self._with_stock(self._rng.choice(self._of_kind(hit.noun)))
 
     def _matching(self, filters: Sequence[Constraint]) -> list[str]:
         nouns = [value.lower().rpartition("/")[2] for attr, _, value in filters if attr == "cat"]
@@ -106,9 +107,9 @@ class Shelves:
         unchanged = [p for p in candidates or self.catalog.products if p.id not in self._planted]
         return [p.id for p in (*unchanged, *self._planted.values()) if meets_all(p, filters)]
 
-    def _ids_of(self, noun: str) -> list[str]:
-        unchanged = [p.id for p in self.catalog.by_noun[noun] if p.id not in self._planted]
-        return unchanged + [p.id for p in self._planted.values() if p.cat.endswith(f"/{noun}")]
+    def _of_kind(self, noun: str) -> list[Product]:
+        unchanged = [p for p in self.catalog.by_noun[noun] if p.id not in self._planted]
+        return unchanged + [p for p in self._planted.values() if p.noun == noun]
 
     def _as_made(self, product_id: str) -> Product | None:
         return self._planted.get(product_id) or self.catalog.by_id.get(product_id)

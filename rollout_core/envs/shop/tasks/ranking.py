@@ -26,7 +26,7 @@ class Ranking(Task):
     constraints: list[Constraint]
 
     @abstractmethod
-    def gain(self, product: Product) -> float: ...
+    def pool_gains(self) -> list[float]: ...
 
     @abstractmethod
     def combine(self, ndcg: float, listed: Sequence[Product], in_stock: Sequence[bool]) -> Grade: ...
@@ -41,7 +41,7 @@ class Ranking(Task):
 
     @cached_property
     def gains(self) -> dict[str, float]:
-        return {product.id: self.gain(product) for product in self.pool}
+        return {product.id: gain for product, gain in zip(self.pool, self.pool_gains(), strict=True)}
 
     @property
     def best(self) -> list[str]:
@@ -114,11 +114,12 @@ class Discovery(Ranking):
         ]
         self.stock_pool(rng)
 
-    def gain(self, product: Product) -> float:
-        prices = [member.price for member in self.pool]
-        return rewards.utility(
-            self.weights, product.price, product.rating, product.ship_days, self._wants_brand, prices
-        )
+    def pool_gains(self) -> list[float]:
+        prices = [product.price for product in self.pool]
+        return [
+            rewards.utility(self.weights, p.price, p.rating, p.ship_days, self._wants_brand, prices)
+            for p in self.pool
+        ]
 
     def combine(self, ndcg: float, listed: Sequence[Product], in_stock: Sequence[bool]) -> Grade:
         wanted = [Constraint("cat", "eq", self.model.cat), *self.constraints]
@@ -152,14 +153,16 @@ class Substitution(Ranking):
         if not any(constraint.attr in self._COMPATIBILITY for constraint in self.constraints):
             attribute = next(name for name in self._COMPATIBILITY if name in model.attrs)
             self.constraints.append(Constraint(attribute, "eq", model.attrs[attribute]))
-        self._original = self.shop.shelves.vector(model)
         self.wish = rng.choice(self._OPENINGS).format(noun=model.noun, title=model.title, id=model.id)
         self.details = [demand(constraint, rng) for constraint in self.constraints]
         self.stock_pool(rng)
 
-    def gain(self, product: Product) -> float:
-        similarity = cosine(self._original, self.shop.shelves.vector(product))
-        return rewards.substitute_gain(similarity, self.settings.difficulty)
+    def pool_gains(self) -> list[float]:
+        vector = self.shop.shelves.vector
+        original = vector(self.model)
+        return [
+            rewards.substitute_gain(cosine(original, vector(p)), self.settings.difficulty) for p in self.pool
+        ]
 
     def combine(self, ndcg: float, listed: Sequence[Product], in_stock: Sequence[bool]) -> Grade:
         return rewards.substitution(ndcg, in_stock)

@@ -10,13 +10,14 @@ from rollout_core.envs.shop.orders import draw_purchases
 from rollout_core.envs.shop.rewards import Grade
 from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, Move
 from rollout_core.envs.shop.tasks.lookup import OrderTask
+from rollout_core.envs.shop.user import Detail
 
 _OPENINGS = (
-    "What has become of {}?",
-    "Please check how far along {} is.",
-    "Any news about {}?",
-    "I would like to know the status of {}.",
-    "Can you track {} for me?",
+    "What has become of my order?",
+    "Please check how far along my order is.",
+    "Any news about my order?",
+    "I would like to know the status of my order.",
+    "Can you track my order for me?",
 )
 
 
@@ -34,9 +35,11 @@ class Status(OrderTask):
         self.order = rng.choice(purchases)
         self.order_id = self.shop.orders.fill(purchases, self.order)
         indirect = rng.random() < sigmoid((self.settings.difficulty - 2) / 1.5)
-        reference = f'my order with the "{self.order.lines[0].product.title}"' if indirect else "my order"
-        self.wish = rng.choice(_OPENINGS).format(reference)
+        self.wish = rng.choice(_OPENINGS)
         self.details = [self.order_detail(only_if_asked=indirect)]
+        if indirect:
+            hint = f'It is the one with the "{self.order.lines[0].product.title}".'
+            self.details = [Detail(hint, ("product", "item")), *self.details]
 
     def grade(self, answer: Answer) -> Grade:
         if not self.looked_up:
