@@ -52,10 +52,6 @@ def add_seed_option(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=at_least(0), default=42, help="of the first episode (default: 42)")
 
 
-def add_json_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
-
-
 def at_least(minimum: int) -> Callable[[str], int]:
     def whole_number(text: str) -> int:
         if not text.isdecimal() or int(text) < minimum:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rollout_core.envs.protocol import EnvSpec, StepResult
 from rollout_core.episode import Message
 from rollout_core.errors import UsageError
+from rollout_core.text import number
 
 
 class Problem(NamedTuple):
@@ -90,6 +91,10 @@ def axis_values(
             raise UsageError(f"{name} must lie between {allowed[0]} and {allowed[1]}, not {value}")
         values[name] = round(value) if isinstance(values[name], int) else float(value)
     return values
+
+
+def axis_text(value: float) -> str:
+    return str(value) if isinstance(value, int) else number(value)
 
 
 def levels_within(spec: EnvSpec, levels: Sequence[int]) -> list[int]:

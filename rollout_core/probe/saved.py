@@ -74,7 +74,7 @@ def save(records: Iterable[Record], folder: Path, name: str) -> Path:
 
 
 def probe_name(records: Sequence[Record]) -> str:
-    """Such as `PD-d3-random`. Nothing in it may look like a training step."""
+    """Such as `PD-d3-random`."""
     envs = list(dict.fromkeys(record.problem.env.rpartition("/")[2] for record in records))
     levels = sorted({record.problem.difficulty for record in records})
     where = "+".join(envs) if len(envs) <= 4 else f"{len(envs)}envs"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rollout_core.probe.record import Record
 from rollout_core.stats import independent_rate
+from rollout_core.text import UNKNOWN, percent
 
 BINS = 10
 
@@ -53,6 +54,10 @@ class Summary:
     reward_bin_edges: list[float]
     reasons: dict[str, int]
     errors: list[dict[str, object]]
+
+    @property
+    def interval_text(self) -> str:
+        return UNKNOWN if self.ci_low is None else f"{percent(self.ci_low)} to {percent(self.ci_high)}"
 
 
 def summarize(env_id: str, difficulty: int, policy: str, outcomes: Sequence[Outcome]) -> Summary:

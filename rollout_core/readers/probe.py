@@ -7,7 +7,7 @@ from rollout_core.episode import Episode, Fault, Message, Turn
 from rollout_core.errors import ReadError
 from rollout_core.readers.chat import as_messages, as_text, model_turns
 from rollout_core.readers.json_rows import Row
-from rollout_core.readers.source import Format, Source
+from rollout_core.readers.source import Format, Notes, Source
 from rollout_core.readers.values import as_flag, as_label, as_list, as_mapping, as_number, digest, without
 from rollout_core.text import count_of, shorten
 
@@ -32,28 +32,30 @@ def _read(source: Source) -> Iterator[Episode]:
     errors = 0
     for place, row in source.rows(_is_episode):
         check_version(row)
-        messages, turn_records = _conversation(row)
-        problem, finished = _problem(row), not row.get("error")
-        errors += not finished
-        yield Episode(
-            env=as_label(row.get("env")),
-            group=digest(problem, as_text(row.get("policy"))),
-            problem=problem,
-            success=source.notes.success(row) if finished else None,
-            score=source.notes.number(row, "reward") if finished else None,
-            turns=len(as_list(row.get("turns"))) if finished else None,
-            messages=messages,
-            turn_records=turn_records,
-            fields={
-                key: value
-                for key, value in without(row, VERSION_KEY, "env", "opening", "turns").items()
-                if value is not None
-            },
-            rows=(place,),
-        )
+        episode = as_episode(row, source.notes)
+        episode.rows = (place,)
+        errors += "error" in episode.fields
+        yield episode
     if errors:
         cause = f"{count_of(errors, 'episode')} ended in an error, so success and reward are unknown there"
         source.notes.faults.append(Fault(cause))
+
+
+def as_episode(row: Row, notes: Notes) -> Episode:
+    messages, turn_records = _conversation(row)
+    problem, finished = _problem(row), row.get("error") is None
+    rest = without(row, VERSION_KEY, "env", "opening", "turns")
+    return Episode(
+        env=as_label(row.get("env")),
+        group=digest(problem, as_text(row.get("policy"))),
+        problem=problem,
+        success=notes.success(row) if finished else None,
+        score=notes.number(row, "reward") if finished else None,
+        turns=len(as_list(row.get("turns"))) if finished else None,
+        messages=messages,
+        turn_records=turn_records,
+        fields={key: value for key, value in rest.items() if value is not None},
+    )
 
 
 def _problem(row: Row) -> str:

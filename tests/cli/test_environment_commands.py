@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from rollout_core.text import number
 from tests.support.toy_envs import SOURCE
 
 TOYS = ("--envs", SOURCE)
@@ -46,7 +47,7 @@ def test_probe_prints_an_object_for_an_id_and_a_list_for_a_collection(cli):
 def test_episode_shows_the_probe_s_episode_of_the_same_seed(cli):
     rewards = cli("probe", "--env", "Sokoban", "--episodes", 3, "--json").json["rewards"]
     shown = cli("episode", "--env", "Sokoban", "--seed", 44).out
-    assert f"  reward: {rewards[2]:+.3f}\n" in shown
+    assert f"  reward: {number(rewards[2])}\n" in shown
     assert "solution:" in shown
 
 
@@ -78,7 +79,7 @@ def test_validate_names_failing_seeds_and_fails(cli):
 
 def test_validate_does_not_guess_without_an_oracle(cli):
     outcome = cli("validate", *TOYS, "--env", "Unproven")
-    assert (outcome.status, "unproven" in outcome.out, "100%" in outcome.out) == (0, True, False)
+    assert (outcome.status, "unproven" in outcome.out, "100" in outcome.out) == (0, True, False)
 
 
 def test_smoke_test_fails_only_when_something_raises(cli, monkeypatch):

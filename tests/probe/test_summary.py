@@ -1,7 +1,6 @@
 import pytest
 
 from rollout_core.probe.summary import Outcome, summarize
-from rollout_core.probe.wording import percent
 
 
 def played(reward, success=False, turns=1):
@@ -26,7 +25,3 @@ def test_the_bins_widen_to_hold_every_reward():
     summary = summarize("E", 0, "p", [played(8.5), played(0)])
     assert summary.reward_bin_edges == list(range(-1, 10))
     assert summary.reward_histogram == [0, 1, 0, 0, 0, 0, 0, 0, 0, 1]
-
-
-def test_a_rate_is_never_rounded_to_none_or_all():
-    assert list(map(percent, (0, 0.0004, 0.125, 0.9996, 1))) == ["0%", "<0.1%", "12.5%", ">99.9%", "100%"]

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rollout_core.cli import environment_options as options
-from rollout_core.cli.output import print_json, warn
+from rollout_core.cli.output import add_json_option, print_json, warn
 from rollout_core.probe.audit.checks import audit, count_steps
 from rollout_core.text import count_of, one_line
 
@@ -12,7 +12,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--env", default="all", help=f"{options.SEVERAL_ENVS} (the default)")
     options.add_seed_option(parser)
     options.add_envs_option(parser)
-    options.add_json_option(parser)
+    add_json_option(parser)
 
 
 def run(args: Namespace) -> int:

@@ -4,11 +4,10 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from rollout_core.cli import environment_options as options
-from rollout_core.cli.output import print_json, print_table, warn
+from rollout_core.cli.output import add_json_option, print_json, print_table, warn
 from rollout_core.envs.registry import DEFAULT_ENV
 from rollout_core.errors import UsageError
-from rollout_core.probe.record import axis_values, levels_within
-from rollout_core.probe.wording import axis_value
+from rollout_core.probe.record import axis_text, axis_values, levels_within
 
 _DEFAULT_LEVELS = range(16)
 _MOST_LEVELS = 10_000
@@ -18,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--env", default=DEFAULT_ENV, help="default: the twelve shop axes")
     parser.add_argument("--range", type=_levels, metavar="LOW-HIGH", help="or one level (default: 0-15)")
     options.add_envs_option(parser)
-    options.add_json_option(parser)
+    add_json_option(parser)
 
 
 def run(args: Namespace) -> int:
@@ -32,9 +31,7 @@ def run(args: Namespace) -> int:
     if args.json:
         print_json(rows)
         return 0
-    print_table(
-        list(rows[0]), ([axis_value(value) for value in row.values()] for row in rows), text_columns=0
-    )
+    print_table(list(rows[0]), ([axis_text(value) for value in row.values()] for row in rows), text_columns=0)
     if spec.axes:
         print()
         meanings = ([axis.name, axis.formula, axis.governs] for axis in spec.axes)

@@ -11,8 +11,7 @@ from rollout_core.episode import Message
 from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.record import Exchange, Record
 from rollout_core.probe.saved import plain
-from rollout_core.probe.wording import number
-from rollout_core.text import count_of, one_line, printable, shorten
+from rollout_core.text import count_of, number, one_line, printable, shorten
 
 _BRIEF = 300  # characters of a tool result or a system prompt
 

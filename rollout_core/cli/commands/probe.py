@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from rollout_core.cli import environment_options as options
-from rollout_core.cli.output import print_json, print_table, warn
+from rollout_core.cli.output import add_json_option, print_json, print_table, warn
 from rollout_core.envs.registry import Registry
 from rollout_core.errors import LensError, UsageError
 from rollout_core.probe import model
@@ -19,8 +19,7 @@ from rollout_core.probe.record import Record
 from rollout_core.probe.replay import replay, saved_rows
 from rollout_core.probe.saved import check_writable, probe_name, save
 from rollout_core.probe.summary import Outcome, Summary, summarize
-from rollout_core.probe.wording import interval, number, percent
-from rollout_core.text import count_of, one_line
+from rollout_core.text import count_of, number, one_line, percent
 
 _BAR_WIDTH = 40
 
@@ -47,7 +46,7 @@ def configure(parser: ArgumentParser) -> None:
         help="for one request to the model (default: %(default)s)",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="save the episodes in this folder")
-    options.add_json_option(parser)
+    add_json_option(parser)
 
 
 def run(args: Namespace) -> int:
@@ -122,12 +121,12 @@ def _print_statistics(summaries: Sequence[Summary], seconds: Sequence[float]) ->
                 f"{summary.n_episodes:,}",
                 f"{summary.n_errors:,}",
                 percent(summary.success_rate),
-                interval(summary),
+                summary.interval_text,
                 number(summary.mean_reward),
-                number(summary.std_reward, ".3f"),
+                number(summary.std_reward),
                 number(summary.min_reward),
                 number(summary.max_reward),
-                number(summary.mean_turns, ".1f"),
+                number(summary.mean_turns),
                 f"{spent:.2f}",
             ]
             for summary, spent in zip(summaries, seconds, strict=True)

@@ -5,16 +5,15 @@ from argparse import ArgumentParser, Namespace
 from rich.text import Text
 
 from rollout_core.cli import environment_options as options
-from rollout_core.cli.output import print_json, print_table
+from rollout_core.cli.output import add_json_option, print_json, print_table
 from rollout_core.probe.validate import smoke_test
-from rollout_core.probe.wording import number
-from rollout_core.text import UNKNOWN
+from rollout_core.text import UNKNOWN, number
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--env", default="all", help=f"{options.SEVERAL_ENVS} (the default)")
     options.add_envs_option(parser)
-    options.add_json_option(parser)
+    add_json_option(parser)
 
 
 def run(args: Namespace) -> int:

@@ -8,10 +8,9 @@ from typing import Any
 from rich.text import Text
 
 from rollout_core.cli import environment_options as options
-from rollout_core.cli.output import print_json, print_table, warn
+from rollout_core.cli.output import add_json_option, print_json, print_table, warn
 from rollout_core.probe.validate import PASS_RATE, Solvability, count_levels, validate
-from rollout_core.probe.wording import percent
-from rollout_core.text import count_of, one_line
+from rollout_core.text import count_of, one_line, percent
 
 _COLOURS = {"solvable": "green", "doubtful": "yellow", "unsolvable": "red", "unproven": "dim"}
 
@@ -22,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--trials", type=options.at_least(1), default=20, help="per level (default: 20)")
     options.add_seed_option(parser)
     options.add_envs_option(parser)
-    options.add_json_option(parser)
+    add_json_option(parser)
 
 
 def run(args: Namespace) -> int:
@@ -64,9 +63,9 @@ def _print_levels(levels: Sequence[Solvability], trials: int) -> None:
     proven = [level for level in levels if level.solvable_rate is not None]
     passed = sum(not level.failed for level in proven)
     unproven = f"; {len(levels) - len(proven):,} unproven" if len(proven) < len(levels) else ""
-    print(f"{passed:,} of {count_of(len(levels), 'level')} reach {percent(PASS_RATE)}{unproven}.")
+    print(f"{passed:,} of {count_of(len(levels), 'level')} reach {PASS_RATE:.0%}{unproven}.")
 
 
 def _cell(level: Solvability) -> Text:
-    text = level.grade if level.solvable_rate is None else percent(level.solvable_rate)
+    text = level.grade if level.solvable_rate is None else percent(level.solvable_rate).replace(".0%", "%")
     return Text(text, style=_COLOURS[level.grade])
