@@ -59,8 +59,8 @@ def tallies(
     weight = known if weights is None else np.where(known, weights[chosen], 0)
     sizes = np.bincount(cluster)
     unknown = np.bincount(cluster, ~known)
-    counts = np.bincount(cluster, weight)
-    totals = np.bincount(cluster, np.where(known, values, 0) * weight)
+    counts = np.bincount(cluster, weight).astype(float)
+    totals = np.bincount(cluster, np.where(known, values, 0) * weight).astype(float)
     cell = np.zeros(len(sizes), np.int64)
     cell[cluster] = columns.checkpoint[chosen] * len(catalog.envs) + columns.env[chosen] * by_env
     occupied = np.flatnonzero(sizes)

@@ -44,7 +44,7 @@ def flips(comparison: Comparison) -> tuple[list[Flip], list[Flip]]:
 
 def episodes_of(catalog: Catalog, checkpoint: Checkpoint, problem: int) -> Ints:
     ids = catalog.ids_at(checkpoint)
-    return ids[catalog.columns.problem[ids] == problem]
+    return np.compress(catalog.columns.problem[ids] == problem, ids)
 
 
 def telling_pair(catalog: Catalog, comparison: Comparison, flip: Flip) -> tuple[int, int]:

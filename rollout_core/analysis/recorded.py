@@ -29,7 +29,8 @@ class Recorded(NamedTuple):
         )
 
     def __str__(self) -> str:
-        return f"{self.dump.found.name} records {self.name} as {number(self.theirs)}, but its episodes give {number(self.ours)}"
+        claim = f"{self.dump.found.name} records {self.name} as {number(self.theirs)}"
+        return f"{claim}, but its episodes give {number(self.ours)}"
 
 
 def recorded_metrics(catalog: Catalog, scope: Scope, *, fields: bool = True) -> list[Recorded]:

@@ -22,7 +22,8 @@ class Scope(NamedTuple):
     def mask(self, catalog: Catalog) -> Mask:
         runs = set(self.runs or catalog.runs)
         in_runs = np.array([checkpoint.run in runs for checkpoint in catalog.checkpoints], dtype=bool)
-        return in_runs[catalog.columns.checkpoint] & self._in_envs(catalog)[catalog.columns.env]
+        mask: Mask = in_runs[catalog.columns.checkpoint] & self._in_envs(catalog)[catalog.columns.env]
+        return mask
 
     def ids_at(self, catalog: Catalog, checkpoint: Checkpoint) -> Ints:
         ids = catalog.ids_at(checkpoint)

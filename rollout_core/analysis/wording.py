@@ -115,8 +115,8 @@ def method_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
     ]
     if blind := catalog.runs_without_groups() & chosen:
         notes.append(
-            f"In {listed(sorted(blind))}, neither ids nor prompts tell which episodes share a problem, so they "
-            "count as independent and are not paired. If a field tells, group by it."
+            f"In {listed(sorted(blind))}, grouping is unknown: neither ids nor prompts tell which episodes "
+            "share a problem, so they count as independent and are not paired. If a field tells, group by it."
         )
     return notes
 

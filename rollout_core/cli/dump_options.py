@@ -30,6 +30,12 @@ def add_symlinks_option(parser: ArgumentParser) -> None:
     parser.add_argument("--follow-symlinks", action="store_true", help="follow links that lead out of PATH")
 
 
+def add_tokenizer_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--tokenizer", metavar="NAME", help="a hub name or a folder; decodes token ids to text"
+    )
+
+
 def choices_of(args: Namespace) -> Choices:
     return Choices(*(getattr(args, name, None) for name in Choices._fields))
 

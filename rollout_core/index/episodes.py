@@ -30,7 +30,8 @@ def open_dump(found: Found) -> OpenDump:
 
 def fetch_episode(catalog: Catalog, episode_id: int) -> Episode:
     """Raises `ReadError` if the file has gone or no longer holds the episode that was indexed."""
-    dump, index = catalog.dumps[catalog.columns.dump[episode_id]], int(catalog.columns.position[episode_id])
+    dump = catalog.dumps[int(catalog.columns.dump[episode_id])]
+    index = int(catalog.columns.position[episode_id])
     indexed = catalog.table.slice(episode_id, 1).to_pylist()[0]
     try:
         if dump.found.size < _SMALL_FILE or (dump.facts.format or "").endswith("pickle"):

@@ -49,7 +49,9 @@ class Facts:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Facts":
-        return cls(**value | {"faults": [Fault(*fault) for fault in value["faults"]]})
+        facts = cls(**value)
+        facts.faults = [Fault(*fault) for fault in facts.faults]
+        return facts
 
 
 @contextmanager

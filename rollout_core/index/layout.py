@@ -141,7 +141,7 @@ def _overridden(files: Sequence[Found], places: Sequence[Place], layout: str) ->
             step = place.step if groups.get("step") is None else as_step(groups["step"])
             if step is None and groups.get("step") is not None:
                 raise UsageError(
-                    f"the layout takes {groups['step']!r} in {file.name} as the step, which is no whole number"
+                    f"the layout takes {groups['step']!r} in {file.name} as a step: not a whole number"
                 )
             run = groups.get("run") or _run_above(file, match.start(pattern.groupindex.get("step", 0)))
             place = Place(run, step, forced=groups.get("step") is not None)

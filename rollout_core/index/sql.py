@@ -12,7 +12,7 @@ def json_field(table: pa.Table, name: str) -> pa.ChunkedArray:
         query = connection.execute(
             "SELECT json_extract(fields, ?)::VARCHAR AS value FROM episodes", [pointer]
         )
-        return pa.table(query.arrow())["value"]
+        return query.to_arrow_table()["value"]
 
 
 def _connect() -> duckdb.DuckDBPyConnection:

@@ -122,7 +122,8 @@ def lenient_values(text: str, start: int = 0) -> tuple[list[tuple[int, Any]], in
     Takes what Python writes and JSON forbids (NaN, lone surrogates), and values that follow one
     another with or without commas.
     """
-    decoder, values, position = json.JSONDecoder(strict=False), [], start
+    decoder, position = json.JSONDecoder(strict=False), start
+    values: list[tuple[int, Any]] = []
     while True:
         position = skip_separators(text, position)
         try:

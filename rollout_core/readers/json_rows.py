@@ -61,7 +61,7 @@ class JsonRows:
                     raise NotADumpError("it is neither a pickle nor JSON")
             if head.startswith(b"[") and head[1:].lstrip()[:1] in (b"{", b"[", b"]", b""):
                 return False
-            lines = []
+            lines: list[bytes] = []
             try:
                 while len(lines) < _LINES_SNIFFED and (line := json_bytes.read_line(stream)):
                     if line.strip():
@@ -158,7 +158,8 @@ def _line_rows(line: bytes, offset: int) -> tuple[list[tuple[int, Row]], bool, s
     """A line's rows, whether they are all that it holds, and its encoding."""
     text, encoding = json_bytes.decode(line)
     values, stop = json_bytes.lenient_values(text)
-    rows, previous = [], 0
+    rows: list[tuple[int, Row]] = []
+    previous = 0
     for position, value in values:
         offset += len(text[previous:position].encode(encoding, "replace"))
         previous = position

@@ -1,0 +1,83 @@
+"""What the dashboard is started with: the same words after `serve` and after `streamlit run app.py --`."""
+
+import ipaddress
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rollout_core.cli.dump_options import add_dump_options, add_tokenizer_option, choices_of
+from rollout_core.cli.environment_options import add_environment_options
+from rollout_core.cli.main import Parser
+from rollout_core.index.discovery import Root, roots_of
+from rollout_core.index.plan import Choices
+
+
+class Launch(NamedTuple):
+    roots: tuple[Root, ...]  # none means the demo
+    choices: Choices
+    follow_symlinks: bool
+    tokenizer: str | None
+    envs: tuple[str, ...]
+    endpoint: str | None
+    model: str | None
+    allowed_hosts: tuple[str, ...]
+
+
+def add_launch_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="dumps, or folders of them (default: the demo)"
+    )
+    parser.add_argument(
+        "--rollout_path", metavar="PATH", action="append", default=[], help="the same as PATH"
+    )
+    add_dump_options(parser)
+    add_tokenizer_option(parser)
+    add_environment_options(parser)
+    parser.add_argument(
+        "--allow-host",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="also answer to this host name, such as a proxy's (may be repeated)",
+    )
+
+
+def launch_of(args: Namespace) -> Launch:
+    paths = [*args.paths, *args.rollout_path]
+    return Launch(
+        roots_of(paths) if paths else (),
+        choices_of(args),
+        args.follow_symlinks,
+        args.tokenizer,
+        tuple(args.envs),
+        args.endpoint,
+        args.model,
+        tuple(args.allow_host),
+    )
+
+
+def parse_launch(words: Sequence[str]) -> Launch:
+    parser = Parser(prog="streamlit run app.py --", allow_abbrev=False)
+    add_launch_options(parser)
+    return launch_of(parser.parse_intermixed_args(words))
+
+
+def launch_words(launch: Launch) -> list[str]:
+    """The words from which `parse_launch` gives this launch again."""
+    single = launch.choices._asdict() | {
+        name: getattr(launch, name) for name in ("tokenizer", "endpoint", "model")
+    }
+    return [
+        *(str(root.path) for root in launch.roots),
+        *(f"--{name.replace('_', '-')}={value}" for name, value in single.items() if value is not None),
+        *(f"--envs={spec}" for spec in launch.envs),
+        *(f"--allow-host={host}" for host in launch.allowed_hosts),
+        *["--follow-symlinks"] * launch.follow_symlinks,
+    ]
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False

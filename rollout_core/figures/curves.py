@@ -1,0 +1,175 @@
+"""Estimates against step as lines with bands, and as bars where there are no steps."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from rollout_core.analysis.curves import Curve, Point
+from rollout_core.analysis.scope import env_label
+from rollout_core.analysis.wording import interval_text, value_text
+from rollout_core.figures.style import NEUTRAL, Pen, finish, literal, translucent
+from rollout_core.stats import Estimate
+
+MOST_BANDS = 8  # runs; more bands than this hide the lines, and each point's hover still gives its interval
+MOST_PANELS = 24
+_PANELS_ACROSS = 3
+_LONGEST_ROW_LEGEND = 6
+_MOST_MARKERS = 40
+
+Known = list[tuple[Point, Estimate]]
+
+
+def curve_figures(
+    curve: Curve, pens: Mapping[str, Pen], *, height: int = 380, legend: bool = True
+) -> list[go.Figure]:
+    """Lines, bars, both or neither. Each point's `customdata` is its run, step and environment, as text."""
+    known = [(point, point.estimate) for point in curve.points if point.estimate]
+    stepped = [pair for pair in known if pair[0].checkpoint.step is not None]
+    stepless = [pair for pair in known if pair[0].checkpoint.step is None]
+    if len({point.checkpoint.step for point, _ in stepped}) == 1:  # one step makes no line
+        stepped, stepless = [], known
+    figures = [_lines(curve, stepped, pens, height, legend)] if stepped else []
+    return figures + ([_bars(curve, stepless, pens)] if stepless else [])
+
+
+def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, legend: bool) -> go.Figure:
+    series: dict[str | None, dict[str, Known]] = defaultdict(lambda: defaultdict(list))
+    for point, estimate in known:
+        series[point.env][point.checkpoint.run].append((point, estimate))
+    envs = sorted(series, key=env_label)[:MOST_PANELS]
+    runs = list(dict.fromkeys(point.checkpoint.run for point, _ in known))
+    across = min(len(envs), _PANELS_ACROSS)
+    down = math.ceil(len(envs) / across)
+    height = height if down == 1 else 230 * down
+    figure = make_subplots(
+        down,
+        across,
+        shared_xaxes="all",
+        shared_yaxes="all" if curve.is_rate else False,
+        subplot_titles=[literal(env_label(env), 36) for env in envs] if curve.by_env else None,
+        horizontal_spacing=0.04,
+        vertical_spacing=60 / height,
+    )
+    bands, lines, named = [], [], set()
+    for panel, env in enumerate(envs):
+        axes = {"xaxis": f"x{panel + 1}", "yaxis": f"y{panel + 1}"}
+        for run, points in series[env].items():
+            shared = axes | {"legendgroup": str(runs.index(run))}
+            line = _line(curve, points, pens[run], crowded=len(runs) > MOST_BANDS)
+            lines.append(line | shared | {"showlegend": run not in named, "legendrank": runs.index(run)})
+            named.add(run)
+            if len(runs) <= MOST_BANDS and len(points) > 1:
+                bands.append(_band(points, pens[run]) | shared)
+    figure.add_traces(bands + lines)
+    figure.update_annotations(font_size=13)
+    figure.update_xaxes(title_text="Step", title_standoff=6, row=down)
+    figure.update_yaxes(title_text=literal(curve.label, height // 9) if legend else None, col=1)
+    if curve.is_rate:
+        figure.update_yaxes(tickformat=".1~%", **_rate_range(known))
+    finish(figure, height, showlegend=legend, legend_tracegroupgap=0)
+    if len(runs) > _LONGEST_ROW_LEGEND:
+        figure.update_layout(legend={"orientation": "v", "x": 1.01, "yanchor": "top", "font": {"size": 11}})
+    elif curve.by_env:
+        figure.update_layout(legend_y=1 + 34 / height, margin_t=56)
+    return figure
+
+
+def _line(curve: Curve, points: Known, pen: Pen, *, crowded: bool) -> dict[str, Any]:
+    line = {
+        "type": "scatter",
+        "name": literal(points[0][0].checkpoint.run, 44),
+        "x": [point.checkpoint.step for point, _ in points],
+        "y": [estimate.value for _, estimate in points],
+        "mode": "lines+markers",  # only a marker can be clicked, so there is one even where it is tiny
+        "line": {"color": pen.colour, "dash": pen.dash, "width": 1.3 if crowded else 2.2},
+        "marker": {"size": 8 if len(points) <= _MOST_MARKERS and not crowded else 2},
+        **_hover(curve, points),
+    }
+    return line | {"error_y": _whiskers(points)} if len(points) == 1 else line
+
+
+def _band(points: Known, pen: Pen) -> dict[str, Any]:
+    bounded = [(point.checkpoint.step, estimate) for point, estimate in points if estimate.low is not None]
+    return {
+        "type": "scatter",
+        "x": [step for step, _ in [*bounded, *reversed(bounded)]],
+        "y": [estimate.high for _, estimate in bounded] + [estimate.low for _, estimate in reversed(bounded)],
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": translucent(pen.colour, 0.14),
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
+    known = sorted(known, key=lambda pair: env_label(pair[0].env))
+    alone = curve.by_env and len({point.checkpoint for point, _ in known}) == 1
+    names = [
+        " · ".join([env_label(point.env)] * curve.by_env + [str(point.checkpoint)] * (not alone))
+        for point, _ in known
+    ]
+    figure = go.Figure(
+        go.Bar(
+            x=[estimate.value for _, estimate in known],
+            y=list(range(len(known))),
+            orientation="h",
+            width=0.62,
+            marker_color=[translucent(pens[point.checkpoint.run].colour, 0.75) for point, _ in known],
+            error_x=_whiskers(known) | {"color": NEUTRAL},
+            **_hover(curve, known),
+        )
+    )
+    figure.update_yaxes(
+        tickvals=list(range(len(known))),
+        ticktext=[literal(name) for name in names],
+        range=[len(known) - 0.5, -0.5],
+        showgrid=False,
+        zeroline=False,
+    )
+    figure.update_xaxes(title_text=literal(curve.label), title_standoff=6, showgrid=True)
+    if curve.is_rate:
+        figure.update_xaxes(tickformat=".0%", range=[0, 1.005])
+    return finish(figure, 90 + (34 if len(known) < 20 else 20) * len(known), showlegend=False)
+
+
+def _whiskers(points: Known) -> dict[str, Any]:
+    return {
+        "array": [None if e.high is None else e.high - e.value for _, e in points],
+        "arrayminus": [None if e.low is None else e.value - e.low for _, e in points],
+        "thickness": 1.6,
+    }
+
+
+def _hover(curve: Curve, points: Sequence[tuple[Point, Estimate]]) -> dict[str, Any]:
+    def text(point: Point, estimate: Estimate) -> str:
+        interval = "no interval" if estimate.low is None else interval_text(estimate, rate=curve.is_rate)
+        unknown = f", {point.unknown:,} of them unknown" if point.unknown else ""
+        return (
+            f"{literal(str(point.checkpoint))}<br><b>{value_text(estimate.value, rate=curve.is_rate)}</b> "
+            f"({literal(interval)})<br>{point.episodes:,} episodes{unknown}"
+        )
+
+    return {
+        "hovertext": [text(*pair) for pair in points],
+        "hoverinfo": "text",
+        "customdata": [
+            [
+                point.checkpoint.run,
+                "" if point.checkpoint.step is None else str(point.checkpoint.step),
+                point.env or "",
+            ]
+            for point, _ in points
+        ],
+    }
+
+
+def _rate_range(known: Known) -> dict[str, Any]:
+    """All of 0 to 100% where the data fill much of it; otherwise close enough to see them."""
+    low = min(estimate.value if estimate.low is None else estimate.low for _, estimate in known)
+    high = max(estimate.value if estimate.high is None else estimate.high for _, estimate in known)
+    return {"range": [-0.02, 1.02]} if high - low > 0.5 or high == low else {}

@@ -1,0 +1,60 @@
+"""What all figures share. They set no text or background colour, so that they suit both themes."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any, NamedTuple
+
+import plotly.graph_objects as go
+
+from rollout_core.text import one_line
+
+# Ordered so that the first few differ most, also to colour-blind readers.
+COLOURS = (
+    *("#3b82f6", "#f28e2b", "#17a589", "#d6479b", "#8b6fe0"),
+    *("#c9a400", "#e5484d", "#29b6d8", "#a9744f", "#8a949e"),
+)
+GOOD, BAD, NEUTRAL = "#17a589", "#e5484d", "#8a949e"
+PLOT_CONFIG = {
+    "displaylogo": False,
+    "modeBarButtons": [["toImage", "zoom2d", "resetScale2d"]],
+    "showSendToCloud": False,
+}
+_DASHES = ("solid", "dash", "dot", "dashdot")
+
+
+class Pen(NamedTuple):
+    colour: str
+    dash: str = "solid"
+
+
+def run_pens(runs: Sequence[str]) -> dict[str, Pen]:
+    return {
+        run: Pen(COLOURS[position % len(COLOURS)], _DASHES[position // len(COLOURS) % len(_DASHES)])
+        for position, run in enumerate(runs)
+    }
+
+
+def literal(text: str, limit: int = 60) -> str:
+    """Text for a label or a hover, where Plotly would obey tags and %{…}. A long name keeps both ends."""
+    text = one_line(text)
+    if len(text) > limit:
+        text = f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
+    return escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def finish(figure: go.Figure, height: int, **layout: Any) -> go.Figure:
+    figure.update_layout(
+        height=height,
+        margin={"l": 8, "r": 8, "t": 28, "b": 8},
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "title": None},
+        hovermode="closest",
+        hoverlabel={"namelength": 0},
+        uirevision="kept",  # zoom and hidden runs outlast new data
+    )
+    figure.update_layout(**layout)
+    return figure.update_xaxes(automargin=True).update_yaxes(automargin=True)

@@ -1,0 +1,45 @@
+"""Charts whose points lead to their episodes."""
+
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from rollout_core.analysis.curves import Curve
+from rollout_core.analysis.scope import Scope, env_label
+from rollout_core.figures.curves import curve_figures
+from rollout_core.figures.style import PLOT_CONFIG
+from rollout_core.index.columns import Checkpoint
+from rollout_core.ui import links, notices
+from rollout_core.ui.view import View
+
+
+def show_figure(figure: go.Figure, key: str) -> Any:
+    """Returns the `customdata` of a point that was clicked, else None."""
+    event = st.plotly_chart(figure, key=key, on_select="rerun", selection_mode="points", config=PLOT_CONFIG)
+    clicked = [point["customdata"] for point in event.selection.points if "customdata" in point]
+    return clicked[0] if clicked else None
+
+
+def show_curve(
+    view: View,
+    curve: Curve,
+    scope: Scope,
+    key: str,
+    *,
+    height: int = 380,
+    legend: bool = True,
+    parameters: links.Parameters | None = None,
+) -> None:
+    """A click opens the point's episodes, with `parameters` added to the link."""
+    figures = curve_figures(curve, view.pens, height=height, legend=legend)
+    if not figures:
+        notices.caption(f"{curve.label}: these episodes have no such value.")
+    for number, figure in enumerate(figures):
+        if clicked := show_figure(figure, f"chart_{key}_{number}"):
+            run, step, env = (
+                clicked[str(part)] if isinstance(clicked, dict) else clicked[part] for part in range(3)
+            )
+            within = scope._replace(envs=(env_label(env or None),)) if curve.by_env else scope
+            checkpoint = Checkpoint(run, int(step) if step else None)
+            links.go_to(view, "episodes", links.at_checkpoint(checkpoint, within) | (parameters or {}))

@@ -1,0 +1,48 @@
+"""The folders that a workspace opens besides the user's results: the demo, saved probes and uploads."""
+
+import atexit
+import contextlib
+import shutil
+import tempfile
+from pathlib import Path
+
+import streamlit as st
+
+from rollout_core.index.discovery import Root
+from rollout_core.paths import cache_folder, data_folder
+
+SAVED_PROBES = "saved probes"
+UPLOADS = "uploads"
+
+
+def probes_root() -> Root:
+    return Root((data_folder() / "probes").resolve(), SAVED_PROBES)
+
+
+def uploads_root() -> Root:
+    return Root(_scratch_folder() / "uploads", UPLOADS)
+
+
+@st.cache_resource(show_spinner="Playing the demo's episodes…")
+def demo_root() -> Root:
+    from rollout_core.probe.demo import DEMO_VERSION, write_demo
+
+    folder = cache_folder() / f"demo-{DEMO_VERSION}"
+    with contextlib.suppress(OSError):
+        if not folder.is_dir():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
+                write_demo(Path(partial) / "demo")
+                (Path(partial) / "demo").rename(folder)
+    if not folder.is_dir():  # the cache is full or read-only
+        folder = _scratch_folder() / "demo"
+        write_demo(folder)
+    return Root(folder.resolve())
+
+
+@st.cache_resource(show_spinner=False)
+def _scratch_folder() -> Path:
+    """Private to this server, and gone when it stops."""
+    folder = Path(tempfile.mkdtemp(prefix="rollout-lens-")).resolve()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

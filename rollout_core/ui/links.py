@@ -1,0 +1,36 @@
+"""The Episodes page's address. docs/dashboard.md lists the parameters, which keep working for good."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import streamlit as st
+
+from rollout_core.analysis.scope import Scope
+from rollout_core.index.catalog import Catalog
+from rollout_core.index.columns import Checkpoint
+from rollout_core.ui.view import View
+
+Parameters = dict[str, str | Sequence[str]]
+
+# The sidebar's, which hold on every page.
+SHARED = ("folder", "follow", "success", "group_by", "layout")
+
+
+def go_to(view: View, page: str, parameters: Parameters) -> NoReturn:
+    shared = {name: st.query_params[name] for name in SHARED if name in st.query_params}
+    given = {name: value for name, value in parameters.items() if value}
+    st.switch_page(str(view.pages / f"{page}.py"), query_params=shared | given)
+
+
+def at_checkpoint(checkpoint: Checkpoint, scope: Scope) -> Parameters:
+    return {
+        "run": checkpoint.run,
+        "step": "" if checkpoint.step is None else str(checkpoint.step),
+        "env": scope.envs,
+    }
+
+
+def episode_name(catalog: Catalog, episode_id: int) -> str:
+    """`<dump>:<index>`, which outlasts the catalog as an id does not."""
+    dump = catalog.dumps[int(catalog.columns.dump[episode_id])]
+    return f"{dump.found.name}:{catalog.columns.position[episode_id]}"

@@ -1,0 +1,104 @@
+"""What surrounds every page: navigation, the sidebar, and keeping up with the index."""
+
+from pathlib import Path
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from rollout_core.errors import LensError, UsageError
+from rollout_core.index.discovery import Root
+from rollout_core.index.plan import Choices
+from rollout_core.text import count_of
+from rollout_core.ui import folders, notices, sidebar
+from rollout_core.ui.server import launch
+from rollout_core.ui.view import View, set_view
+from rollout_core.ui.workspace import Workspace
+
+_HERE = Path(__file__).parent
+_PAGES = {
+    "compare": "show_chart",
+    "episodes": "forum",
+    "health": "monitor_heart",
+    "files": "folder_open",
+    "environments": "extension",
+}
+_PATIENCE = 1.5  # seconds to wait for the index before showing a part of it
+_POLLING = 2.0  # seconds
+
+
+def show_app(pages: Path) -> None:
+    st.set_page_config(layout="wide", page_icon=":material/query_stats:", initial_sidebar_state=250)
+    st.logo(str(_HERE / "logo.svg"))
+    st.html(_HERE / "style.css")
+    page = st.navigation(
+        [
+            st.Page(
+                pages / f"{name}.py", title=name.title(), icon=f":material/{icon}:", default=name == "compare"
+            )
+            for name, icon in _PAGES.items()
+        ],
+        position="top",
+    )
+    st.set_page_config(page_title=f"{page.title} · Rollout Lens")
+    try:
+        set_view(_open_view(pages))
+        page.run()
+    except LensError as fault:
+        notices.error(str(fault))
+
+
+def _open_view(pages: Path) -> View:
+    roots = sidebar.chosen_roots(launch())
+    workspace = _workspace(roots or (folders.demo_root(),), launch().follow_symlinks)
+    about, banners = st.sidebar.container(gap="xsmall"), st.container()
+    settings = sidebar.show_settings(launch())
+    sidebar.show_folder_form()
+    if settings.reload or st.session_state.get("seen") != roots:
+        st.session_state.seen = roots
+        workspace.refresh(wait=_PATIENCE)
+    partial = workspace.indexing is not None
+    with banners:
+        try:
+            snapshot = workspace.snapshot(settings.choices)
+        except UsageError as fault:
+            snapshot = workspace.snapshot(Choices())
+            notices.error(f"The sidebar's overrides are not applied: {fault}.")
+        if workspace.fault:
+            notices.error(workspace.fault)
+        if partial:
+            st.fragment(_show_progress, run_every=1)(workspace, snapshot.version)
+    catalog = snapshot.catalog
+    with about:
+        notices.heading(", ".join(root.path.name for root in roots) or "Demo")
+        counts = {"run": len(catalog.runs), "dump": len(catalog.dumps), "episode": len(catalog)}
+        notices.caption(" · ".join(count_of(count, noun) for noun, count in counts.items()))
+        if settings.follow and not partial:
+            st.fragment(_follow, run_every=_POLLING)(workspace, snapshot.version)
+    return View(launch(), pages, workspace, snapshot, not roots, partial)
+
+
+@st.cache_resource(max_entries=3, show_spinner=False)
+def _workspace(roots: tuple[Root, ...], follow_symlinks: bool) -> Workspace:
+    return Workspace([*roots, folders.probes_root(), folders.uploads_root()], follow_symlinks=follow_symlinks)
+
+
+def _show_progress(workspace: Workspace, version: int) -> None:
+    indexing = workspace.indexing
+    if _is_a_tick() and (indexing is None or workspace.library.version != version):
+        st.rerun()
+    done, total = indexing or (1, 1)
+    words = f"Indexing: {done:,} of {total:,} files. The numbers cover those read so far."
+    st.progress(done / total if total else 0.0, words if total else "Listing the files…")
+
+
+def _follow(workspace: Workspace, version: int) -> None:
+    if _is_a_tick():
+        workspace.poll(wait=0.3)
+        if workspace.library.version != version:
+            st.rerun()
+
+
+def _is_a_tick() -> bool:
+    """False while the whole page runs, which a rerun would cut short before it had drawn anything."""
+    context = get_script_run_ctx()
+    return bool(context and context.fragment_ids_this_run)

@@ -1,0 +1,42 @@
+"""What a page is handed: the data as this browser has chosen to see it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import streamlit as st
+
+from rollout_core.cli.launch import Launch
+from rollout_core.figures.style import Pen, run_pens
+from rollout_core.index.catalog import Catalog
+from rollout_core.ui.workspace import Snapshot, Workspace
+
+_KEY = "view"
+
+
+@dataclass(frozen=True)
+class View:
+    launch: Launch
+    pages: Path
+    workspace: Workspace
+    snapshot: Snapshot
+    is_demo: bool
+    partial: bool  # some dumps are still being indexed, so what is missing may yet come
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.snapshot.catalog
+
+    @property
+    def pens(self) -> Mapping[str, Pen]:
+        """A run keeps its colour on every page."""
+        return run_pens(self.catalog.runs)
+
+
+def set_view(view: View) -> None:
+    st.session_state[_KEY] = view
+
+
+def current_view() -> View:
+    view: View = st.session_state[_KEY]
+    return view

@@ -1,0 +1,98 @@
+"""One set of opened folders, shared by every browser: indexed once, in the background."""
+
+import functools
+import threading
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+
+from rollout_core.index.catalog import Catalog
+from rollout_core.index.discovery import Root
+from rollout_core.index.library import Library
+from rollout_core.index.plan import Choices
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_SNAPSHOTS_KEPT = 3
+_RESULTS_KEPT = 32  # for each snapshot; the largest hold one number for each episode
+
+
+class Snapshot:
+    """A catalog, with the results that were lately computed from it."""
+
+    def __init__(self, version: int, catalog: Catalog) -> None:
+        self.version = version
+        self.catalog = catalog
+        self._results = functools.lru_cache(_RESULTS_KEPT)(functools.partial(_call, catalog))
+
+    def compute(
+        self,
+        function: Callable[Concatenate[Catalog, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """`function(catalog, ...)`, remembered. Arguments must be hashable; results are shared, so never changed."""
+        return cast(Result, self._results(cast(Hashable, function), *args, **kwargs))
+
+
+class Indexing(NamedTuple):
+    done: int
+    total: int  # 0 while the folders are still being listed
+
+
+class Workspace:
+    def __init__(self, roots: Sequence[Root], *, follow_symlinks: bool) -> None:
+        self.library = Library(roots, follow_symlinks=follow_symlinks)
+        self.indexing: Indexing | None = Indexing(0, 0)  # None when nothing is known to be unread
+        self.fault: str | None = None
+        self._snapshots: dict[Choices, Snapshot] = {}
+        self._building = threading.Lock()
+        self._starting = threading.Lock()
+        self._worker: threading.Thread | None = None
+        self._rest_until = 0.0
+
+    def refresh(self, wait: float = 0) -> None:
+        """Look for changes in the background, waiting up to `wait` seconds for the end."""
+        with self._starting:
+            if self._worker is None or not self._worker.is_alive():
+                self._worker = threading.Thread(target=self._refresh, daemon=True)
+                self._worker.start()
+            worker = self._worker
+        worker.join(wait)
+
+    def poll(self, wait: float = 0) -> None:
+        """Refresh, but never spend more than a fifth of the time listing folders."""
+        if time.monotonic() >= self._rest_until:
+            self.refresh(wait)
+
+    def snapshot(self, choices: Choices) -> Snapshot:
+        """Raises `UsageError` for choices that do not fit the dumps."""
+        with self._building:
+            version = self.library.version
+            current = {key: old for key, old in self._snapshots.items() if old.version == version}
+            self._snapshots = current
+            if (snapshot := current.pop(choices, None)) is None:
+                contents = self.library.contents()
+                snapshot = Snapshot(contents.version, Catalog(contents, choices))
+            self._snapshots = dict([*current.items(), (choices, snapshot)][-_SNAPSHOTS_KEPT:])
+            return snapshot
+
+    def _refresh(self) -> None:
+        started, version = time.monotonic(), self.library.version
+        try:
+            self.library.refresh(self._note_progress)
+            self.fault = None
+        except Exception as error:  # this thread has nobody to raise to, so the page shows it
+            self.fault = f"Indexing stopped, so some dumps may be missing: {error}"
+        finally:
+            self.indexing = None
+        if self.library.version == version:
+            self._rest_until = time.monotonic() + 4 * (time.monotonic() - started)
+
+    def _note_progress(self, done: int, total: int) -> None:
+        self.indexing = Indexing(done, total)
+
+
+def _call(catalog: Catalog, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return function(catalog, *args, **kwargs)
