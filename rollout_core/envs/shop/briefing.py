@@ -14,7 +14,7 @@ _FORMAT = """\
 Reply with one JSON object and nothing else:
 {"assistant_message": "text for the user", "tool_calls": [{"name": "order.list", "args": {"days": 7}}], \
 "answer": {"env": "task name", "done": true}}
-assistant_message is required. Leave out tool_calls if you need none, and answer until you finish. An answer \
+assistant_message is required. Send tool_calls only if you need any, and answer only to finish. An answer \
 may also hold recommended_product_ids (a list), selected_order_id, selected_line_id, order_status and \
 policy_answer. Recommend only products that a tool has shown you. Malformed JSON, or a failed call in the \
 last turn, fails the episode. Fewer turns score higher.

@@ -72,7 +72,8 @@ class _Conversation:
             if kind
             else [(self._rng.choice(TASKS), seed + _SEED_STRIDE * number) for number in range(1, length + 1)]
         )
-        self._stated: dict[int, Request] = {}  # by place in the plan
+        self._built: dict[int, Request] = {}  # by place in the plan
+        self._stated: dict[int, Request] = {}  # those that the user has brought up
         self._interrupted: set[int] = set()
         self._place = 0
 
@@ -82,7 +83,7 @@ class _Conversation:
         heading = f"Request {place + 1} of {len(self._plan)} ({self._plan[place][0].id}):"
         if place in self._stated:
             return f"{heading} Back to this one."
-        self._stated[place] = self._build(place)
+        self._stated[place] = self._request(place)
         opening = self._stated[place].user.opening()
         return f"{heading} {opening}" if self._is_journey else opening
 
@@ -169,16 +170,18 @@ class _Conversation:
         return write_action("Here you are.", calls, {"env": task.id, "done": done, **answer})
 
     def goal(self) -> dict[str, Any]:
-        tasks = [(self._stated.get(place) or self._build(place)).task for place in range(len(self._plan))]
+        tasks = [self._request(place).task for place in range(len(self._plan))]
         goals = [
             {"env": task.id, "request": " ".join([task.wish, *(d.text for d in task.details)]), **task.goal()}
             for task in tasks
         ]
         return {"requests": goals} if self._is_journey else goals[0]
 
-    def _build(self, place: int) -> Request:
-        kind, seed = self._plan[place]
-        return Request(kind, self._catalog, seed, self.settings.difficulty, self._axes)
+    def _request(self, place: int) -> Request:
+        if place not in self._built:
+            kind, seed = self._plan[place]
+            self._built[place] = Request(kind, self._catalog, seed, self.settings.difficulty, self._axes)
+        return self._built[place]
 
 
 def _tool_message(outcome: Outcome) -> Message:

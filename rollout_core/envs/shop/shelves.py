@@ -41,8 +41,8 @@ class Shelves:
 
     def qualifying(self, noun: str, constraints: Sequence[Constraint]) -> list[Product]:
         """The products of a category that are in stock and meet every constraint."""
-        fitting = (self._with_stock(p) for p in self._of_kind(noun) if meets_all(p, constraints))
-        return [product for product in fitting if product.stock_qty]
+        in_stock = filter(self._quantity, self._of_kind(noun))
+        return [self._with_stock(p) for p in in_stock if not constraints or meets_all(p, constraints)]
 
     def set_stock(self, product_id: str, quantity: int) -> None:
         self._stock[product_id] = quantity
@@ -115,8 +115,11 @@ class Shelves:
         return self._planted.get(product_id) or self.catalog.by_id.get(product_id)
 
     def _with_stock(self, product: Product) -> Product:
+        quantity = self._quantity(product)
+        return product if quantity == product.stock_qty else product._replace(stock_qty=quantity)
+
+    def _quantity(self, product: Product) -> int:
         if product.id in self._stock:
-            return product._replace(stock_qty=self._stock[product.id])
-        if self._luck[self.catalog.position[product.id]] < 256 * self._settings.p_sold_out:
-            return product._replace(stock_qty=0)
-        return product
+            return self._stock[product.id]
+        unlucky = self._luck[self.catalog.position[product.id]] < 256 * self._settings.p_sold_out
+        return 0 if unlucky else product.stock_qty
