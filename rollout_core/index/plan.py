@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from rollout_core.episode import Episode
@@ -43,6 +43,11 @@ class PlacedDump(NamedTuple):
     step_forced: bool
     rule: SuccessRule
     group_by: str | None  # the user's field, if this dump has it
+
+    def steps(self) -> list[int]:
+        """The known steps of its episodes, in order."""
+        settled = {self.step if step is None or self.step_forced else step for step in self.facts.steps}
+        return sorted(step for step in settled if step is not None)
 
     def settle(self, episode: Episode) -> Episode:
         """Complete an episode as read. `catalog` does the same to whole columns."""
@@ -86,12 +91,11 @@ class Plan(NamedTuple):
     dumps: list[PlacedDump]  # by run, then step; runs without steps come last, by time
     unused: list[UnusedFile]
 
-    def warnings(self) -> list[str]:
-        """Everything that is missing from the numbers, each with its file."""
+    def warnings(self, runs: Collection[str] = ()) -> list[str]:
+        """Everything that may be missing from the numbers of `runs`, or of all, each with its file."""
         lines = [f"{file.name}: {file.cause}" for file in self.unused if not file.harmless]
-        return lines + [
-            f"{dump.found.name}: {fault.cause}" for dump in self.dumps for fault in dump.facts.faults
-        ]
+        faulty = [dump for dump in self.dumps if dump.facts.faults and (not runs or dump.run in runs)]
+        return lines + [f"{dump.found.name}: {fault.cause}" for dump in faulty for fault in dump.facts.faults]
 
 
 def chosen_problem(env: str | None, value: object) -> str | None:
