@@ -1,5 +1,6 @@
 """How a value is spread at each checkpoint."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,16 @@ from rollout_core.analysis.metrics import Metric, values_of
 from rollout_core.analysis.scope import Scope
 from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Checkpoint, Floats
-from rollout_core.text import number
 
-_MOST_BINS = 16
+_MOST_BINS = 18
+_ROUNDING = 1e-6
 
 
 class Distribution(NamedTuple):
-    label: str
+    metric: Metric
     checkpoints: list[Checkpoint]
     bins: list[str]
+    edges: Floats  # between the bins; a value on an edge lies in the bin above
     shares: Floats  # [bins, checkpoints]; each column sums to 1
 
 
@@ -26,21 +28,27 @@ def distribution(
     """One bin for each value where there are few, else bins of equal width that all checkpoints share."""
     values = values_of(catalog, metric)
     samples = {checkpoint: values[scope.ids_at(catalog, checkpoint)] for checkpoint in checkpoints}
-    samples = {
-        name: known for name, sample in samples.items() if len(known := sample[~np.isnan(sample)].round(6))
-    }
-    distinct = np.unique(np.concatenate([np.empty(0), *samples.values()]))
+    samples = {name: known for name, sample in samples.items() if len(known := sample[~np.isnan(sample)])}
+    distinct = np.unique(np.concatenate([np.empty(0), *samples.values()]).round(6))
     if len(distinct) <= _MOST_BINS:
         starts, bins = distinct, [f"{value:g}" for value in distinct]
-    elif (distinct == distinct.round()).all():
-        width = np.ceil((distinct[-1] - distinct[0] + 1) / _MOST_BINS)
-        starts = distinct[0] + width * np.arange((distinct[-1] - distinct[0]) // width + 1)
-        bins = [f"{start:g} to {start + width - 1:g}" for start in starts]
     else:
-        starts, width = np.linspace(distinct[0], distinct[-1], _MOST_BINS, endpoint=False, retstep=True)
-        bins = [f"{number(start)} to {number(start + width)}" for start in starts]
+        width = _round_width((distinct[-1] - distinct[0]) / (_MOST_BINS - 1))
+        first, last = np.floor(distinct[[0, -1]] / width + 1e-9)
+        starts = (width * (first + np.arange(last - first + 1))).round(9)
+        # Bins of whole numbers name the last that they hold, and others the first that they do not.
+        reach = width - (width > 1 and (distinct == distinct.round()).all())
+        bins = [f"{start:.9g} to {round(start + reach, 9):.9g}" for start in starts]
+    edges = (starts[1:] - _ROUNDING / 2).round(9)
     shares = [
-        np.bincount(np.searchsorted(starts, sample, side="right") - 1, minlength=len(starts)) / len(sample)
+        np.bincount(np.searchsorted(edges, sample, side="right"), minlength=len(starts)) / len(sample)
         for sample in samples.values()
     ]
-    return Distribution(metric.name, list(samples), bins, np.array(shares).reshape(len(samples), len(bins)).T)
+    return Distribution(
+        metric, list(samples), bins, edges, np.array(shares).reshape(len(samples), len(bins)).T
+    )
+
+
+def _round_width(least: float) -> float:
+    unit = 10.0 ** math.floor(math.log10(least))
+    return next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= least)

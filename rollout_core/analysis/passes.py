@@ -50,7 +50,7 @@ def pass_curves(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Sc
         for measure, estimator in _ESTIMATORS.items() if tally.checkpoint in checkpoints else ():
             for k in _sizes(usual_group_size(tally)):
                 chances = estimator(tally.totals, tally.counts, k)
-                # At k = 1 this is the success rate, and each group weighs as its rollouts do there.
+                # At k = 1 this is the success rate, whose sample size may be as large as its rollouts.
                 size = usual_group_size(tally) if k == 1 else 1
                 if estimate := stats.clustered_rate(chances * size, np.full(len(chances), size)):
                     points.append(PassPoint(tally.checkpoint, measure, k, estimate))

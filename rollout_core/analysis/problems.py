@@ -5,13 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core.analysis.comparison import Comparison, sample_of
-from rollout_core.analysis.metrics import values_of
+from rollout_core.analysis.metrics import SUCCESS, Metric, values_of
 from rollout_core.analysis.scope import Scope
+from rollout_core.errors import ReadError
 from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Checkpoint, Floats, Ints
+from rollout_core.index.episodes import fetch_episodes
+from rollout_core.readers.chat import opening
+from rollout_core.text import shorten
 
 FATES = ("forgotten", "learned", "regained", "never solved", "always solved")
 SOLVED = 0.5  # a problem counts as solved at a checkpoint when this share of its rollouts succeed
+_CAPTION = 200  # characters
 
 
 class Flip(NamedTuple):
@@ -42,18 +47,41 @@ def flips(comparison: Comparison) -> tuple[list[Flip], list[Flip]]:
     )
 
 
-def episodes_of(catalog: Catalog, checkpoint: Checkpoint, problem: int) -> Ints:
-    ids = catalog.ids_at(checkpoint)
-    return np.compress(catalog.columns.problem[ids] == problem, ids)
+def telling_pair(
+    catalog: Catalog, a: Checkpoint, b: Checkpoint, metric: Metric, flip: Flip
+) -> tuple[int, int]:
+    """The episodes, one from each checkpoint, that show the change most plainly."""
+    values, sign = values_of(catalog, metric), 1 if flip.after > flip.before else -1
+    first, second = (_episodes_of(catalog, checkpoint, flip.problem) for checkpoint in (a, b))
+    return int(first[np.nanargmin(sign * values[first])]), int(second[np.nanargmax(sign * values[second])])
 
 
-def telling_pair(catalog: Catalog, comparison: Comparison, flip: Flip) -> tuple[int, int]:
-    """The episodes, one from each side, that show the change most plainly."""
-    values = values_of(catalog, comparison.metric) * (1 if flip.after > flip.before else -1)
-    first, second = (
-        episodes_of(catalog, side.checkpoint, flip.problem) for side in (comparison.a, comparison.b)
-    )
-    return int(first[np.nanargmin(values[first])]), int(second[np.nanargmax(values[second])])
+def turning_pair(catalog: Catalog, chart: ProblemMap, row: int) -> tuple[int, int]:
+    """Episodes from either side of a problem's last change of fate, or else its first and last."""
+    played = np.flatnonzero(~np.isnan(chart.rates[row]))
+    changes = np.flatnonzero(np.diff(chart.rates[row, played] >= SOLVED))
+    before, after = played[changes[-1] : changes[-1] + 2] if len(changes) else played[[0, -1]]
+    flip = Flip(int(chart.problems[row]), chart.rates[row, before], chart.rates[row, after])
+    return telling_pair(catalog, chart.checkpoints[before], chart.checkpoints[after], SUCCESS, flip)
+
+
+def prompts_of(catalog: Catalog, problems: tuple[int, ...], checkpoints: tuple[Checkpoint, ...]) -> list[str]:
+    """The start of each problem's last message before the model speaks, to know it by."""
+    examples: dict[int, int] = {}
+    for checkpoint in checkpoints:
+        ids = catalog.ids_at(checkpoint)
+        ids = ids[np.isin(catalog.columns.problem[ids], [p for p in problems if p not in examples])][::-1]
+        examples |= dict(zip(catalog.columns.problem[ids].tolist(), ids.tolist(), strict=True))
+    try:
+        prompts = [opening(e.messages) for e in fetch_episodes(catalog, [examples[p] for p in problems])]
+    except ReadError:  # the numbers stand without their captions
+        prompts = [()] * len(problems)
+    return [
+        shorten(" ".join(prompt[-1].content[: 4 * _CAPTION].split()), _CAPTION)
+        if prompt
+        else catalog.problems[code]
+        for code, prompt in zip(problems, prompts, strict=True)
+    ]
 
 
 def problem_map(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Scope) -> ProblemMap:
@@ -89,3 +117,8 @@ def _fates(rates: Floats) -> Ints:
         "learned": ~at_first,
     }
     return np.select(list(tests.values()), [FATES.index(fate) for fate in tests], FATES.index("regained"))
+
+
+def _episodes_of(catalog: Catalog, checkpoint: Checkpoint, problem: int) -> Ints:
+    ids = catalog.ids_at(checkpoint)
+    return np.compress(catalog.columns.problem[ids] == problem, ids)

@@ -8,6 +8,7 @@ from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Checkpoint, Ints, Mask
 
 NO_ENV = "(no environment)"
+_STEPLESS = "Dumps without steps"
 
 
 class Scope(NamedTuple):
@@ -18,6 +19,13 @@ class Scope(NamedTuple):
 
     def checkpoints(self, catalog: Catalog) -> list[Checkpoint]:
         return catalog.checkpoints_of(self.runs or catalog.runs)
+
+    def series(self, catalog: Catalog) -> dict[str, tuple[Checkpoint, ...]]:
+        """Checkpoints that follow one another: each run's, and all those without a step."""
+        series: dict[str, list[Checkpoint]] = {}
+        for checkpoint in self.checkpoints(catalog):
+            series.setdefault(_STEPLESS if checkpoint.step is None else checkpoint.run, []).append(checkpoint)
+        return {name: tuple(checkpoints) for name, checkpoints in series.items()}
 
     def mask(self, catalog: Catalog) -> Mask:
         runs = set(self.runs or catalog.runs)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from rollout_core.analysis.comparison import Comparison
+from rollout_core.analysis.leaderboard import Leaderboard
 from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Checkpoint
 from rollout_core.stats import Estimate
@@ -81,6 +82,29 @@ def qualifications(comparison: Comparison) -> list[str]:
     if not comparison.metric.is_rate:
         notes.append("Reward is compared because success is unknown.")
     return notes
+
+
+def flip_counts(comparison: Comparison) -> list[str]:
+    gained, lost = comparison.difference.gained, comparison.difference.lost
+    return [] if gained is None else [f"Gained {count_of(gained, 'problem')} and lost {lost:,}."]
+
+
+def standings(board: Leaderboard) -> str:
+    best = board.ranks[0]
+    if best.estimate is None:
+        return "Neither success nor reward is known here, so there is nothing to rank by."
+    rate = board.metric.is_rate
+    value = value_text(best.estimate.value, rate=rate) + ("" if rate else " mean reward")
+    if best.estimate.low is not None:
+        value += f" ({interval_text(best.estimate, rate=rate)})"
+    if len(board.ranks) == 1:
+        return f"{best.checkpoint}: {value}."
+    tied = [str(rank.checkpoint) for rank in board.ranks if rank.standing == "tied with best"]
+    rest = f"It cannot be told from {listed(tied)}." if tied else "It beats every other checkpoint."
+    if not tied and any(rank.standing == "not testable" for rank in board.ranks):
+        rest = "Not every checkpoint can be tested against it."
+    caveat = " Some play other problems than it does." * any(rank.paired is False for rank in board.ranks)
+    return f"The best is {best.checkpoint}, at {value}. {rest}{caveat}"
 
 
 def comparison_record(comparison: Comparison) -> dict[str, Any]:

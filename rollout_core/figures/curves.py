@@ -11,7 +11,7 @@ from plotly.subplots import make_subplots
 from rollout_core.analysis.curves import Curve, Point
 from rollout_core.analysis.scope import env_label
 from rollout_core.analysis.wording import interval_text, value_text
-from rollout_core.figures.style import NEUTRAL, Pen, finish, literal, translucent
+from rollout_core.figures.style import NEUTRAL, Pen, finish, literal, translucent, whiskers
 from rollout_core.stats import Estimate
 
 MOST_BANDS = 8  # runs; more bands than this hide the lines, and each point's hover still gives its interval
@@ -66,7 +66,7 @@ def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, leg
                 bands.append(_band(points, pens[run]) | shared)
     figure.add_traces(bands + lines)
     figure.update_annotations(font_size=13)
-    figure.update_xaxes(title_text="Step", title_standoff=6, row=down)
+    figure.update_xaxes(title_text="Step", title_standoff=14, row=down)
     figure.update_yaxes(title_text=literal(curve.label, height // 9) if legend else None, col=1)
     if curve.is_rate:
         figure.update_yaxes(tickformat=".1~%", **_rate_range(known))
@@ -89,7 +89,7 @@ def _line(curve: Curve, points: Known, pen: Pen, *, crowded: bool) -> dict[str, 
         "marker": {"size": 8 if len(points) <= _MOST_MARKERS and not crowded else 2},
         **_hover(curve, points),
     }
-    return line | {"error_y": _whiskers(points)} if len(points) == 1 else line
+    return line | {"error_y": whiskers([estimate for _, estimate in points])} if len(points) == 1 else line
 
 
 def _band(points: Known, pen: Pen) -> dict[str, Any]:
@@ -120,7 +120,7 @@ def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
             orientation="h",
             width=0.62,
             marker_color=[translucent(pens[point.checkpoint.run].colour, 0.75) for point, _ in known],
-            error_x=_whiskers(known) | {"color": NEUTRAL},
+            error_x=whiskers([estimate for _, estimate in known]) | {"color": NEUTRAL},
             **_hover(curve, known),
         )
     )
@@ -131,18 +131,10 @@ def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
         showgrid=False,
         zeroline=False,
     )
-    figure.update_xaxes(title_text=literal(curve.label), title_standoff=6, showgrid=True)
+    figure.update_xaxes(title_text=literal(curve.label), title_standoff=14, showgrid=True)
     if curve.is_rate:
         figure.update_xaxes(tickformat=".0%", range=[0, 1.005])
     return finish(figure, 90 + (34 if len(known) < 20 else 20) * len(known), showlegend=False)
-
-
-def _whiskers(points: Known) -> dict[str, Any]:
-    return {
-        "array": [None if e.high is None else e.high - e.value for _, e in points],
-        "arrayminus": [None if e.low is None else e.value - e.low for _, e in points],
-        "thickness": 1.6,
-    }
 
 
 def _hover(curve: Curve, points: Sequence[tuple[Point, Estimate]]) -> dict[str, Any]:

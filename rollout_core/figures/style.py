@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from rollout_core.stats import Estimate
 from rollout_core.text import one_line
 
 # Ordered so that the first few differ most, also to colour-blind readers.
@@ -19,7 +20,7 @@ PLOT_CONFIG = {
     "modeBarButtons": [["toImage", "zoom2d", "resetScale2d"]],
     "showSendToCloud": False,
 }
-_DASHES = ("solid", "dash", "dot", "dashdot")
+DASHES = ("solid", "dash", "dot", "dashdot")
 
 
 class Pen(NamedTuple):
@@ -29,7 +30,7 @@ class Pen(NamedTuple):
 
 def run_pens(runs: Sequence[str]) -> dict[str, Pen]:
     return {
-        run: Pen(COLOURS[position % len(COLOURS)], _DASHES[position // len(COLOURS) % len(_DASHES)])
+        run: Pen(COLOURS[position % len(COLOURS)], DASHES[position // len(COLOURS) % len(DASHES)])
         for position, run in enumerate(runs)
     }
 
@@ -45,6 +46,14 @@ def literal(text: str, limit: int = 60) -> str:
 def translucent(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
+
+
+def whiskers(estimates: Sequence[Estimate]) -> dict[str, Any]:
+    return {
+        "array": [None if each.high is None else each.high - each.value for each in estimates],
+        "arrayminus": [None if each.low is None else each.value - each.low for each in estimates],
+        "thickness": 1.6,
+    }
 
 
 def finish(figure: go.Figure, height: int, **layout: Any) -> go.Figure:

@@ -1,9 +1,10 @@
 """Whole episodes, fetched from their files when someone asks for them."""
 
 import functools
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rollout_core.episode import Episode
 from rollout_core.errors import ReadError
@@ -30,27 +31,26 @@ def open_dump(found: Found) -> OpenDump:
 
 def fetch_episode(catalog: Catalog, episode_id: int) -> Episode:
     """Raises `ReadError` if the file has gone or no longer holds the episode that was indexed."""
-    dump = catalog.dumps[int(catalog.columns.dump[episode_id])]
-    index = int(catalog.columns.position[episode_id])
-    indexed = catalog.table.slice(episode_id, 1).to_pylist()[0]
-    try:
-        if dump.found.size < _SMALL_FILE or (dump.facts.format or "").endswith("pickle"):
-            candidates = open_dump(dump.found).episodes[index : index + 1]
-        else:
-            candidates = list(dump.found.read(only=indexed["rows"]).episodes())
-    except ReadError as error:
-        raise ReadError(f"{dump.found.name}: {error}") from None
-    for episode in candidates:
-        marks = (episode.score, episode.turns, response_length(episode.messages), list(episode.rows))
-        if marks == (indexed["score"], indexed["turns"], indexed["length"], indexed["rows"]):
-            # A reader that saw one row alone cannot know these as well as the index does.
-            success = None if indexed["success"] is None else bool(indexed["success"])
-            known = replace(
-                episode, index=index, reward=indexed["reward"], problem=indexed["problem"], success=success
-            )
-            known.success_source = known.success_source or "recorded"
-            return dump.settle(known)
-    raise ReadError(f"{dump.found.name}: it has changed since it was indexed")
+    return fetch_episodes(catalog, [episode_id])[0]
+
+
+def fetch_episodes(catalog: Catalog, ids: Sequence[int]) -> list[Episode]:
+    """Like `fetch_episode`, opening each file once."""
+    by_dump: dict[int, dict[int, dict[str, Any]]] = defaultdict(dict)
+    for episode_id in ids:
+        indexed = catalog.table.slice(episode_id, 1).to_pylist()[0]
+        indexed["index"] = int(catalog.columns.position[episode_id])
+        by_dump[int(catalog.columns.dump[episode_id])][episode_id] = indexed
+    episodes = {}
+    for code, wanted in by_dump.items():
+        dump = catalog.dumps[code]
+        try:
+            by_rows = _read(dump, [place for indexed in wanted.values() for place in indexed["rows"]])
+            for episode_id, indexed in wanted.items():
+                episodes[episode_id] = dump.settle(_checked(by_rows.get(tuple(indexed["rows"])), indexed))
+        except ReadError as error:
+            raise ReadError(f"{dump.found.name}: {error}") from None
+    return [episodes[episode_id] for episode_id in ids]
 
 
 def stream_episodes(dump: PlacedDump) -> Iterator[Episode]:
@@ -58,3 +58,24 @@ def stream_episodes(dump: PlacedDump) -> Iterator[Episode]:
         yield from map(dump.settle, dump.found.read().episodes())
     except ReadError as error:
         raise ReadError(f"{dump.found.name}: {error}") from None
+
+
+def _read(dump: PlacedDump, places: Sequence[int]) -> dict[tuple[int, ...], Episode]:
+    whole = dump.found.size < _SMALL_FILE or (dump.facts.format or "").endswith("pickle")
+    episodes = open_dump(dump.found).episodes if whole else dump.found.read(only=places).episodes()
+    return {tuple(episode.rows): episode for episode in episodes}
+
+
+def _checked(episode: Episode | None, indexed: dict[str, Any]) -> Episode:
+    """A copy, with what a reader that saw a few rows alone cannot know as well as the index does."""
+    marks = (indexed["score"], indexed["turns"], indexed["length"])
+    if episode is None or (episode.score, episode.turns, response_length(episode.messages)) != marks:
+        raise ReadError("it has changed since it was indexed")
+    return replace(
+        episode,
+        index=indexed["index"],
+        reward=indexed["reward"],
+        problem=indexed["problem"],
+        success=None if indexed["success"] is None else bool(indexed["success"]),
+        success_source=episode.success_source or "recorded",
+    )

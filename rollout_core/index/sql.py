@@ -9,10 +9,11 @@ def json_field(table: pa.Table, name: str) -> pa.ChunkedArray:
     pointer = "/" + name.replace("~", "~0").replace("/", "~1")
     with _connect() as connection:
         connection.register("episodes", table.select(["fields"]))
-        query = connection.execute(
-            "SELECT json_extract(fields, ?)::VARCHAR AS value FROM episodes", [pointer]
+        query = connection.sql(
+            "SELECT json_extract(fields, ?)::VARCHAR AS value FROM episodes", params=[pointer]
         )
-        return query.to_arrow_table()["value"]
+        values: pa.Table = query.to_arrow_table()
+        return values["value"]
 
 
 def _connect() -> duckdb.DuckDBPyConnection:

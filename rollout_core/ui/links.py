@@ -30,6 +30,12 @@ def at_checkpoint(checkpoint: Checkpoint, scope: Scope) -> Parameters:
     }
 
 
+def side_by_side(catalog: Catalog, pair: tuple[int, int]) -> Parameters:
+    """Two episodes of one problem, over the list of all its episodes."""
+    first, second = (episode_name(catalog, episode_id) for episode_id in pair)
+    return {"problem": catalog.problems[catalog.columns.problem[pair[0]]], "episode": first, "versus": second}
+
+
 def episode_name(catalog: Catalog, episode_id: int) -> str:
     """`<dump>:<index>`, which outlasts the catalog as an id does not."""
     dump = catalog.dumps[int(catalog.columns.dump[episode_id])]

@@ -21,7 +21,7 @@ def require_episodes(view: View) -> None:
     if not view.partial:
         notices.heading("No episodes here yet")
         notices.info(
-            "Rollout Lens reads verl and RAGEN pickles, and JSON or JSON Lines that hold chats, at any depth.",
+            "Rollout Lens reads verl and RAGEN pickles, and JSON or JSON Lines with chats, at any depth.",
             "verl writes them when trainer.validation_data_dir or trainer.rollout_data_dir is set.",
             "Turn on Follow in the sidebar to see dumps as they arrive, or drop one on the Files page"
             + (", or open another folder in the sidebar." if on_loopback() else "."),
@@ -71,11 +71,7 @@ def require_match(view: View, scope: Scope) -> None:
 
 def show_gaps(view: View, scope: Scope) -> None:
     """Whatever is missing from the numbers of these runs."""
-    plan = view.catalog.plan
-    lines = plan._replace(
-        dumps=[dump for dump in plan.dumps if not scope.runs or dump.run in scope.runs]
-    ).warnings()
-    if lines:
+    if lines := view.catalog.plan.warnings(scope.runs):
         notices.warning(f"Not everything is counted ({count_of(len(lines), 'warning')}):", *lines)
 
 

@@ -67,14 +67,14 @@ def _open_view(pages: Path) -> View:
             notices.error(workspace.fault)
         if partial:
             st.fragment(_show_progress, run_every=1)(workspace, snapshot.version)
-    catalog = snapshot.catalog
+    catalog, title = snapshot.catalog, ", ".join(root.path.name for root in roots) or "Demo"
     with about:
-        notices.heading(", ".join(root.path.name for root in roots) or "Demo")
+        notices.heading(title)
         counts = {"run": len(catalog.runs), "dump": len(catalog.dumps), "episode": len(catalog)}
         notices.caption(" · ".join(count_of(count, noun) for noun, count in counts.items()))
         if settings.follow and not partial:
             st.fragment(_follow, run_every=_POLLING)(workspace, snapshot.version)
-    return View(launch(), pages, workspace, snapshot, not roots, partial)
+    return View(launch(), pages, workspace, snapshot, title, not roots, partial)
 
 
 @st.cache_resource(max_entries=3, show_spinner=False)

@@ -1,15 +1,18 @@
 """Tables whose rows lead somewhere, and which download safely."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from rollout_core.analysis.frames import Table
 from rollout_core.readers.values import digest
 from rollout_core.text import spreadsheet_text
 
 _ROW_HEIGHT = 32  # pixels
+_PERCENT = "%.1f%%"
 
 
 def show_table(
@@ -28,7 +31,7 @@ def show_table(
         rows = digest(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
         selection = {"key": f"table_{name}_{rows}", "on_select": "rerun", "selection_mode": "single-cell"}
     event: Any = st.dataframe(
-        frame,
+        _as_shown(frame, columns or {}),
         column_config=columns,
         hide_index=True,
         placeholder="–",
@@ -51,6 +54,20 @@ def show_table(
     return int(event.selection.cells[0][0]) if clickable and event.selection.cells else None
 
 
+def show_results(table: Table, name: str, *, clickable: bool = False, hint: str = "") -> int | None:
+    makers: dict[str, Callable[[], Any]] = {
+        "percent": percent_column,
+        "number": number_column,
+        "p": lambda: st.column_config.NumberColumn(format="%.3g"),
+    }
+    columns = {column: makers[style]() for column, style in table.styles.items()}
+    for column in set(columns) & set(table.frame):
+        if table.styles[column] == "number" and 0 < table.frame[column].abs().max() < 0.01:
+            columns[column] = st.column_config.NumberColumn(format="%.3g")
+    columns["Step"] = st.column_config.NumberColumn(format="plain")
+    return show_table(table.frame, name, columns, clickable=clickable, hint=hint)
+
+
 def as_csv(frame: pd.DataFrame) -> str:
     def safe(cell: Any) -> Any:
         return spreadsheet_text(cell) if isinstance(cell, str) else cell
@@ -59,9 +76,20 @@ def as_csv(frame: pd.DataFrame) -> str:
 
 
 def percent_column(about: str | None = None) -> Any:
-    """For shares between 0 and 1, which stay shares in the download."""
-    return st.column_config.NumberColumn(format="percent", step=0.001, help=about)
+    """For `show_table`, and shares between 0 and 1, which stay shares in the download."""
+    return st.column_config.NumberColumn(format=_PERCENT, help=about)
 
 
 def number_column(about: str | None = None, places: int = 3) -> Any:
     return st.column_config.NumberColumn(format=f"%.{places}f", help=about)
+
+
+def _as_shown(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Rounded here, so that a table agrees with the sentences. The browser would round ties otherwise."""
+    shown = frame.copy()
+    for name, column in columns.items():
+        spec = (column or {}).get("type_config", {}).get("format") if not isinstance(column, str) else None
+        if name in frame and (match := re.fullmatch(r"%\.(\d)f(%%)?", spec or "")):
+            values = frame[name].astype(float) * (100 if spec == _PERCENT else 1)
+            shown[name] = [round(value, int(match[1])) for value in values]
+    return shown

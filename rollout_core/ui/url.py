@@ -80,7 +80,7 @@ def toggle(label: str, name: str, *, resets: Sequence[str] = (), **settings: Any
 
 def _chosen(label: str, name: str, options: Sequence[str], default: int) -> str:
     wanted = st.query_params.get(name)
-    if wanted in options:
+    if wanted is not None and wanted in options:
         return wanted
     if wanted is not None and not current_view().partial:
         notices.warning(

@@ -20,6 +20,7 @@ class View:
     pages: Path
     workspace: Workspace
     snapshot: Snapshot
+    title: str
     is_demo: bool
     partial: bool  # some dumps are still being indexed, so what is missing may yet come
 

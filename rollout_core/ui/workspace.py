@@ -3,7 +3,7 @@
 import functools
 import threading
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from rollout_core.index.catalog import Catalog
@@ -24,7 +24,7 @@ class Snapshot:
     def __init__(self, version: int, catalog: Catalog) -> None:
         self.version = version
         self.catalog = catalog
-        self._results = functools.lru_cache(_RESULTS_KEPT)(functools.partial(_call, catalog))
+        self._results: Any = functools.lru_cache(_RESULTS_KEPT)(functools.partial(_call, catalog))
 
     def compute(
         self,
@@ -32,8 +32,8 @@ class Snapshot:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        """`function(catalog, ...)`, remembered. Arguments must be hashable; results are shared, so never changed."""
-        return cast(Result, self._results(cast(Hashable, function), *args, **kwargs))
+        """`function(catalog, ...)`, remembered. Arguments must hash; results are shared, so read-only."""
+        return cast(Result, self._results(function, *args, **kwargs))
 
 
 class Indexing(NamedTuple):

@@ -16,7 +16,7 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Each call is another person's browser. A request that leaves its server is blocked, and fails the test."""
+    """Each call is another person's browser. A request beyond loopback is blocked and fails the test."""
     contexts, strays = [], []
 
     def block(route):

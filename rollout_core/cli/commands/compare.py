@@ -4,6 +4,7 @@ from rollout_core.analysis.sides import compare_paths
 from rollout_core.analysis.wording import (
     SEEDS_CAVEAT,
     comparison_record,
+    flip_counts,
     interval_text,
     qualifications,
     value_text,
@@ -11,7 +12,7 @@ from rollout_core.analysis.wording import (
 )
 from rollout_core.cli.dump_options import add_dump_options, open_path
 from rollout_core.cli.output import add_json_option, print_json, print_table
-from rollout_core.text import count_of, one_line
+from rollout_core.text import one_line
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,11 +27,11 @@ def run(args: Namespace) -> int:
     if args.json:
         print_json(comparison_record(comparison))
         return 0
-    rate, difference = comparison.metric.is_rate, comparison.difference
-    print(*map(one_line, [verdict(comparison), *qualifications(comparison)]), sep="\n")
-    if difference.gained is not None:
-        print(f"Gained {count_of(difference.gained, 'problem')} and lost {difference.lost:,}.")
-    print()
+    rate = comparison.metric.is_rate
+    print(
+        *map(one_line, [verdict(comparison), *qualifications(comparison), *flip_counts(comparison), ""]),
+        sep="\n",
+    )
     rows = [
         [
             name,

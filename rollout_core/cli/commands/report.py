@@ -1,0 +1,24 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.cli.dump_options import PATH_HELP, add_dump_options, open_path
+from rollout_core.cli.output import output_file
+from rollout_core.report import report_html
+from rollout_core.text import one_line
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("path", metavar="PATH", help=PATH_HELP)
+    parser.add_argument(
+        "-o", "--output", metavar="FILE.html", type=Path, required=True, help="the page to write"
+    )
+    add_dump_options(parser)
+
+
+def run(args: Namespace) -> int:
+    catalog = open_path(args.path, args)
+    with output_file(args.output, protected=catalog.source_paths()) as file:
+        file.write(report_html(catalog, EVERYTHING, Path(args.path).resolve().name).encode())
+    print(f"Wrote {one_line(str(args.output))}")
+    return 0

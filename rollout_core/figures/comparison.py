@@ -1,0 +1,206 @@
+"""The Compare page's other figures: differences, pass@k, the problem map and distributions."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from rollout_core.analysis.comparison import Comparison
+from rollout_core.analysis.distributions import Distribution
+from rollout_core.analysis.passes import PassPoint
+from rollout_core.analysis.problems import FATES, ProblemMap
+from rollout_core.analysis.wording import interval_text, value_text
+from rollout_core.figures.style import (
+    BAD,
+    COLOURS,
+    DASHES,
+    GOOD,
+    NEUTRAL,
+    Pen,
+    finish,
+    literal,
+    translucent,
+    whiskers,
+)
+from rollout_core.index.columns import Checkpoint
+from rollout_core.text import percent
+
+_MOST_CLICKABLE_CELLS = 8000
+_MOST_MAP_ROWS = 1500
+_LEAST_SHARE_OF_MAP = 0.07  # of its height, for each fate, so that a rare one can be seen
+_SHADES = ((0, translucent(NEUTRAL, 0.16)), (1, COLOURS[0]))
+
+
+def differences_figure(comparisons: Mapping[str, Comparison]) -> go.Figure:
+    changes = [comparison.difference.estimate for comparison in comparisons.values()]
+    rate = all(comparison.metric.is_rate for comparison in comparisons.values())
+    colours = [
+        NEUTRAL if not comparison.significant else GOOD if change.value > 0 else BAD
+        for comparison, change in zip(comparisons.values(), changes, strict=True)
+    ]
+    figure = go.Figure(
+        go.Scatter(
+            x=[change.value for change in changes],
+            y=list(range(len(changes))),
+            mode="markers",
+            marker={"color": colours, "size": 11},
+            error_x=whiskers(changes) | {"color": NEUTRAL},
+            hovertext=[f"{value_text(c.value, rate=rate)} ({interval_text(c, rate=rate)})" for c in changes],
+            hoverinfo="text",
+        )
+    )
+    figure.add_vline(0, line={"color": NEUTRAL, "width": 1})
+    names = [literal(name, 30) for name in comparisons]
+    figure.update_yaxes(
+        tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5], zeroline=False
+    )
+    figure.update_xaxes(
+        title_text="B − A", tickformat=".1~%" if rate else None, rangemode="tozero", showgrid=True
+    )
+    return finish(figure, 80 + 32 * len(names), margin_t=4)
+
+
+def passes_figure(points: Sequence[PassPoint], pens: Mapping[str, Pen]) -> go.Figure:
+    """A run keeps its colour, and its checkpoints differ by dashes."""
+    measures = list(dict.fromkeys(point.measure for point in points))
+    checkpoints = list(dict.fromkeys(point.checkpoint for point in points))
+    figure = make_subplots(
+        1, len(measures), shared_yaxes=True, subplot_titles=measures, horizontal_spacing=0.03
+    )
+    for position, checkpoint in enumerate(checkpoints):
+        later = sum(other.run == checkpoint.run for other in checkpoints[position + 1 :])
+        colour = pens[checkpoint.run].colour
+        for column, measure in enumerate(measures, 1):
+            own = [point for point in points if (point.checkpoint, point.measure) == (checkpoint, measure)]
+            trace = go.Scatter(
+                x=[point.k for point in own],
+                y=[point.estimate.value for point in own],
+                name=literal(str(checkpoint), 44),
+                mode="lines+markers",
+                line={"color": colour, "dash": DASHES[later % len(DASHES)]},
+                error_y=whiskers([p.estimate for p in own])
+                | {"color": translucent(colour, 0.35), "width": 0},
+                hovertext=[
+                    f"{literal(str(checkpoint))}<br>k = {point.k}: <b>{percent(point.estimate.value)}</b> "
+                    f"({interval_text(point.estimate, rate=True)})"
+                    for point in own
+                ],
+                hoverinfo="text",
+                customdata=[[position]] * len(own),
+                legendgroup=str(position),
+                showlegend=column == 1,
+            )
+            figure.add_trace(trace, 1, column)
+    figure.update_annotations(font_size=13)
+    figure.update_xaxes(
+        title_text="k", title_standoff=14, dtick=1 if max(point.k for point in points) <= 10 else None
+    )
+    figure.update_yaxes(tickformat=".0%", range=[-0.02, 1.02])
+    return finish(figure, 380, legend_y=1.1, margin_t=60, legend_tracegroupgap=0)
+
+
+def problem_map_figure(chart: ProblemMap) -> go.Figure:
+    """Where cells can be clicked, their `customdata` is their row and column."""
+    counts = np.bincount(chart.fates, minlength=len(FATES))
+    heights = np.where(counts > 0, np.maximum(counts / counts.sum(), _LEAST_SHARE_OF_MAP), 0)
+    edges = np.concatenate([[0], np.cumsum((heights / np.maximum(counts, 1))[chart.fates])])
+    # Too many rows to draw are thinned evenly within each fate.
+    firsts = np.cumsum(counts) - counts
+    kept = np.unique(
+        [*firsts[counts > 0], *np.searchsorted(edges[:-1], np.linspace(0, edges[-2], _MOST_MAP_ROWS))]
+    )
+    kept = np.arange(len(chart.problems)) if len(chart.problems) <= _MOST_MAP_ROWS else kept
+    figure = go.Figure(
+        go.Heatmap(
+            z=chart.rates[kept].astype(np.float32),
+            y=[*edges[kept], edges[-1]],
+            zmin=0,
+            zmax=1,
+            colorscale=_SHADES,
+            colorbar={"title": {"text": "Solved"}, "tickformat": ".0%", "thickness": 10, "len": 0.6},
+            xgap=2 if len(chart.checkpoints) <= 40 else 0,
+            hoverinfo="skip",
+        )
+    )
+    if chart.rates.size <= _MOST_CLICKABLE_CELLS:
+        rows, columns = np.nonzero(~np.isnan(chart.rates))
+        labels = [f"{percent(rate)} of its rollouts" for rate in chart.rates[rows, columns]]
+        figure.add_trace(_click_targets(columns, (edges[rows] + edges[rows + 1]) / 2, rows, labels))
+    ends = np.cumsum(heights)[counts > 0]
+    for end in ends[:-1]:
+        figure.add_hline(end, line={"color": NEUTRAL, "width": 1.5})
+    figure.update_yaxes(
+        tickvals=ends - heights[counts > 0] / 2,
+        ticktext=[f"{fate} ({count:,})" for fate, count in zip(FATES, counts, strict=True) if count],
+        range=[ends[-1], 0],
+        showgrid=False,
+        zeroline=False,
+    )
+    return finish(_with_checkpoint_axis(figure, chart.checkpoints), 440, margin_t=8, showlegend=False)
+
+
+def distribution_figure(spread: Distribution, title: str) -> go.Figure:
+    """Each cell's `customdata` is its bin and its checkpoint's position."""
+    few = len(spread.checkpoints) <= 10
+    figure = go.Figure(
+        go.Heatmap(
+            z=np.where(spread.shares > 0, spread.shares, np.nan),
+            zmin=0,
+            colorscale=((0, translucent(COLOURS[0], 0.1)), (1, translucent(COLOURS[0], 0.65))),
+            showscale=not few,
+            colorbar={"tickformat": ".0%", "thickness": 10},
+            xgap=2 * few,
+            ygap=2,
+            hoverinfo="skip",
+        )
+    )
+    rows, columns = np.nonzero(spread.shares)
+    labels = [
+        f"{spread.bins[row]}: {percent(spread.shares[row, at])} of episodes"
+        for row, at in zip(rows, columns, strict=True)
+    ]
+    targets = _click_targets(columns, rows, rows, labels)
+    if few:
+        shares = [f"{share:.0%}" if share > 0.005 else "&lt;1%" for share in spread.shares[rows, columns]]
+        targets.update(mode="markers+text", text=shares, textfont_size=12)
+    figure.add_trace(targets)
+    figure.update_yaxes(
+        title_text=title,
+        tickvals=list(range(len(spread.bins))),
+        ticktext=spread.bins,
+        range=[-0.5, len(spread.bins) - 0.5],
+        showgrid=False,
+        zeroline=False,
+    )
+    return finish(_with_checkpoint_axis(figure, spread.checkpoints), 420, margin_t=8, showlegend=False)
+
+
+def _click_targets(
+    columns: np.ndarray, heights: np.ndarray, rows: np.ndarray, labels: Sequence[str]
+) -> go.Scatter:
+    """Streamlit reports no click on a heatmap, so unseen markers lie over it."""
+    return go.Scatter(
+        x=columns.tolist(),
+        y=heights.tolist(),
+        mode="markers",
+        marker={"opacity": 0, "size": 4, "color": COLOURS[0]},
+        customdata=np.column_stack([rows, columns]).tolist(),
+        hovertext=[literal(label) for label in labels],
+        hoverinfo="text",
+    )
+
+
+def _with_checkpoint_axis(figure: go.Figure, checkpoints: Sequence[Checkpoint]) -> go.Figure:
+    stepped = len({checkpoint.run for checkpoint in checkpoints}) == 1 and checkpoints[0].step is not None
+    shown = range(0, len(checkpoints), -(-len(checkpoints) // 16))
+    figure.update_layout(hoverdistance=120)
+    return figure.update_xaxes(
+        title_text="Step" if stepped else None,
+        title_standoff=14,
+        tickvals=list(shown),
+        ticktext=[literal(str(checkpoints[at].step if stepped else checkpoints[at]), 28) for at in shown],
+        range=[-0.5, len(checkpoints) - 0.5],
+        showgrid=False,
+        zeroline=False,
+    )

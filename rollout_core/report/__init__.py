@@ -1,0 +1,5 @@
+"""One HTML file that opens offline."""
+
+from rollout_core.report.document import report_html
+
+__all__ = ["report_html"]

@@ -1,0 +1,132 @@
+"""The report's sections, from the same functions as the pages."""
+
+import contextlib
+from collections.abc import Iterator
+from importlib import resources
+
+import numpy as np
+from plotly.offline import get_plotlyjs
+
+from rollout_core.analysis import wording
+from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints
+from rollout_core.analysis.curves import metric_curve
+from rollout_core.analysis.frames import differences_table, leaderboard_table
+from rollout_core.analysis.health import diagnose
+from rollout_core.analysis.leaderboard import leaderboard
+from rollout_core.analysis.metrics import REWARD, SUCCESS, values_of
+from rollout_core.analysis.recorded import disagreements
+from rollout_core.analysis.scope import Scope
+from rollout_core.errors import LensError, ReadError
+from rollout_core.figures.curves import curve_figures
+from rollout_core.figures.style import run_pens
+from rollout_core.index.catalog import Catalog
+from rollout_core.index.columns import Checkpoint
+from rollout_core.index.episodes import fetch_episode
+from rollout_core.report.parts import bullets, element, figure_html, table_html
+from rollout_core.text import count_of, number
+from rollout_core.transcript.html import episode_html, stylesheet
+
+_MOST_ROWS = 60
+_MOST_RUNS_WITH_EXAMPLES = 4
+# Whatever a dump's text might make of the page, the browser then fetches nothing for it.
+_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
+
+
+def report_html(catalog: Catalog, scope: Scope, title: str) -> str:
+    style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    sections = (_opening(catalog, scope, title), *(part(catalog, scope) for part in _PARTS))
+    return "\n".join(
+        [
+            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            element("title", f"{title} · Rollout Lens"),
+            f"<style>{style}{stylesheet()}</style><script>{get_plotlyjs()}</script></head><body>",
+            *(piece for section in sections for piece in section),
+            "</body></html>",
+        ]
+    )
+
+
+def _opening(catalog: Catalog, scope: Scope, title: str) -> Iterator[str]:
+    runs, episodes = scope.runs or catalog.runs, int(scope.mask(catalog).sum())
+    counts = {"run": len(runs), "checkpoint": len(scope.checkpoints(catalog)), "episode": episodes}
+    about = ", ".join(count_of(count, noun) for noun, count in counts.items())
+    yield element("h1", title)
+    yield element("p", f"A Rollout Lens report on {about}{' in ' * bool(scope.envs)}{', '.join(scope.envs)}.")
+    yield element("p", " ".join([*wording.method_notes(catalog, runs), wording.SEEDS_CAVEAT]), "note")
+    yield bullets([*catalog.plan.warnings(scope.runs), *disagreements(catalog, scope)], "warnings")
+
+
+def _curves(catalog: Catalog, scope: Scope) -> Iterator[str]:
+    several_envs = len(scope.env_labels(catalog)) > 1
+    for metric, by_env in ((SUCCESS, False), *[(SUCCESS, True)] * several_envs, (REWARD, False)):
+        if figures := curve_figures(metric_curve(catalog, metric, scope, by_env), run_pens(catalog.runs)):
+            yield element("h2", metric.label + " by environment" * by_env)
+            yield from map(figure_html, figures)
+
+
+def _leaderboard(catalog: Catalog, scope: Scope) -> Iterator[str]:
+    board = leaderboard(catalog, scope)
+    yield element("h2", "Leaderboard")
+    yield element("p", wording.standings(board), "verdict")
+    yield table_html(leaderboard_table(board), _MOST_ROWS)
+    yield element("p", "Each checkpoint is tested against the best, with Holm's correction.", "note")
+
+
+def _first_to_last(catalog: Catalog, scope: Scope) -> Iterator[str]:
+    series = {name: run for name, run in scope.series(catalog).items() if len(run) > 1}
+    yield element("h2", "First to last") * bool(series)
+    for name, checkpoints in series.items():
+        yield element("h3", name)
+        try:
+            comparison = compare_checkpoints(catalog, checkpoints[0], checkpoints[-1], scope)
+        except LensError as error:
+            yield element("p", f"{error}.", "note")
+            continue
+        yield element("p", wording.verdict(comparison), "verdict")
+        yield element(
+            "p", " ".join([*wording.qualifications(comparison), *wording.flip_counts(comparison)]), "note"
+        )
+        if len(by_env := compare_by_env(catalog, comparison, scope)) > 1:
+            yield table_html(differences_table(by_env), _MOST_ROWS)
+
+
+def _findings(catalog: Catalog, scope: Scope) -> Iterator[str]:
+    diagnosis = diagnose(catalog, scope)
+    yield element("h2", "Findings")
+    for run in dict.fromkeys(finding.run for finding in diagnosis.findings):
+        yield element("h3", run)
+        yield bullets(finding.text for finding in diagnosis.findings if finding.run == run)
+    if not diagnosis.findings:
+        yield element("p", "No training signal changed by more than the noise.")
+    yield bullets(diagnosis.faults, "warnings")
+
+
+def _examples(catalog: Catalog, scope: Scope) -> Iterator[str]:
+    lasts = list({checkpoint.run: checkpoint for checkpoint in scope.checkpoints(catalog)}.values())
+    yield element("h2", "Example episodes")
+    yield element(
+        "p",
+        "Each run's first success and failure at its last checkpoint, else its extremes of reward.",
+        "note",
+    )
+    for checkpoint in lasts[:_MOST_RUNS_WITH_EXAMPLES]:
+        for episode_id in _example_ids(catalog, scope, checkpoint):
+            with contextlib.suppress(ReadError):  # the file has changed, and the report does without it
+                episode = fetch_episode(catalog, episode_id)
+                outcome = {True: "success", False: "failure", None: "success unknown"}[episode.success]
+                label = f"{checkpoint}: {outcome}, reward {number(episode.reward)} ({episode.dump}:{episode.index})"
+                yield f'<details class="example">{element("summary", label)}{episode_html(episode)}</details>'
+
+
+def _example_ids(catalog: Catalog, scope: Scope, checkpoint: Checkpoint) -> list[int]:
+    ids = scope.ids_at(catalog, checkpoint)
+    for metric in (SUCCESS, REWARD):
+        values = values_of(catalog, metric)[ids]
+        if not np.isnan(values).all():
+            return list(dict.fromkeys(ids[[np.nanargmax(values), np.nanargmin(values)]].tolist()))
+    return [int(episode_id) for episode_id in ids[:1]]
+
+
+_PARTS = (_curves, _leaderboard, _first_to_last, _findings, _examples)
