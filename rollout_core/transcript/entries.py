@@ -1,0 +1,70 @@
+"""An episode's messages in reading order, each with its turn, and their division into pages."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from rollout_core.episode import Episode, Message, Turn
+from rollout_core.readers.chat import model_turns, size_of
+
+LONGEST_TEXT = 30_000  # characters shown of one text before it is cut
+_PAGE_MESSAGES = 100
+_PAGE_CHARACTERS = 300_000
+_IMAGE_CHARACTERS = 15_000  # what an image counts as
+
+
+class Entry(NamedTuple):
+    number: int  # from 1
+    message: Message
+    turn: int | None = None  # from 1; None where it is not the model's, or where the turns cannot be told
+    record: Turn | None = None
+    is_final_state: bool = False
+
+
+class Highlight(NamedTuple):
+    """What a search looks for."""
+
+    pattern: Any
+    role: str | None = None
+
+    def pattern_for(self, message: Message) -> Any:
+        return self.pattern if self.role in (None, message.role) else None
+
+    def finds(self, message: Message) -> bool:
+        pattern = self.pattern_for(message)
+        return pattern is not None and any(pattern.search(text) for text in texts_of(message) if text)
+
+
+def entries_of(episode: Episode) -> list[Entry]:
+    # Worked examples in a prompt, or a window on a longer episode, would make the numbers wrong.
+    replies = model_turns(episode.messages)
+    numbered = replies == episode.turns
+    records = episode.turn_records if len(episode.turn_records) == replies else ()
+    entries, turn = [], 0
+    for number, message in enumerate(episode.messages, 1):
+        if message.role == "assistant":
+            record, turn = records[turn] if records else None, turn + 1
+            entries.append(Entry(number, message, turn if numbered else None, record))
+        else:
+            entries.append(Entry(number, message))
+    if episode.final_state:
+        entries.append(Entry(len(entries) + 1, episode.final_state, is_final_state=True))
+    return entries
+
+
+def texts_of(message: Message) -> list[str]:
+    return [message.reasoning or "", message.content, *(part for call in message.tool_calls for part in call)]
+
+
+def pages_of(*transcripts: Sequence[Entry]) -> list[range]:
+    """Positions, from 0, of the messages that are shown together. There is always a page."""
+    length = max(map(len, transcripts))
+    pages, start, size = [], 0, 0
+    for position in range(length):
+        if position - start >= _PAGE_MESSAGES or size >= _PAGE_CHARACTERS:
+            pages.append(range(start, position))
+            start, size = position, 0
+        for entries in transcripts:
+            if position < len(entries):
+                message = entries[position].message
+                size += min(size_of(message), LONGEST_TEXT) + _IMAGE_CHARACTERS * len(message.images)
+    return [*pages, range(start, length)]

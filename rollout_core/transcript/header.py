@@ -1,0 +1,104 @@
+"""What stands above a transcript: which episode it is, how it ended, and what it was meant to achieve."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from rollout_core.dataproto import plain
+from rollout_core.episode import Episode
+from rollout_core.readers.values import as_mapping
+from rollout_core.text import count_of, number, shorten
+from rollout_core.transcript.markup import element, fold, label, verbatim
+
+# Fields that explain an outcome, under the names that the formats give them.
+_EXPLAINING = (
+    ("Error", ("error",)),
+    ("Refused action", ("refused_action",)),
+    ("Ended by", ("reason", "termination_reason", "stop_condition")),
+    ("Reward parts", ("parts", "reward_breakdown")),
+    ("Hidden goal", ("goal", "hidden_goal")),
+    ("Expected", ("gts", "ground_truth", "reward_model.ground_truth", "answer", "info.task.actions")),
+)
+_LONGEST_LINE = 160
+_LONGEST_VALUE = 20_000
+
+
+def short_number(value: float | None) -> str:
+    """`text.number` without its trailing zeros."""
+    text = number(value)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def outcome_html(success: bool | None, *, words: bool = True, title: str = "") -> str:
+    kind, sign = {True: ("success", "✓"), False: ("failure", "✗"), None: ("unknown", "?")}[success]
+    name = "Outcome unknown" if success is None else kind.title()
+    text = f"{sign} {name}" if words else sign
+    return element(f"ep-outcome ep-{kind}", text, tag="span", title=title or name)
+
+
+def header_html(episode: Episode, rule: str = "") -> str:
+    """`rule` says in words how success was decided."""
+    source = {"inferred": "inferred", "rule": "by your rule"}.get(episode.success_source or "")
+    figures = [f"reward <b>{short_number(episode.reward)}</b>"]
+    if episode.score is not None and short_number(episode.score) != short_number(episode.reward):
+        about = "What the trainer saw, penalties and normalisation included"
+        figures.append(element("", f"score <b>{short_number(episode.score)}</b>", tag="span", title=about))
+    if episode.turns is not None:
+        figures.append(count_of(episode.turns, "turn"))
+    if invalid := sum(turn.valid is False for turn in episode.turn_records):
+        figures.append(element("ep-bad", f"{invalid:,} invalid", tag="span"))
+    step = None if episode.step is None else f"step {episode.step}"
+    place = " · ".join(filter(None, [episode.run, step, episode.env]))
+    name = f"{episode.dump}:{episode.index}"
+    return element(
+        "ep-header",
+        element(
+            "ep-verdict",
+            outcome_html(episode.success, title=rule and f"Success is {rule}"),
+            *(f"<span>{part}</span>" for part in filter(None, [source, *figures])),
+        ),
+        element(
+            "ep-place",
+            f"<span><b>#{episode.index}</b> {label(place)}</span>",
+            element("ep-file", label(episode.dump), tag="span", title=name),
+        ),
+    )
+
+
+def explanation_html(fields: Mapping[str, Any]) -> str:
+    rows = []
+    for title, names in _EXPLAINING:
+        values = (plain(_nested(fields, name), max_items=2000) for name in names)
+        value = next((value for value in values if value not in (None, "", {}, [])), None)
+        if value is not None:
+            rows.append(f"<dt>{title}</dt><dd>{_value_html(value)}</dd>")
+    return element("ep-explanation", *rows, tag="dl") if rows else ""
+
+
+def value_line(value: Any) -> str:
+    """A plain value in brief; a mapping as its names and values."""
+    if isinstance(value, dict):
+        return " · ".join(f"{name} {_brief(item)}" for name, item in value.items())
+    return _brief(value)
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, float):
+        return short_number(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _nested(fields: Mapping[str, Any], name: str) -> Any:
+    value: Any = dict(fields)
+    for key in name.split("."):
+        value = as_mapping(value).get(key)
+    return value
+
+
+def _value_html(value: Any) -> str:
+    line = value_line(value)
+    if len(line) <= _LONGEST_LINE:
+        return element("ep-text", verbatim(line))
+    whole = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+    body = element("ep-text ep-aligned", verbatim(shorten(whole, _LONGEST_VALUE)))
+    return fold(element("ep-preview", label(shorten(line, _LONGEST_LINE)), tag="span"), body)

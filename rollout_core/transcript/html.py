@@ -1,0 +1,157 @@
+"""An episode as HTML: escaped, without scripts, and needing nothing but `stylesheet`."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rollout_core.dataproto import plain
+from rollout_core.episode import Episode, ToolCall, Turn
+from rollout_core.text import count_of, shorten
+from rollout_core.transcript.boards import board_html, find_board
+from rollout_core.transcript.entries import LONGEST_TEXT, Entry, Highlight, entries_of, pages_of
+from rollout_core.transcript.header import explanation_html, header_html, short_number, value_line
+from rollout_core.transcript.images import images_html
+from rollout_core.transcript.markup import Span, element, fold, label, marked, match_spans, verbatim
+from rollout_core.transcript.segments import Segment, segments
+
+_ROLES = ("system", "user", "assistant", "tool")
+_FOLDED_SYSTEM_PROMPT = 200  # characters
+_FOLDED_RESULT = 1500
+_MOST_CALLS = 200  # in one message
+_ENDS = re.compile(r"(<\w+>)?(.*?)(</\w+>\n?)?", re.DOTALL)
+
+
+class Options(NamedTuple):
+    highlight: Highlight | None = None
+    boards: bool = True
+    longest: int = LONGEST_TEXT
+    # HTML that leads to the whole of a message that was cut, from the message's number.
+    link_to_rest: Callable[[int], str] = lambda number: ""
+
+
+def stylesheet() -> str:
+    """CSS, without a style element around it."""
+    return Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+
+
+def episode_html(episode: Episode, *, header: bool = True) -> str:
+    """The header and the first page of messages, with a note on any that are left out."""
+    entries = entries_of(episode)
+    shown = len(pages_of(entries)[0])
+    parts = [header_html(episode)] * header
+    parts += (explanation_html(episode.fields), messages_html(entries[:shown], Options()))
+    if shown < len(entries):
+        parts.append(element("ep-note", f"{count_of(len(entries) - shown, 'more message')} not shown."))
+    return element("ep-episode", *parts)
+
+
+def messages_html(entries: Sequence[Entry], options: Options) -> str:
+    if not entries:
+        return element("ep-note", "The dump holds no text for this episode.")
+    return element("ep-messages", *(message_html(entry, options) for entry in entries))
+
+
+def message_html(entry: Entry, options: Options, difference: int | None = None) -> str:
+    """`difference` is the offset in the content from which it parts from another episode's."""
+    message = entry.message
+    pattern = options.highlight and options.highlight.pattern_for(message)
+    writer = _Writer(options, entry.number, lambda text: match_spans(pattern, text))
+    parts = []
+    if message.reasoning:
+        parts.append(element("ep-text ep-reasoning", writer.plain(message.reasoning)))
+    calls = [writer.call(call) for call in message.tool_calls[:_MOST_CALLS]]
+    if len(message.tool_calls) > _MOST_CALLS:
+        calls.append(writer.cut_note(count_of(len(message.tool_calls) - _MOST_CALLS, "more tool call")))
+    content = [writer.content(message.content, message.role, difference)] if message.content else []
+    parts += calls + content if message.role == "tool" else content + calls
+    body = "".join([*parts, images_html(message.images)]) or element("ep-note", "(empty)")
+    limit = {"system": _FOLDED_SYSTEM_PROMPT, "tool": _FOLDED_RESULT}.get(message.role)
+    if limit and len(message.content) > limit:
+        preview = element("ep-preview", label(" ".join(message.content[:200].split())), tag="span")
+        size = element("ep-size", count_of(len(message.content), "character"), tag="span")
+        body = fold(preview + size, body, is_open="<mark" in body or difference is not None)
+    board = find_board(message.content) if options.boards and message.role in ("user", "tool") else None
+    role = message.role if message.role in _ROLES else "other"
+    return (
+        f'<div class="ep-message ep-{role}" data-message="{entry.number}">{_heading(entry)}'
+        f"{element('ep-body', board_html(board) if board else '', body)}{_record_html(entry.record)}</div>"
+    )
+
+
+class _Writer(NamedTuple):
+    """Writes the texts of one message, cut and highlighted."""
+
+    options: Options
+    number: int
+    spans_in: Callable[[str], list[Span]]
+
+    def plain(self, text: str) -> str:
+        spans = self.spans_in(text)
+        return marked(text, 0, self.options.longest, spans) + self._rest(text, spans)
+
+    def call(self, call: ToolCall) -> str:
+        name = element("ep-tool-name", self.plain(call.name) or "tool call", tag="span")
+        return element("ep-call", name, element("ep-text", self.plain(call.arguments)))
+
+    def content(self, text: str, role: str, difference: int | None) -> str:
+        shown, spans = text[: self.options.longest], self.spans_in(text)
+        body = "".join(_segment_html(shown, part, spans, difference) for part in segments(shown, role))
+        if difference is not None and difference >= len(shown):
+            body += element("ep-parting", tag="span")
+        return element("ep-text ep-content", body) + self._rest(text, spans)
+
+    def cut_note(self, left_out: str) -> str:
+        return element("ep-note", f"Cut here: {left_out}. ", self.options.link_to_rest(self.number))
+
+    def _rest(self, text: str, spans: Sequence[Span]) -> str:
+        left = len(text) - self.options.longest
+        if left <= 0:
+            return ""
+        matching = ", <mark>with a match</mark>" if spans and spans[-1][1] > self.options.longest else ""
+        return self.cut_note(count_of(left, "more character") + matching)
+
+
+def _segment_html(text: str, segment: Segment, spans: Sequence[Span], difference: int | None) -> str:
+    def write(start: int, stop: int) -> str:
+        if difference is None or not start <= difference < stop:
+            return marked(text, start, stop, spans)
+        parting = element("ep-parting", tag="span")
+        return marked(text, start, difference, spans) + parting + marked(text, difference, stop, spans)
+
+    kind, start, stop = segment
+    ends = None if kind in ("prose", "aligned") else _ENDS.fullmatch(text, start, stop)
+    if ends is None:
+        return element(f"ep-{kind}", write(start, stop), tag="span")
+    opening, closing = (element("ep-tag", write(*ends.span(end)), tag="span") for end in (1, 3))
+    return element(f"ep-{kind}", opening, write(*ends.span(2)), closing, tag="span")
+
+
+def _heading(entry: Entry) -> str:
+    parts = [
+        element("ep-role", "final state" if entry.is_final_state else label(entry.message.role), tag="b")
+    ]
+    if entry.turn is not None:
+        parts.append(f"<span>turn {entry.turn:,}</span>")
+    record = entry.record or Turn()
+    if record.actions:
+        actions = ", ".join(map(value_line, plain(list(record.actions), max_items=100)))
+        parts.append(element("ep-actions", label(f"actions {shorten(actions, 200)}"), tag="span"))
+    if record.valid is False:
+        parts.append(element("ep-chip ep-failure", "invalid action", tag="span"))
+    if record.reward is not None:
+        tone = "success" if record.reward > 0 else "failure" if record.reward < 0 else "unknown"
+        reward = f"reward {'+' * (record.reward > 0)}{short_number(record.reward)}"
+        parts.append(element(f"ep-chip ep-{tone}", reward, tag="span"))
+    number = element("ep-number", f"{entry.number:,}", tag="span", title=f"Message {entry.number:,}")
+    return element("ep-heading", *parts, number)
+
+
+def _record_html(record: Turn | None) -> str:
+    if record is None or not record.info:
+        return ""
+    info = plain(dict(record.info), max_items=500)
+    whole = shorten(json.dumps(info, ensure_ascii=False, indent=2), LONGEST_TEXT)
+    preview = element("ep-preview", label(shorten(value_line(info), 200)), tag="span")
+    return element("ep-info", fold(preview, element("ep-text ep-aligned", verbatim(whole))))
