@@ -36,12 +36,13 @@ class Recorded(NamedTuple):
 def recorded_metrics(catalog: Catalog, scope: Scope, *, fields: bool = True) -> list[Recorded]:
     """Without `fields`, only those are checked that need no field to be read."""
     runs = set(scope.runs or catalog.runs)
-    return [
-        Recorded(dump, name, value, _ours(catalog, dump, name, fields))
-        for dump in catalog.dumps
-        if dump.run in runs
-        for name, value in dump.facts.metrics.items()
-    ]
+    dumps = [dump for dump in catalog.dumps if dump.run in runs]
+    return [item for dump in dumps for item in recorded_in(catalog, dump, fields=fields)]
+
+
+def recorded_in(catalog: Catalog, dump: PlacedDump, *, fields: bool = True) -> list[Recorded]:
+    metrics = dump.facts.metrics.items()
+    return [Recorded(dump, name, value, _ours(catalog, dump, name, fields)) for name, value in metrics]
 
 
 def disagreements(catalog: Catalog, scope: Scope) -> list[str]:

@@ -65,6 +65,10 @@ class Scan(NamedTuple):
     skipped: list[Skipped]
 
 
+def is_never_a_dump(name: str) -> bool:
+    return name.lower().endswith(_OTHER_ENDINGS)
+
+
 def roots_of(paths: Iterable[str | os.PathLike[str]]) -> tuple[Root, ...]:
     """One root needs no prefix. Several take as much of the end of their paths as tells them apart."""
     resolved = list(dict.fromkeys(_existing(path) for path in paths))
@@ -151,7 +155,7 @@ class _Walk:
             for path, status in self._entries(root, folder, relative):
                 if stat.S_ISDIR(status.st_mode):
                     pending.append((path, f"{relative}{path.name}/"))
-                elif path.name.lower().endswith(_OTHER_ENDINGS):
+                elif is_never_a_dump(path.name):
                     continue
                 elif stat.S_ISLNK(status.st_mode):
                     self.links.append((root, path, relative + path.name))
