@@ -41,9 +41,9 @@ def load_tokenizer(name: str) -> Any:
         path = Path(name).expanduser()
         file = path / "tokenizer.json" if path.is_dir() else path
         if file.is_file():
-            return Tokenizer.from_file(str(file))
+            return _compiled(Tokenizer.from_file(str(file)))
         if not path.is_dir() and _HUB_NAME.fullmatch(name):
-            return Tokenizer.from_pretrained(name)
+            return _compiled(Tokenizer.from_pretrained(name))
         cause = "the folder has no tokenizer.json" if path.is_dir() else "there is no such folder"
     except Exception as error:  # the library raises bare exceptions
         cause = shorten(one_line(str(error).strip().partition("\n")[0]), 200)
@@ -144,6 +144,11 @@ def contradicts_text(episode: Episode, batch: Batch, tokenizer: Any) -> bool:
     written = {word for message in episode.messages for word in _WORD.findall(message.content)}
     decoded = set(_WORD.findall(decode(tokenizer, tokens.ids[: tokens.prompt_length].tolist())))
     return bool(written) and len(written & decoded) < max(min(len(written), len(decoded)), 1) / 2
+
+
+def _compiled(tokenizer: Any) -> Any:
+    """From version 1.0 of the library, only a compiled tokenizer decodes."""
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def _vector(batch: Batch, name: str, row: int) -> NDArray[Any] | None:

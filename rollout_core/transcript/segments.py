@@ -1,4 +1,4 @@
-"""The parts of a message's text: reasoning, answer, tool calls and so on. Together they are the whole text."""
+"""The parts of a message's text: reasoning, answer, tool calls and so on. Together they are all of it."""
 
 import re
 from collections.abc import Iterator
