@@ -13,6 +13,7 @@ class Effect(NamedTuple):
     default: Summary
     overridden: Summary
     change: Difference | None  # None where no seed has a known success on both sides
+    flipped_seeds: list[int]
 
 
 def measure_effect(probe: Probe, pairs: Iterable[tuple[Record, Record]]) -> Effect:
@@ -24,6 +25,7 @@ def measure_effect(probe: Probe, pairs: Iterable[tuple[Record, Record]]) -> Effe
     )
     known = [(a.success, b.success) for a, b in outcomes if a.success is not None and b.success is not None]
     if not known:
-        return Effect(default, overridden, None)
-    before, after = zip(*known, strict=True)
-    return Effect(default, overridden, paired_difference(before, after, single_binary=True, rate=True))
+        return Effect(default, overridden, None, [])
+    change = paired_difference(*zip(*known, strict=True), single_binary=True, rate=True)
+    flipped = [a.seed for a, b in outcomes if {a.success, b.success} == {True, False}]
+    return Effect(default, overridden, change, flipped)

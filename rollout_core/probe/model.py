@@ -67,7 +67,9 @@ class ModelPolicy:
         except Exception as error:
             # The client quotes a server, after a dash, only if it words its errors as OpenAI does.
             detail = str(getattr(error, "body", None) or error.__cause__ or "")
-            cause = f"{error} - {detail}" if detail and " - " not in str(error) else str(error)
+            cause = (
+                f"{error} - {detail}" if detail not in str(error) and " - " not in str(error) else str(error)
+            )
             raise LensError(f"the request failed: {self._without_key(cause)}") from None
 
     def _without_key(self, text: str) -> str:

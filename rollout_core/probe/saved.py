@@ -59,18 +59,28 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
+def goal_texts(goal: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in plain(goal).items()
+    }
+
+
 def save(records: Iterable[Record], folder: Path, name: str) -> Path:
     """Write `<name>.jsonl` whole or not at all, as `<name>-2.jsonl` and so on where that exists."""
-    stem = re.sub(r"[^\w.+=-]+", "-", name).strip(".-")[:120]
     draft = folder / f".{uuid.uuid4().hex}.tmp"
     with _writing_in(folder):
         try:
             with draft.open("w", encoding="ascii", newline="\n") as file:
                 for record in records:
                     print(json.dumps(to_row(record), separators=(",", ":"), default=float), file=file)
-            return _publish(draft, stem)
+            return _publish(draft, file_name(name))
         finally:
             draft.unlink(missing_ok=True)
+
+
+def file_name(text: str) -> str:
+    return re.sub(r"[^\w.+=-]+", "-", text).strip(".-")[:120] or "probe"
 
 
 def probe_name(records: Sequence[Record]) -> str:

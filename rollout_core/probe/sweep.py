@@ -1,9 +1,9 @@
-"""Probes over environments, levels and policies, kept as a folder with one file for each policy."""
+"""Probes over environments, levels and policies, kept as a folder with one run for each policy."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from rollout_core.probe.players import policies_of
 from rollout_core.probe.record import Record, levels_within
 from rollout_core.probe.replay import saved_rows
 from rollout_core.probe.runner import build
-from rollout_core.probe.saved import save
+from rollout_core.probe.saved import check_writable, file_name, save
 from rollout_core.probe.summary import Outcome, Summary, summarize
 
 
@@ -44,9 +44,26 @@ def run_sweep(probes: Sequence[Probe], server: Server | None = None) -> Iterator
         yield from run_probe(probe, server, instance(probe.spec.id))
 
 
+def new_sweep_folder(parent: Path, name: str) -> Path:
+    check_writable(parent)
+    copies, folder = count(2), parent / name
+    while True:
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            folder = parent / f"{name}-{next(copies)}"
+        else:
+            return folder
+
+
 def save_sweep(records: Iterable[Record], folder: Path) -> list[Path]:
-    """Each policy gets a file, and so a run, of its own: a rate over several would mean nothing."""
-    return [save(own, folder, policy) for policy, own in groupby(records, key=lambda record: record.policy)]
+    """Each policy gets a folder, and so a run, of its own: a rate over several would mean nothing."""
+    by_policy = groupby(records, key=lambda record: record.policy)
+    return [save(own, folder / file_name(policy), "episodes") for policy, own in by_policy]
+
+
+def sweep_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*/episodes*.jsonl"))
 
 
 def cells_of(records: Iterable[Record]) -> list[Cell]:
@@ -58,7 +75,7 @@ def cells_of(records: Iterable[Record]) -> list[Cell]:
 
 def load_sweep(folder: Path) -> list[Cell]:
     cells = []
-    for file in sorted(folder.glob("*.jsonl")):
+    for file in sweep_files(folder):
         outcomes: dict[tuple[str, int, str], list[Outcome]] = defaultdict(list)
         for row in saved_rows(file):
             outcomes[row["env"], row["difficulty"], row["policy"]].append(

@@ -8,6 +8,7 @@ from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.players import make_player
 from rollout_core.probe.record import Record, levels_within, pose
 from rollout_core.probe.runner import Playthrough, build
+from rollout_core.text import count_of, percent
 
 PASS_RATE = 0.9
 _DOUBTFUL_RATE = 0.5
@@ -29,8 +30,22 @@ class Solvability(NamedTuple):
         return "doubtful" if self.solvable_rate >= _DOUBTFUL_RATE else "unsolvable"
 
     @property
+    def text(self) -> str:
+        return self.grade if self.solvable_rate is None else percent(self.solvable_rate).replace(".0%", "%")
+
+    @property
     def failed(self) -> bool:
         return self.grade in ("doubtful", "unsolvable")
+
+
+def verdict(levels: Sequence[Solvability]) -> str:
+    unproven = sum(level.solvable_rate is None for level in levels)
+    if unproven == len(levels):
+        return "Solvability is unproven, since there is no oracle."
+    passed = sum(level.grade == "solvable" for level in levels)
+    rest = f" Without an oracle, {unproven:,} more are unproven." if unproven else ""
+    played = count_of(len(levels) - unproven, "level")
+    return f"The oracle solves at least {PASS_RATE:.0%} on {passed:,} of {played}.{rest}"
 
 
 def count_levels(specs: Sequence[EnvSpec], max_difficulty: int) -> int:

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from rollout_core.cli import environment_options as options
 from rollout_core.cli.output import add_json_option, print_json, warn
-from rollout_core.probe.audit.checks import audit, count_steps
-from rollout_core.text import count_of, one_line
+from rollout_core.probe.audit.checks import audit, count_steps, verdict
+from rollout_core.text import one_line
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,8 +26,7 @@ def run(args: Namespace) -> int:
         for env_id, check, detail, seeds, difficulty, policy in findings:
             print(one_line(f"{env_id}  {check}: {detail}"))
             print(one_line(f"  difficulty {difficulty}, policy {policy}, seeds {', '.join(map(str, seeds))}"))
-        found = count_of(len(findings), "finding") if findings else "No findings"
-        print(f"{found} in {count_of(len(specs), 'environment')}.")
+        print(verdict(findings, specs))
     for step in steps:
         if step.unchecked:
             warn(step.unchecked)

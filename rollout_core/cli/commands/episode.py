@@ -1,6 +1,5 @@
 """`rollout-lens episode`: one episode, with what the policy could not see."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from textwrap import indent
 
@@ -10,7 +9,7 @@ from rollout_core.envs.registry import DEFAULT_ENV
 from rollout_core.episode import Message
 from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.record import Exchange, Record
-from rollout_core.probe.saved import plain
+from rollout_core.probe.saved import goal_texts
 from rollout_core.text import count_of, number, one_line, printable, shorten
 
 _BRIEF = 300  # characters of a tool result or a system prompt
@@ -31,8 +30,8 @@ def run(args: Namespace) -> int:
     _heading(f"{record.problem.env}, difficulty {args.difficulty}, seed {args.seed}, policy {record.policy}")
     if record.goal is not None:
         _heading("Hidden goal", spaced=True)
-        for name, value in plain(record.goal).items():
-            _block(name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+        for name, value in goal_texts(record.goal).items():
+            _block(name, value)
     _heading("Opening", spaced=True)
     for message in record.opening:
         _message(message, args.verbose)

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from rollout_core.cli import environment_options as options
 from rollout_core.cli.output import add_json_option, print_json, print_table, warn
-from rollout_core.probe.validate import PASS_RATE, Solvability, count_levels, validate
-from rollout_core.text import count_of, one_line, percent
+from rollout_core.probe.validate import Solvability, count_levels, validate, verdict
+from rollout_core.text import count_of, one_line
 
 _COLOURS = {"solvable": "green", "doubtful": "yellow", "unsolvable": "red", "unproven": "dim"}
 
@@ -60,12 +60,8 @@ def _print_levels(levels: Sequence[Solvability], trials: int) -> None:
         for outcome in dict.fromkeys(record.outcome for record in level.failures):
             seeds = ", ".join(str(x.problem.seed) for x in level.failures if x.outcome == outcome)
             print(one_line(f"{level.env_id}, difficulty {level.difficulty}, seeds {seeds}: {outcome}"))
-    proven = [level for level in levels if level.solvable_rate is not None]
-    passed = sum(not level.failed for level in proven)
-    unproven = f"; {len(levels) - len(proven):,} unproven" if len(proven) < len(levels) else ""
-    print(f"{passed:,} of {count_of(len(levels), 'level')} reach {PASS_RATE:.0%}{unproven}.")
+    print(verdict(levels))
 
 
 def _cell(level: Solvability) -> Text:
-    text = level.grade if level.solvable_rate is None else percent(level.solvable_rate).replace(".0%", "%")
-    return Text(text, style=_COLOURS[level.grade])
+    return Text(level.text, style=_COLOURS[level.grade])

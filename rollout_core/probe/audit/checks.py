@@ -10,6 +10,7 @@ from rollout_core.probe.audit.junk import check_junk
 from rollout_core.probe.audit.subject import Finding, Subject
 from rollout_core.probe.audit.task import check_axes, check_placeholders, check_solvable
 from rollout_core.probe.record import Record
+from rollout_core.text import count_of
 
 MEANINGS = {
     "junk_success": "a junk policy succeeds more often than chance",
@@ -45,6 +46,11 @@ def audit(specs: Sequence[EnvSpec], seed: int, sources: Sequence[str] | None = N
                 steady += witnesses(subject)
             yield Step(findings)
     yield Step([] if sources is None else list(check_other_process(steady, sources)))
+
+
+def verdict(findings: Sequence[Finding], specs: Sequence[EnvSpec]) -> str:
+    found = count_of(len(findings), "finding") if findings else "No findings"
+    return f"{found} in {count_of(len(specs), 'environment')}."
 
 
 def _unchecked(subject: Subject) -> str | None:

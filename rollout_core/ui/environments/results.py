@@ -1,0 +1,121 @@
+"""The results of a probe. A cell, a point and a row all lead to their episodes."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from rollout_core.figures.probe import reward_histogram, success_curves, success_map
+from rollout_core.figures.style import PLOT_CONFIG
+from rollout_core.probe.band import band
+from rollout_core.probe.summary import Summary
+from rollout_core.probe.sweep import Cell
+from rollout_core.stats import mixed_group_chance
+from rollout_core.text import count_of, number, percent
+from rollout_core.ui import links, notices, url
+from rollout_core.ui.environments.bench import Bench
+from rollout_core.ui.environments.points import clicked_position
+from rollout_core.ui.tables import number_column, percent_column, show_table
+
+_GROUP_SIZES = (4, 5, 8, 16, 32, 64)
+_WIDE_MAP = 12  # levels; a map with more takes the whole width
+
+
+def show(bench: Bench, cells: Sequence[Cell], row: DeltaGenerator, file_of: Callable[[Cell], Path]) -> None:
+    summaries = [cell.summary for cell in cells]
+    with row:
+        group_size = url.select("Group size", "group_size", _GROUP_SIZES, default=2, width=110)
+        low, high = band(group_size)
+        with st.container():
+            notices.caption(
+                f"Orange marks where training learns: from {percent(low)} to {percent(high)} success, most",
+                f"groups of {group_size} rollouts hold a success and a failure, if problems are equally hard.",
+                "Click a cell, a point or a row for its episodes.",
+            )
+    _show_errors(summaries)
+    clicks = _show_maps(summaries, group_size)
+    notices.heading("Success against difficulty, with 95% intervals")
+    clicks.append(clicked_position(success_curves(summaries, group_size), "probe_curves"))
+    _show_histogram(summaries)
+    notices.heading("Statistics")
+    clicks.append(_show_statistics(summaries, group_size))
+    for position in clicks:
+        if position is not None:
+            _open_episodes(bench, summaries[position], file_of(cells[position]))
+
+
+def _show_errors(summaries: Sequence[Summary]) -> None:
+    if troubled := [summary for summary in summaries if summary.errors]:
+        total = sum(summary.n_errors for summary in troubled)
+        notices.warning(
+            f"{count_of(total, 'episode')} ended in an error, left out of the cells marked *.",
+            *(f"{_name(x)}, seed {x.errors[0]['seed']}: {x.errors[0]['error']}" for x in troubled),
+        )
+
+
+def _show_maps(summaries: Sequence[Summary], group_size: int) -> list[int | None]:
+    policies = list(dict.fromkeys(summary.policy for summary in summaries))
+    across = 1 if len({summary.difficulty for summary in summaries}) > _WIDE_MAP else 2
+    clicks = []
+    for start in range(0, len(policies), across):
+        for column, policy in zip(st.columns(across, gap="medium"), policies[start:], strict=False):
+            with column, st.container(gap="xsmall"):
+                sizes = sorted({summary.n_episodes for summary in summaries if summary.policy == policy})
+                each = f"{sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else f"{sizes[0]:,}"
+                notices.heading(f"{policy}: % success in {each} episodes")
+                figure = success_map(summaries, policy, group_size)
+                clicks.append(clicked_position(figure, f"chart_probe_map_{policies.index(policy)}"))
+    return clicks
+
+
+def _show_statistics(summaries: Sequence[Summary], group_size: int) -> int | None:
+    frame = pd.DataFrame(
+        {
+            "Policy": x.policy,
+            "Env": x.env_id,
+            "Level": x.difficulty,
+            "Success": x.success_rate,
+            "95% interval": x.interval_text,
+            "Mixed": None if x.success_rate is None else mixed_group_chance(x.success_rate, group_size),
+            "Reward": x.mean_reward,
+            "Std": x.std_reward,
+            "Min": x.min_reward,
+            "Max": x.max_reward,
+            "Turns": x.mean_turns,
+            "Episodes": x.n_episodes,
+            "Errors": x.n_errors,
+        }
+        for x in summaries
+    )
+    mixed = "The chance that a group is mixed, 1 − p^G − (1−p)^G, were all problems equally hard."
+    columns = {name: number_column() for name in ("Reward", "Std", "Min", "Max")}
+    columns |= {"Success": percent_column(), "Mixed": percent_column(mixed), "Turns": number_column(places=1)}
+    return show_table(frame, "probe", columns, clickable=True, rows_shown=11)
+
+
+def _show_histogram(summaries: Sequence[Summary]) -> None:
+    about, chart = st.columns([1, 2], gap="medium")
+    with about:
+        notices.heading("Reward histogram")
+        summary = url.select("Cell", "cell", summaries, spell=_name, label_visibility="collapsed")
+        endings = ", ".join(f"{reason} {count:,}" for reason, count in summary.reasons.items())
+        notices.caption(f"Mean reward {number(summary.mean_reward)}.", endings and f"Ended by {endings}.")
+    chart.plotly_chart(reward_histogram(summary), key="probe_histogram", config=PLOT_CONFIG)
+
+
+def _name(summary: Summary) -> str:
+    return f"{summary.policy}, {summary.env_id}, level {summary.difficulty}"
+
+
+def _open_episodes(bench: Bench, summary: Summary, file: Path) -> None:
+    workspace, catalog = bench.view.workspace, bench.view.catalog
+    if all(dump.found.path != file for dump in catalog.dumps):
+        workspace.library.refresh()
+        catalog = workspace.snapshot(catalog.choices).catalog
+    for dump in catalog.dumps:
+        if dump.found.path == file:
+            address = {"run": dump.run, "env": summary.env_id, "where": f"difficulty == {summary.difficulty}"}
+            links.go_to(bench.view, "episodes", dict(address))
+    notices.error(f"{file} could not be indexed. The Files page gives the cause.")
