@@ -53,19 +53,27 @@ class Comparison(NamedTuple):
 
 
 def sample_of(
-    catalog: Catalog, checkpoint: Checkpoint, values: Floats, scope: Scope = EVERYTHING, *, rate: bool
+    catalog: Catalog,
+    checkpoint: Checkpoint,
+    values: Floats,
+    scope: Scope = EVERYTHING,
+    *,
+    rate: bool,
+    weights: Floats | None = None,
 ) -> Sample | None:
+    """`weights` are as in `tallies`, and above 0 wherever the value is known."""
     ids = scope.ids_at(catalog, checkpoint)
     ids = ids[~np.isnan(values[ids])]
-    known, problem = values[ids], catalog.columns.problem[ids]
+    weight = np.ones(len(ids)) if weights is None else weights[ids]
+    known, problem = values[ids] * weight, catalog.columns.problem[ids]
     cluster = np.unique(catalog.columns.cluster[ids], return_inverse=True)[1]
     estimator = stats.clustered_rate if rate else stats.clustered_mean
-    estimate = estimator(np.bincount(cluster, known), np.bincount(cluster))
+    estimate = estimator(np.bincount(cluster, known), np.bincount(cluster, weight))
     if estimate is None:
         return None
     named = problem != NONE
     problems, member, rollouts = np.unique(problem[named], return_inverse=True, return_counts=True)
-    means = np.bincount(member, known[named]) / rollouts
+    means = np.bincount(member, known[named]) / np.bincount(member, weight[named])
     return Sample(checkpoint, estimate, problems, means, rollouts, len(np.unique(cluster[~named])))
 
 
