@@ -1,0 +1,140 @@
+"""What became of a run: a collapse, a lesser fall, or mastery."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from rollout_core.analysis.health.changes import (
+    Change,
+    Level,
+    baselines,
+    beyond_noise,
+    histories,
+    movement,
+    tested_change,
+)
+from rollout_core.analysis.health.evidence import Evidence
+from rollout_core.analysis.health.signal import Finding, Severity, SignalCurve
+from rollout_core.analysis.wording import value_text
+from rollout_core.index.columns import Checkpoint
+
+MASTERY = "dead_all_pass"
+
+_LEAST_FALL = {"success": 0.03, "reward": 0.1}  # as in `Watch.least`
+_COLLAPSE_FALL = 0.1  # or half of the best rate
+_COLLAPSE_UNSOLVED = 0.05
+_MASTERY_RISE = 0.1  # in all-pass dead groups
+
+
+class Course(NamedTuple):
+    finding: Finding | None = None
+    direction: int = 0  # −1 after a fall that lasts, else 1 after a rise, else 0
+
+
+def courses(evidence: Evidence, curves: Mapping[str, SignalCurve]) -> dict[str, Course]:
+    """For each run with two steps, by its success or else by its reward."""
+    runs: dict[str, Course] = {}
+    judge = _Judge(curves)
+    for key, least in _LEAST_FALL.items():
+        if key not in curves:
+            continue
+        signal, curve = curves[key]
+        values = signal.measure(evidence)
+        for run, history in histories(curve).items():
+            if run not in runs and len(history) > 1:
+                tested = (tested_change(evidence, signal, values, *pair, least) for pair in _pairs(history))
+                changes = beyond_noise(list(filter(None, tested)), math.comb(len(history), 2))
+                runs[run] = judge.course(changes, history[-1])
+    return runs
+
+
+def _pairs(history: Sequence[Level]) -> list[tuple[Level, Level]]:
+    """Each checkpoint after the best one before it, and the last after the worst."""
+    usable, pairs = set(baselines(history)), []
+    best = None
+    for level in history:
+        if best and level.value < best.value:
+            pairs.append((best, level))
+        elif level in usable:
+            best = level
+    worst = min(baselines(history), key=lambda level: level.value)
+    return pairs + [(worst, history[-1])] * (worst.value < history[-1].value)
+
+
+class _Judge:
+    def __init__(self, curves: Mapping[str, SignalCurve]) -> None:
+        self._signals = {key: item.signal for key, item in curves.items()}
+        self._levels: dict[tuple[str, Checkpoint], float] = {
+            (key, point.checkpoint): point.estimate.value
+            for key in ("unsolved_groups", "dead_groups", MASTERY)
+            if key in curves
+            for point in curves[key].curve.points
+            if point.estimate
+        }
+
+    def course(self, changes: Sequence[Change], last: Level) -> Course:
+        def gravity(fall: Change) -> tuple[bool, bool, bool, float]:
+            depth = fall.before.value - fall.after.value
+            return self._doubt(fall) is None, not _recovered(fall, last), fall.after == last, depth
+
+        falls = [change for change in changes if change.after.value < change.before.value]
+        rose = len(falls) < len(changes)
+        if falls:
+            lasts = any(not _recovered(fall, last) for fall in falls)
+            return Course(self._fall(max(falls, key=gravity), last), -1 if lasts else int(rose))
+        return Course(self._mastery(changes[0]), 1) if rose else Course()
+
+    def _fall(self, fall: Change, last: Level) -> Finding:
+        doubt, recovered = self._doubt(fall), _recovered(fall, last)
+        unsolved = self._movement("unsolved_groups", fall)
+        sentences = [f"{fall}, and groups without a success {unsolved}." if unsolved else f"{fall}."]
+        if fall.after != last:
+            now = value_text(last.value, rate=fall.signal.kind == "rate")
+            sentences.append(
+                f"At step {last.checkpoint.step} it is {'back at' if recovered else 'still'} {now}."
+            )
+        if doubt:
+            sentences.append(f"It is not called a collapse, because {doubt}.")
+        elif recovered:
+            sentences.append("The run collapsed, and has since regained at least half of the fall.")
+        severity: Severity = "warning" if doubt or recovered else "collapse"
+        key = fall.signal.key if doubt else "unsolved_groups"
+        return Finding(severity, " ".join(sentences), fall.after.checkpoint, key, fall.p_value)
+
+    def _doubt(self, fall: Change) -> str | None:
+        """Why a significant fall is not called a collapse."""
+        if fall.signal.key != "success":
+            return "success is unknown, and a success rule is needed to tell"
+        if not fall.comparison.paired:
+            return "the problems cannot be paired, and harder ones would look the same"
+        if fall.before.value - fall.after.value < min(_COLLAPSE_FALL, fall.before.value / 2):
+            return "the fall is small"
+        if (rise := self._rise("unsolved_groups", fall)) is None:
+            return "that takes several rollouts of each problem to confirm"
+        return "about as many groups still find a success" if rise < _COLLAPSE_UNSOLVED else None
+
+    def _mastery(self, rise: Change) -> Finding | None:
+        solved, dead = self._rise(MASTERY, rise), self._rise("dead_groups", rise)
+        if solved is None or dead is None or solved < max(_MASTERY_RISE, dead / 2):
+            return None
+        text = (
+            f"{rise}, and all-pass dead groups {self._movement(MASTERY, rise)}. "
+            "Groups die here because the run solves them, which is no collapse."
+        )
+        return Finding("note", text, rise.after.checkpoint, MASTERY, rise.p_value)
+
+    def _ends(self, key: str, change: Change) -> tuple[float, float] | None:
+        before, after = (self._levels.get((key, end.checkpoint)) for end in (change.before, change.after))
+        return None if before is None or after is None else (before, after)
+
+    def _rise(self, key: str, change: Change) -> float | None:
+        ends = self._ends(key, change)
+        return ends[1] - ends[0] if ends else None
+
+    def _movement(self, key: str, change: Change) -> str | None:
+        ends = self._ends(key, change)
+        return movement(self._signals[key], *ends) if ends else None
+
+
+def _recovered(fall: Change, last: Level) -> bool:
+    return last.value >= (fall.before.value + fall.after.value) / 2

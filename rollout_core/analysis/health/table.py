@@ -1,0 +1,92 @@
+"""Every signal, in the order shown."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import get_args
+
+from rollout_core.analysis.health import group_signals as groups
+from rollout_core.analysis.health import response_signals as responses
+from rollout_core.analysis.health.evidence import Evidence
+from rollout_core.analysis.health.response_signals import Outcome
+from rollout_core.analysis.health.signal import Signal, Values, Watch
+
+
+def _by_outcome(
+    key: str, title: str, measure: Callable[[Evidence, Outcome], Values], about: str
+) -> list[Signal]:
+    def signal(outcome: Outcome) -> Signal:
+        return Signal(
+            f"{key}_of_{outcome}",
+            f"{title} of {outcome}",
+            "Length",
+            "number",
+            lambda evidence: measure(evidence, outcome),
+            f"{about}, {'where success is unknown' if outcome == 'episodes' else f'over {outcome} alone'}.",
+            Watch("either", 1 / 3, "note"),
+        )
+
+    return [signal(outcome) for outcome in get_args(Outcome)]
+
+
+# fmt: off
+FROM_INDEX = (
+    Signal("success", "Success rate", "Outcome", "rate", groups.success,
+           "The share of episodes that succeed. A point opens the failures."),
+    Signal("reward", "Mean reward", "Outcome", "number", groups.reward,
+           "Stands in for the success rate where success is unknown."),
+    Signal("unsolved_groups", "Groups without a success", "Outcome", "rate", groups.unsolved_groups,
+           "Every rollout fails, whatever the scores. They multiply in a collapse."),
+    Signal("reward_spread", "Reward spread", "Outcome", "number", groups.reward_spread,
+           "Standard deviation of scores within a group. It falls before a collapse, and with mastery.",
+           Watch("down", 1 / 3, meaning="Groups give less to learn from.", expected="with progress")),
+    Signal("dead_groups", "Dead groups", "Dead groups", "rate", groups.dead_groups,
+           "All rollouts of the group have the same score, so GRPO gets no gradient from it.",
+           Watch("up", 0.1, meaning="They give GRPO no gradient.", expected="with mastery")),
+    Signal("dead_all_fail", "All-fail dead groups", "Dead groups", "rate",
+           partial(groups.dead_groups, outcome="all fail"),
+           "Equal scores and no success: the problem is too hard, or exploration has stopped.",
+           Watch("up", 0.1, meaning="Nothing pulls the model towards solving these problems.")),
+    Signal("dead_all_pass", "All-pass dead groups", "Dead groups", "rate",
+           partial(groups.dead_groups, outcome="all pass"),
+           "Equal scores and no failure: the problem is mastered.",
+           Watch("up", 0.1, "note", "These groups die because they are solved, which is no collapse.")),
+    Signal("dead_other", "Other dead groups", "Dead groups", "rate",
+           partial(groups.dead_groups, outcome="other"),
+           "Equal scores with mixed or partly unknown outcomes.",
+           Watch("up", 0.1, meaning="The score does not tell their successes from their failures.")),
+    *_by_outcome("turns", "Turns", responses.turns, "Model turns in an episode"),
+    *_by_outcome("length", "Response length", responses.characters, "Characters that the model wrote"),
+    Signal("outscoring_failures", "Failures that outscore a success", "Reward", "rate",
+           groups.outscoring_failures,
+           "Of the failures whose group has a success, those that score higher than one.",
+           Watch("up", 0.05, meaning="In those groups the reward favours failing.")),
+)
+
+# These wait until the dumps' text and tensors have been read.
+FROM_DUMPS = (
+    Signal("format_failures", "Format failures", "Text", "rate", responses.format_failures,
+           "Turns that break the run's answer format, or that the environment marked invalid.",
+           Watch("up", 0.05)),
+    Signal("repetition", "Repetition", "Text", "share", responses.repetition,
+           "3-grams that came earlier in the same response: of words, or of tokens where there is no text.",
+           Watch("up", 0.05)),
+    Signal("sameness_across", "Sameness across problems", "Text", "share", responses.sameness_across,
+           "Overlap of reasoning between different problems. A text proxy for template collapse: "
+           "the published measure needs log-probabilities.",
+           Watch("up", 0.1, meaning="This is a text proxy for template collapse.", beside="sameness_within")),
+    Signal("sameness_within", "Sameness within a problem", "Text", "share", responses.sameness_within,
+           "The same text proxy between rollouts of one problem. When sameness across problems climbs "
+           "to meet it, the reasoning ignores the problem."),
+    *_by_outcome("tokens", "Response tokens", responses.tokens, "Tokens that the model wrote"),
+    Signal("at_token_limit", "Responses at the token limit", "Length", "rate", responses.at_token_limit,
+           "They fill the response tensor, or the dump says that they were cut off.",
+           Watch("up", 0.05)),
+    Signal("entropy", "Entropy", "Entropy and KL", "number", partial(responses.token_mean, name="entropy"),
+           "Mean over response tokens, in nats. Near zero, the policy has stopped exploring.",
+           Watch("either", 0.5)),
+    Signal("kl", "KL from the reference", "Entropy and KL", "number",
+           partial(responses.token_mean, name="kl"),
+           "The policy's log-probability minus the reference's, as a mean over response tokens.",
+           Watch("up", 0.5, "note")),
+)
+# fmt: on
