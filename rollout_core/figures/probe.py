@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import cycle, pairwise, product
 from typing import Any
 
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from rollout_core.figures.style import BAD, COLOURS, GOOD, NEUTRAL, finish, literal, run_pens, translucent
+from rollout_core.figures.style import BAD, COLOURS, GOOD, NEUTRAL, finish, literal, translucent
 from rollout_core.probe.band import band, in_band
 from rollout_core.probe.curriculum import Lesson
 from rollout_core.probe.players import SCRIPTED
@@ -38,20 +38,27 @@ def success_map(summaries: Sequence[Summary], policy: str, group_size: int) -> g
         marker={"symbol": "square", "size": _ROW_HEIGHT - 4, "color": "rgba(0,0,0,0)"},
         **_hover(own),
     )
-    figure = finish(go.Figure(markers), 60 + _ROW_HEIGHT * len(envs), showlegend=False, shapes=tiles)
+    # A click goes to the nearest marker, so a cell that was not played needs one too.
+    gaps = sorted(set(product(range(len(levels)), range(len(envs)))) - set(zip(columns, rows, strict=True)))
+    blanks = go.Scatter(x=[x for x, _ in gaps], y=[y for _, y in gaps], mode="markers", marker=markers.marker)
+    blanks.update(hovertext="Not played", hoverinfo="text")
+    figure = finish(
+        go.Figure([markers, blanks]), 60 + _ROW_HEIGHT * len(envs), showlegend=False, shapes=tiles
+    )
     fixed = {"showgrid": False, "zeroline": False, "fixedrange": True}
     figure.update_xaxes(
         _ticks([str(level) for level in levels]), title_text="Difficulty", title_standoff=12, **fixed
     )
     figure.update_yaxes(_ticks([_short(env) for env in envs]), **fixed)
-    return figure.update_layout(yaxis_range=[len(envs) - 0.5, -0.5], margin_t=4, hoverdistance=40)
+    return figure.update_layout(yaxis_range=[len(envs) - 0.5, -0.5], margin_t=4, hoverdistance=-1)
 
 
 def success_curves(summaries: Sequence[Summary], group_size: int) -> go.Figure:
     """A panel for each environment and a line for each policy, over the learning band."""
     envs = list(dict.fromkeys(summary.env_id for summary in summaries))
     policies = list(dict.fromkeys(summary.policy for summary in summaries))
-    pens = run_pens(list(dict.fromkeys(["heuristic", "oracle", *SCRIPTED, *policies])))
+    ranks = list(dict.fromkeys(["heuristic", "oracle", *SCRIPTED, *policies]))
+    colours = dict(zip(ranks, cycle(colour for colour in COLOURS if colour != _ORANGE), strict=False))
     down = math.ceil(len(envs) / _PANELS_ACROSS)
     across, height = math.ceil(len(envs) / down), 100 + (260 if len(envs) < 3 else 175) * down
     figure = make_subplots(
@@ -76,7 +83,7 @@ def success_curves(summaries: Sequence[Summary], group_size: int) -> go.Figure:
                 if (summary.env_id, summary.policy) == (env, policy) and summary.success_rate is not None
             }
             if own:
-                line = _line(own, pens[policy].colour, literal(policy))
+                line = _line(own, colours[policy], literal(policy))
                 figure.add_trace(
                     line.update(xaxis=x, yaxis=y, legendgroup=policy, showlegend=policy not in named)
                 )
@@ -105,7 +112,7 @@ def reward_histogram(summary: Summary) -> go.Figure:
         hoverinfo="text",
     )
     figure = finish(go.Figure(bars), 220, bargap=0.06)
-    figure.update_xaxes(title_text="Reward", tickvals=summary.reward_bin_edges[::2], title_standoff=12)
+    figure.update_xaxes(title_text="Reward", tickvals=summary.reward_bin_edges, title_standoff=12)
     return figure.update_yaxes(title_text="Episodes", tickformat=",d")
 
 

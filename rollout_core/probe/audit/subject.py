@@ -15,7 +15,7 @@ _SEEDS_SHOWN = 10
 
 
 class Finding(NamedTuple):
-    """`rollout-lens episode` with this difficulty, policy and one of these seeds shows the fault."""
+    """The seeds are of episodes at this difficulty under this policy. `detail` quotes a malformed action."""
 
     env_id: str
     check: str
@@ -55,7 +55,7 @@ def finding(check: str, detail: str, evidence: Sequence[Record]) -> Finding:
     alike = [
         x.problem.seed for x in evidence if (x.problem.difficulty, x.policy) == (problem.difficulty, policy)
     ]
-    seeds = list(dict.fromkeys(alike))[:_SEEDS_SHOWN]
+    seeds = sorted(list(dict.fromkeys(alike))[:_SEEDS_SHOWN])
     return Finding(problem.env, check, detail, seeds, problem.difficulty, policy)
 
 

@@ -13,10 +13,10 @@ from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.effect import Effect, measure_effect
 from rollout_core.probe.record import axis_text, axis_values
 from rollout_core.text import count_of, number, percent
+from rollout_core.transcript.markup import verbatim
 from rollout_core.ui import notices
 from rollout_core.ui.environments import controls, jobs
 from rollout_core.ui.environments.bench import AXIS_PREFIX, Bench
-from rollout_core.ui.environments.markup import escaped
 
 _ACROSS = 3
 _SEEDS = 200
@@ -32,8 +32,8 @@ def show(bench: Bench, spec: EnvSpec, levels: Sequence[int], level: int, seed: i
         notices.heading("Axes")
         ordered = sorted(spec.axes, key=lambda axis: axis.name in spec.inert_axes)
         for start in range(0, len(ordered), _ACROSS):
-            for column, axis in zip(st.columns(_ACROSS, border=True), ordered[start:], strict=False):
-                with column:
+            for column, axis in zip(st.columns(_ACROSS), ordered[start:], strict=False):
+                with column.container(border=True, height="stretch"):
                     _show_card(spec, axis, levels, level, values[axis.name])
     with effect, st.container(key="effect"):
         notices.heading("Effect of overrides")
@@ -52,8 +52,8 @@ def _show_card(spec: EnvSpec, axis: Axis, levels: Sequence[int], level: int, val
     ends = f"{axis_text(axis.at(levels[0]))} to {axis_text(axis.at(levels[-1]))}"
     state = "lens-inert" if inert else "lens-moved" * (value != axis.at(level))
     st.html(
-        f'<div class="lens-card {state}"><div><b>{escaped(axis.name)}</b> '
-        f"<code>{escaped(axis.formula)}</code></div><small>{escaped(axis.governs)}</small>"
+        f'<div class="lens-card {state}"><div><b>{verbatim(axis.name)}</b> '
+        f"<code>{verbatim(axis.formula)}</code></div><small>{verbatim(axis.governs)}</small>"
         f'<img alt="{ends}" title="{ends}" src="data:image/svg+xml;base64,{curve}"></div>'
     )
     if inert or axis.bounds is None or axis.bounds[0] == axis.bounds[1]:

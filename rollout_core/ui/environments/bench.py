@@ -11,6 +11,7 @@ from rollout_core.envs.registry import Registry, load_registry
 from rollout_core.probe.model import Server, server_at
 from rollout_core.probe.players import policies_of
 from rollout_core.probe.runner import build
+from rollout_core.transcript.html import stylesheet
 from rollout_core.ui import links, notices
 from rollout_core.ui.view import View
 
@@ -47,7 +48,9 @@ class Bench(NamedTuple):
 
 
 def open_bench(view: View) -> Bench:
-    st.html(Path(__file__).with_name("style.css"))
+    st.html(
+        f"<style>{stylesheet()}{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>"
+    )
     registry = _registry(view.launch.envs)
     notices.warning(*registry.faults)
     return Bench(view, registry, server_at(view.launch.endpoint, view.launch.model))

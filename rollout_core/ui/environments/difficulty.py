@@ -8,10 +8,12 @@ import streamlit as st
 from rollout_core.envs.protocol import EnvSpec
 from rollout_core.probe.record import axis_text, axis_values, pose
 from rollout_core.probe.runner import Playthrough, build
+from rollout_core.transcript.boards import board_html, find_board
+from rollout_core.transcript.markup import element, verbatim
 from rollout_core.ui import notices
 from rollout_core.ui.environments import axes, controls
 from rollout_core.ui.environments.bench import Bench
-from rollout_core.ui.environments.markup import escaped, goal_html, text_html
+from rollout_core.ui.environments.markup import goal_html, text_html
 from rollout_core.ui.tables import as_csv
 
 
@@ -37,7 +39,7 @@ def _show_table(spec: EnvSpec, levels: Sequence[int], marked: int) -> None:
     classes = [' class="lens-inert"' if name in spec.inert_axes else "" for name in rows[0]]
 
     def line(tag: str, cells: Sequence[str], current: bool = False) -> str:
-        inner = (f"<{tag}{kind}>{escaped(x)}</{tag}>" for kind, x in zip(classes, cells, strict=True))
+        inner = (f"<{tag}{kind}>{verbatim(x)}</{tag}>" for kind, x in zip(classes, cells, strict=True))
         return f'<tr aria-current="{str(current).lower()}">{"".join(inner)}</tr>'
 
     body = "".join(line("td", list(map(axis_text, row.values())), row["d"] == marked) for row in rows)
@@ -66,7 +68,8 @@ def _show_sample(spec: EnvSpec, level: int, seed: int) -> None:
             notices.error(record.error)
             return
         task = "\n\n".join(message.content for message in record.opening if message.role != "system")
-        st.html(text_html(task))
+        board = find_board(task)
+        st.html(element("lens-sample", board_html(board) if board else "", text_html(task)))
         if record.goal:
             with st.expander("Hidden goal", expanded=True):
                 st.html(goal_html(record.goal))

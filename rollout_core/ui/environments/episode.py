@@ -4,11 +4,17 @@ import streamlit as st
 
 from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.record import Record, axis_text
+from rollout_core.probe.saved import to_row
+from rollout_core.readers.probe import as_episode
+from rollout_core.readers.source import Notes
 from rollout_core.text import count_of, number
+from rollout_core.transcript.entries import entries_of
+from rollout_core.transcript.html import Options, messages_html
+from rollout_core.transcript.markup import element, verbatim
 from rollout_core.ui import notices
 from rollout_core.ui.environments import controls, jobs
 from rollout_core.ui.environments.bench import Bench
-from rollout_core.ui.environments.markup import escaped, goal_html
+from rollout_core.ui.environments.markup import goal_html
 
 
 def show(bench: Bench) -> None:
@@ -45,7 +51,8 @@ def show(bench: Bench) -> None:
 
 
 def _show_conversation(record: Record) -> None:
-    pass
+    entries = entries_of(as_episode(to_row(record), Notes()))
+    st.html(element("ep-episode", messages_html(entries, Options())))
 
 
 def _show_facts(record: Record) -> None:
@@ -58,7 +65,7 @@ def _show_facts(record: Record) -> None:
         )
         notices.heading(f"Reward {number(record.reward)}")
     if record.parts:
-        rows = (f"<tr><td>{escaped(name)}</td><td>{number(x)}</td></tr>" for name, x in record.parts.items())
+        rows = (f"<tr><td>{verbatim(name)}</td><td>{number(x)}</td></tr>" for name, x in record.parts.items())
         st.html(f'<table class="lens-parts">{"".join(rows)}</table>')
     if record.goal:
         notices.heading("Hidden goal")

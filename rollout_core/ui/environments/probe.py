@@ -33,6 +33,7 @@ _MOST_EPISODES = 100_000  # in one probe; the shop's take about 10 kB each
 
 
 def show(bench: Bench) -> None:
+    results.open_if_asked(bench.view)
     probes = _choose(bench)
     if probes is not None:
         _start(bench, probes)
@@ -44,7 +45,7 @@ def show(bench: Bench) -> None:
         name = url.select("Showing", "saved", [_QUICK_LOOK, *saved], resets=["cell"], width=300)
     if name in saved:
         files = [(file, file.stat().st_mtime_ns) for file in sweep_files(saved[name])]
-        results.show(bench, _load(saved[name], files), row, lambda cell: cell.file or saved[name])
+        results.show(bench.view, _load(saved[name], files), row, lambda cell: cell.file or saved[name])
     else:
         _show_quick_look(bench, row)
 
@@ -59,8 +60,8 @@ def _choose(bench: Bench) -> list[Probe] | None:
         levels = controls.level_range("Levels", "levels", 10, controls.TOP_LEVEL, width=170)
         episodes = controls.count("Episodes each", "episodes", 20, 5000, step=10, width=130)
         seed = controls.seed()
-        pressed = st.button("Run probe", type="primary", disabled=_RUNNING in st.session_state)
-    if not pressed:
+        pressed = st.button("Run probe", type="primary")
+    if not pressed or _RUNNING in st.session_state:
         return None
     probes = plan_sweep(specs, levels, [name for name in policies if name in offered], episodes, seed)
     total = len(probes) * episodes
@@ -105,7 +106,9 @@ def _settle(job: jobs.Job[Path]) -> bool:
 def _show_quick_look(bench: Bench, row: DeltaGenerator) -> None:
     specs = [bench.registry.specs[env] for env in bench.default_envs]
     policies = _default_policies([name for spec in specs for name in bench.policies(spec)])
-    probes = plan_sweep(specs, _QUICK_LEVELS, policies, _QUICK_EPISODES, _QUICK_SEED)
+    few = max(map(controls.top_level, specs)) < len(_QUICK_LEVELS)
+    levels = range(len(_QUICK_LEVELS)) if few else _QUICK_LEVELS
+    probes = plan_sweep(specs, levels, policies, _QUICK_EPISODES, _QUICK_SEED)
 
     def save_cell(cell: Cell) -> Path:
         """Scripted policies play the same episodes again."""
@@ -117,7 +120,7 @@ def _show_quick_look(bench: Bench, row: DeltaGenerator) -> None:
         return cells_of(job.track(run_sweep(probes)))
 
     if cells := jobs.compute("quick_look", probes, len(probes) * _QUICK_EPISODES, "episodes", work):
-        results.show(bench, cells, row, save_cell)
+        results.show(bench.view, cells, row, save_cell)
 
 
 def _new_folder() -> Path:

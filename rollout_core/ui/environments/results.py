@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from rollout_core.errors import LensError
 from rollout_core.figures.probe import reward_histogram, success_curves, success_map
 from rollout_core.figures.style import PLOT_CONFIG
 from rollout_core.probe.band import band
@@ -15,15 +17,16 @@ from rollout_core.probe.sweep import Cell
 from rollout_core.stats import mixed_group_chance
 from rollout_core.text import count_of, number, percent
 from rollout_core.ui import links, notices, url
-from rollout_core.ui.environments.bench import Bench
 from rollout_core.ui.environments.points import clicked_position
 from rollout_core.ui.tables import number_column, percent_column, show_table
+from rollout_core.ui.view import View
 
+_OPENING = "opening_cell"
 _GROUP_SIZES = (4, 5, 8, 16, 32, 64)
 _WIDE_MAP = 12  # levels; a map with more takes the whole width
 
 
-def show(bench: Bench, cells: Sequence[Cell], row: DeltaGenerator, file_of: Callable[[Cell], Path]) -> None:
+def show(view: View, cells: Sequence[Cell], row: DeltaGenerator, file_of: Callable[[Cell], Path]) -> None:
     summaries = [cell.summary for cell in cells]
     with row:
         group_size = url.select("Group size", "group_size", _GROUP_SIZES, default=2, width=110)
@@ -31,8 +34,8 @@ def show(bench: Bench, cells: Sequence[Cell], row: DeltaGenerator, file_of: Call
         with st.container():
             notices.caption(
                 f"Orange marks where training learns: from {percent(low)} to {percent(high)} success, most",
-                f"groups of {group_size} rollouts hold a success and a failure, if problems are equally hard.",
-                "Click a cell, a point or a row for its episodes.",
+                f"groups of {group_size} rollouts hold a success and a failure, if problems are",
+                "equally hard. Click a cell, a point or a row for its episodes.",
             )
     _show_errors(summaries)
     clicks = _show_maps(summaries, group_size)
@@ -43,7 +46,7 @@ def show(bench: Bench, cells: Sequence[Cell], row: DeltaGenerator, file_of: Call
     clicks.append(_show_statistics(summaries, group_size))
     for position in clicks:
         if position is not None:
-            _open_episodes(bench, summaries[position], file_of(cells[position]))
+            _ask_to_open(view, summaries[position], file_of(cells[position]))
 
 
 def _show_errors(summaries: Sequence[Summary]) -> None:
@@ -109,13 +112,20 @@ def _name(summary: Summary) -> str:
     return f"{summary.policy}, {summary.env_id}, level {summary.difficulty}"
 
 
-def _open_episodes(bench: Bench, summary: Summary, file: Path) -> None:
-    workspace, catalog = bench.view.workspace, bench.view.catalog
-    if all(dump.found.path != file for dump in catalog.dumps):
-        workspace.library.refresh()
-        catalog = workspace.snapshot(catalog.choices).catalog
-    for dump in catalog.dumps:
+def _ask_to_open(view: View, summary: Summary, file: Path) -> NoReturn:
+    """A file that was just saved has a run only in the catalog of the next script run."""
+    if all(dump.found.path != file for dump in view.catalog.dumps):
+        view.workspace.library.refresh()
+    st.session_state[_OPENING] = summary, file
+    st.rerun()
+
+
+def open_if_asked(view: View) -> None:
+    if _OPENING not in st.session_state:
+        return
+    summary, file = st.session_state.pop(_OPENING)
+    for dump in view.catalog.dumps:
         if dump.found.path == file:
-            address = {"run": dump.run, "env": summary.env_id, "where": f"difficulty == {summary.difficulty}"}
-            links.go_to(bench.view, "episodes", dict(address))
-    notices.error(f"{file} could not be indexed. The Files page gives the cause.")
+            level = f"difficulty == {summary.difficulty}"
+            links.go_to(view, "episodes", {"run": dump.run, "env": summary.env_id, "where": level})
+    raise LensError(f"{file} could not be indexed. The Files page gives the cause.")
