@@ -1,5 +1,6 @@
 """Charts whose points lead to their episodes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import plotly.graph_objects as go
@@ -30,12 +31,14 @@ def show_curve(
     height: int = 380,
     legend: bool = True,
     parameters: links.Parameters | None = None,
+    adjust: Callable[[go.Figure], None] = lambda figure: None,
 ) -> None:
     """A click opens the point's episodes, with `parameters` added to the link."""
     figures = curve_figures(curve, view.pens, height=height, legend=legend)
     if not figures:
         notices.caption(f"{curve.label}: these episodes have no such value.")
     for number, figure in enumerate(figures):
+        adjust(figure)
         if clicked := show_figure(figure, f"chart_{key}_{number}"):
             run, step, env = (
                 clicked[str(part)] if isinstance(clicked, dict) else clicked[part] for part in range(3)
