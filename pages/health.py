@@ -1,4 +1,8 @@
-from rollout_core.ui.scope import require_episodes
+from rollout_core.ui.health import overview
+from rollout_core.ui.scope import require_episodes, show_demo_label
 from rollout_core.ui.view import current_view
 
-require_episodes(current_view())
+view = current_view()
+require_episodes(view)
+show_demo_label(view)
+overview.show(view)

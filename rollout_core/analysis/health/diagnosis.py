@@ -12,7 +12,7 @@ from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.field_signals import field_signals
 from rollout_core.analysis.health.findings import Trials, ranked
 from rollout_core.analysis.health.signal import Finding, Signal, SignalCurve, Topic, Values
-from rollout_core.analysis.health.table import FROM_DUMPS, FROM_INDEX
+from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import listed
 from rollout_core.errors import UsageError
@@ -110,6 +110,8 @@ def _curve(evidence: Evidence, signal: Signal, values: Values) -> Curve:
 def _bounded(estimate: Estimate, signal: Signal) -> Estimate:
     if signal.kind == "recorded":
         return Estimate(estimate.value, None, None, None, 0)
-    if signal.kind == "share" and estimate.low is not None and estimate.high is not None:
+    if estimate.low is None or estimate.high is None:
+        return estimate
+    if signal.kind == "share":
         return estimate._replace(low=max(estimate.low, 0.0), high=min(estimate.high, 1.0))
-    return estimate
+    return estimate._replace(low=max(estimate.low, 0.0)) if signal.topic == "Length" else estimate

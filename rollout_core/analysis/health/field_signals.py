@@ -12,7 +12,7 @@ from rollout_core.index.catalog import Catalog
 from rollout_core.index.facts import Facts
 
 _PART = re.compile(r"^parts\.|reward|score|penalty|bonus", re.IGNORECASE)
-# The whole reward, the outcome, an answer key, working notes, another model's reward, or a number that names something.
+# An answer key, working notes, another model's reward, an id, the whole reward, or the outcome.
 _NO_PART = re.compile(
     r"^(reward_model|extra_info)\.|\.details\.|^ref_|_ids?$|^(step|gts|pred|uid|id|index|seed|is_truncated)$"
     r"|(^|\.)((total_|raw_)?reward|score|success|acc|is_correct)$"
@@ -33,16 +33,16 @@ def field_signals(catalog: Catalog, runs: Sequence[str]) -> Iterator[Signal]:
         if _is_entropy_or_kl(name):
             about = "The mean of this field, as the run logged it for each episode."
             watch = Watch("either", 0.5, "note")
-            yield Signal(f"field:{name}", f"Field {name}", "Entropy and KL", "number", values, about, watch)
+            yield Signal(f"field:{name}", f"Field “{name}”", "Entropy and KL", "number", values, about, watch)
         elif (name in returned or _PART.search(name)) and not _NO_PART.search(name):
             about = "The mean of this field. A part that rises while success does not may be being gamed."
-            title = f"Reward part {name.removeprefix('parts.')}"
+            title = f"Reward part “{name}”"
             watch = Watch("either", 0.25, "note", expected="with the outcome")
             yield Signal(f"part:{name}", title, "Reward", "number", values, about, watch)
     for name in _recorded_names(dumps):
         about = "The trainer's own mean for each whole dump. It has no interval, so it is not tested."
         values = partial(_recorded, name=name)
-        yield Signal(f"recorded:{name}", f"Recorded {name}", "Entropy and KL", "recorded", values, about)
+        yield Signal(f"recorded:{name}", f"Recorded “{name}”", "Entropy and KL", "recorded", values, about)
 
 
 def _recorded_names(dumps: Sequence[Facts]) -> list[str]:

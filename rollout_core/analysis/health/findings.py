@@ -48,10 +48,14 @@ class Trials:
 
 
 def ranked(findings: Sequence[Finding]) -> list[Finding]:
-    """Each run's gravest finding comes before any run's second, so that one run cannot crowd out the rest."""
+    """Each run's gravest trouble, or its mastery, comes first, so that no run crowds out the others."""
     by_severity = sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
-    leads = {finding.run: finding for finding in reversed(by_severity)}
-    return sorted(by_severity, key=lambda finding: finding is not leads[finding.run])
+    leads = {
+        finding.run: finding
+        for finding in reversed(by_severity)
+        if finding.severity != "note" or finding.key == MASTERY
+    }
+    return sorted(by_severity, key=lambda finding: finding is not leads.get(finding.run))
 
 
 def _baseline(history: Sequence[Level], watch: Watch) -> Level | None:

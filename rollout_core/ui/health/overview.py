@@ -1,0 +1,69 @@
+"""The page in two stages, so that what the index knows does not wait for the dumps' text."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from rollout_core.analysis.health.diagnosis import Diagnosis, diagnose_dumps, diagnose_index
+from rollout_core.analysis.scope import Scope
+from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
+from rollout_core.ui import notices
+from rollout_core.ui.health.findings import show_findings
+from rollout_core.ui.health.signals import Board, show_numbers
+from rollout_core.ui.scope import choose_envs, choose_runs, require_match, show_gaps
+from rollout_core.ui.view import View
+
+_FEW_FILES = 20  # left to index, as when Follow finds a new dump
+
+
+@dataclass(frozen=True)
+class _Progress:
+    """All are equal, so that a bar is no part of the key under which a result is remembered."""
+
+    bar: Any = field(compare=False)
+
+    def __call__(self, done: int, total: int) -> None:
+        self.bar.progress(done / total, f"Reading text and tokens, once: {done:,} of {total:,} dumps.")
+
+
+def show(view: View) -> None:
+    st.html(Path(__file__).with_name("style.css"))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        scope = Scope(choose_runs(view), choose_envs(view))
+    require_match(view, scope)
+    findings, status = st.empty(), st.empty()
+    show_gaps(view, scope)
+    faults = st.container()
+    diagnosis = view.snapshot.compute(diagnose_index, scope)
+    # Where the whole is already known, drawing a part of it first would only flicker.
+    showing = (id(view.snapshot), scope)
+    if st.session_state.get("health_shown") != showing:
+        with findings.container():
+            show_findings(view, diagnosis, scope, complete=False)
+    board = Board(view, scope)
+    board.add(diagnosis.curves)
+    if from_dumps := _from_dumps(view, scope, status):
+        diagnosis = diagnosis.joined(from_dumps)
+        st.session_state.health_shown = showing
+        with findings.container():
+            show_findings(view, diagnosis, scope, complete=True)
+        board.add(from_dumps.curves)
+        board.finish(diagnosis)
+    with faults:
+        notices.warning(*diagnosis.faults)
+    show_numbers(view, diagnosis, scope)
+    notices.caption(
+        *view.snapshot.compute(method_notes, scope.runs or tuple(view.catalog.runs)), SEEDS_CAVEAT
+    )
+
+
+def _from_dumps(view: View, scope: Scope, status: Any) -> Diagnosis | None:
+    done, total = view.workspace.indexing or (0, 0)
+    if view.partial and total - done > _FEW_FILES:
+        status.caption("Text and tokens are read once indexing has finished.")
+        return None
+    diagnosis = view.snapshot.compute(diagnose_dumps, scope, _Progress(status))
+    status.empty()
+    return diagnosis

@@ -1,0 +1,96 @@
+"""The signals as small charts by topic, and one signal's numbers."""
+
+from collections.abc import Sequence
+from functools import partial
+from html import escape
+from typing import get_args
+
+import streamlit as st
+
+from rollout_core.analysis.frames import curve_table
+from rollout_core.analysis.health.absences import absences
+from rollout_core.analysis.health.diagnosis import Diagnosis
+from rollout_core.analysis.health.signal import SignalCurve, Topic
+from rollout_core.analysis.scope import Scope
+from rollout_core.figures.curves import MOST_BANDS
+from rollout_core.figures.health import fit_to_grid
+from rollout_core.readers.values import digest
+from rollout_core.text import one_line
+from rollout_core.ui import links, notices, url
+from rollout_core.ui.charts import show_curve
+from rollout_core.ui.tables import show_results
+from rollout_core.ui.view import View
+
+_ALL = "All"
+_MOST_AT_ONCE = 600  # checkpoints; beyond them a browser draws one topic's charts at a time
+_BORDERS = {"solid": "solid", "dash": "dashed", "dot": "dotted", "dashdot": "double"}
+
+
+class Board:
+    """Lays out a place for each topic, which charts join as their signals become known."""
+
+    def __init__(self, view: View, scope: Scope) -> None:
+        self._view, self._scope = view, scope
+        checkpoints = scope.checkpoints(view.catalog)
+        chosen = url.sections("topic", [*[_ALL] * (len(checkpoints) <= _MOST_AT_ONCE), *get_args(Topic)])
+        runs = list(
+            dict.fromkeys(checkpoint.run for checkpoint in checkpoints if checkpoint.step is not None)
+        )
+        _show_legend(view, runs)
+        # Bars carry their runs' names, and so need more room than lines.
+        width = "wide" if any(checkpoint.step is None for checkpoint in checkpoints) else "narrow"
+        self._places = {}
+        for number, topic in enumerate(get_args(Topic)):
+            if chosen in (_ALL, topic):
+                st.html(f'<div class="lens-topic">{topic}</div>')
+                self._places[topic] = (st.container(key=f"signals_{width}_{number}"), st.container())
+
+    def add(self, curves: Sequence[SignalCurve]) -> None:
+        for signal, curve in curves:
+            if signal.topic in self._places:
+                with self._places[signal.topic][0].container(gap=None):
+                    st.html(f'<div class="lens-signal">{escape(one_line(signal.title))}</div>')
+                    notices.caption(signal.explanation)
+                    show_curve(
+                        self._view,
+                        curve,
+                        self._scope,
+                        digest(signal.key),
+                        height=210,
+                        legend=False,
+                        parameters={"signal": signal.key},
+                        adjust=partial(fit_to_grid, signal),
+                    )
+
+    def finish(self, diagnosis: Diagnosis) -> None:
+        missing = absences(diagnosis.curves)
+        for topic, (_, notes) in self._places.items():
+            with notes:
+                for line in [*diagnosis.formats * (topic == "Text"), *missing.get(topic, [])]:
+                    notices.caption(line)
+
+
+def show_numbers(view: View, diagnosis: Diagnosis, scope: Scope) -> None:
+    if not diagnosis.curves:
+        return
+    st.html('<div class="lens-topic">The numbers</div>')
+    signal, curve = url.select(
+        "Signal", "numbers", diagnosis.curves, spell=lambda item: item.signal.title, width=360
+    )
+    table = curve_table(curve)
+    row = show_results(table, "health-signal", clickable=True, hint="Click a row to read its episodes.")
+    if row is not None:
+        checkpoint = curve.points[row].checkpoint
+        links.go_to(view, "episodes", links.at_checkpoint(checkpoint, scope) | {"signal": signal.key})
+
+
+def _show_legend(view: View, runs: Sequence[str]) -> None:
+    pens = view.pens
+    entries = "".join(
+        f'<span><i style="border-top: 3px {_BORDERS[pens[run].dash]} {pens[run].colour}"></i>'
+        f"{escape(one_line(run))}</span>"
+        for run in runs
+    )
+    intervals = "Hover over a point for its" if len(runs) > MOST_BANDS else "Bands and whiskers show the"
+    hint = f"{intervals} 95% interval. Click a point for the episodes behind it."
+    st.html(f'<div class="lens-legend">{entries}<span class="lens-caption">{hint}</span></div>')
