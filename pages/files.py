@@ -1,4 +1,17 @@
-from rollout_core.ui.scope import require_episodes
+import streamlit as st
+
+from rollout_core.ui.files import address, detail, tree, unused, upload
+from rollout_core.ui.scope import show_demo_label
 from rollout_core.ui.view import current_view
 
-require_episodes(current_view())
+view = current_view()
+show_demo_label(view)
+if name := address.chosen_file():
+    detail.show(view, name)
+else:
+    header = st.container(horizontal=True, vertical_alignment="center")
+    upload.show_outcome(view)
+    unused.warn_of_gaps(view)
+    tree.show(view, header)
+    upload.show_form(header)
+    unused.show(view)

@@ -1,0 +1,118 @@
+"""One file: where it belongs, its numbers, and the way to its contents."""
+
+import pandas as pd
+import streamlit as st
+
+from rollout_core.analysis.file_tree import dump_totals, steps_text
+from rollout_core.analysis.recorded import recorded_in
+from rollout_core.errors import ReadError
+from rollout_core.index.discovery import Found
+from rollout_core.index.plan import PlacedDump
+from rollout_core.index.structure import Structure, read_structure
+from rollout_core.text import byte_size, count_of, number, one_line, percent
+from rollout_core.ui import links, notices, url
+from rollout_core.ui.files import address, contents
+from rollout_core.ui.files.unused import unused_files
+from rollout_core.ui.tables import show_table
+from rollout_core.ui.view import View
+
+_SECTIONS = ("Fields", "Tensors", "Metrics", "Metadata")
+_SOUND = ("backup", "empty")  # whatever broke a reader is not tried again inside the server
+
+
+def show(view: View, name: str) -> None:
+    dump = view.catalog.dump_named(name)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Files", icon=":material/arrow_back:"):
+            address.open_file(None)
+        with st.container():
+            notices.heading(name)
+        if dump and st.button("Read its episodes", icon=":material/forum:", type="primary"):
+            links.go_to(view, "episodes", {"dump": name})
+    if dump:
+        _show_numbers(view, dump)
+        _show_contents(view, dump.found, dump)
+    elif file := next((file for file in unused_files(view) if file.name == name), None):
+        (notices.info if file.harmless else notices.warning)(f"Not counted ({file.status}): {file.cause}.")
+        if file.found and file.status in _SOUND:
+            _show_contents(view, file.found, None)
+    elif view.partial:
+        notices.info("This file has not been indexed yet.")
+    else:
+        notices.warning("The link names a file that is not here. It may have been moved or deleted.")
+
+
+def _show_numbers(view: View, dump: PlacedDump) -> None:
+    totals, episodes = dump_totals(view.catalog, dump.found.name), dump.facts.episodes
+    success = "success unknown" if totals.success_rate is None else f"{percent(totals.success_rate)} success"
+    if 0 < totals.unknown < episodes:
+        success += f" among the {episodes - totals.unknown:,} where it is known"
+    figures = [count_of(episodes, "episode"), success]
+    if totals.mean_reward is not None:
+        figures.append(f"mean reward {number(totals.mean_reward)}")
+    if totals.rows_skipped:
+        figures.append(f"{count_of(totals.rows_skipped, 'row')} skipped")
+    steps = steps_text(dump.steps())
+    pooled = "steps" if len(dump.steps()) > 1 else "step"
+    place = f"run {dump.run}" + (f", {pooled} {steps}" if steps else "")
+    with st.container(gap="xsmall"):
+        notices.sentence(" · ".join(figures))
+        notices.caption(
+            f"{dump.facts.format}, {byte_size(dump.found.size)}; {place}.", f"Success is {dump.rule.words}."
+        )
+    notices.warning(*(fault.cause for fault in dump.facts.faults))
+
+
+def _show_contents(view: View, found: Found, dump: PlacedDump | None) -> None:
+    if not found.is_unchanged():
+        notices.warning(
+            "This file has changed since it was indexed. Press Reload in the sidebar to catch up."
+        )
+    try:
+        structure = _structure(found.name, str(found.path), found.signature, found)
+        controls = st.container(horizontal=True, vertical_alignment="center")
+        with controls:
+            section = url.sections(address.SECTION, _SECTIONS)
+            with st.container():
+                counts = {
+                    "row": structure.rows,
+                    "field": len(structure.fields),
+                    "tensor": len(structure.tensors),
+                }
+                listed = ", ".join(count_of(count, noun) for noun, count in counts.items())
+                notices.caption(f"{listed}.", structure.history_note())
+        if section == "Fields":
+            contents.show_fields(structure, controls)
+        elif section == "Tensors":
+            contents.show_tensors(structure, controls)
+        elif section == "Metrics":
+            _show_metrics(view, dump)
+        else:
+            contents.show_metadata(structure)
+    except ReadError as error:
+        notices.error(f"{found.name}: {error}")
+
+
+@st.cache_resource(max_entries=4, show_spinner="Reading the file…")
+def _structure(name: str, path: str, signature: str, _found: Found) -> Structure:
+    """Streamlit keys the cache on the arguments without an underscore."""
+    return read_structure(_found)
+
+
+def _show_metrics(view: View, dump: PlacedDump | None) -> None:
+    metrics = recorded_in(view.catalog, dump, fields=False) if dump else []
+    if not metrics:
+        notices.caption("No metrics are recorded for this file's episodes as a whole. See also Metadata.")
+        return
+    notices.warning(*(str(metric) for metric in metrics if metric.disagrees))
+    frame = pd.DataFrame(
+        {
+            "Metric": [one_line(metric.name) for metric in metrics],
+            "Recorded": [metric.theirs for metric in metrics],
+            "From the episodes": pd.array([metric.ours for metric in metrics], dtype="Float64"),
+        }
+    )
+    columns = dict.fromkeys(frame.columns[1:], st.column_config.NumberColumn(format="%.6g"))
+    hint = "The means that the trainer wrote down. Success, pass@k and mean score are checked against ours."
+    with st.container(width=760):
+        show_table(frame, "metrics", columns, rows_shown=16, hint=hint)

@@ -1,0 +1,62 @@
+"""JSON values as a tree that unfolds. Unlike `st.json`, it keeps the line breaks that boards are made of."""
+
+import json
+from collections.abc import Mapping
+from html import escape
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from rollout_core.text import one_line, printable, shorten
+
+_FOLDED_CHARACTERS = 160
+_FOLDED_ITEMS = 12
+
+
+def show_values(values: Mapping[str, Any], *, unfolded: int) -> None:
+    """`values` come from `glimpse`, and the first `unfolded` levels begin open."""
+    st.html(Path(__file__).with_suffix(".css"))
+    nodes = "".join(_node(name, value, unfolded) for name, value in values.items())
+    st.html(f'<div class="lens-values">{nodes}</div>')
+
+
+def _node(name: object, value: Any, unfolded: int) -> str:
+    label = f"<b>{escape(one_line(str(name)))}:</b>"
+    is_open = unfolded > 0
+    if isinstance(value, dict | list) and value and not _is_short_list(value):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        body = "".join(_node(key, item, unfolded - 1) for key, item in items)
+    elif isinstance(value, str) and ("\n" in value or len(value) > _FOLDED_CHARACTERS // 2):
+        is_open = unfolded != 0  # inside a folded branch, a text should not need a second click
+        # st.html would take the indentation off real line breaks.
+        body = f'<div class="text">{escape(printable(value)).replace(chr(10), "&#10;")}</div>'
+    else:
+        return f'<div class="leaf">{label} {escape(_spelled(value))}</div>'
+    summary = (
+        f"<summary>{label} <span>{escape(shorten(_spelled(value), _FOLDED_CHARACTERS))}</span></summary>"
+    )
+    return f'<details{" open" * is_open}>{summary}<div class="inner">{body}</div></details>'
+
+
+def _is_short_list(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and len(value) <= _FOLDED_ITEMS
+        and all(isinstance(item, int | float) for item in value)
+    )
+
+
+def _spelled(value: Any, depth: int = 2) -> str:
+    """On one line, and only as much of a container as could fit on it."""
+    if not isinstance(value, dict | list):
+        return printable(json.dumps(value, ensure_ascii=False))
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    parts = [
+        f"{one_line(item)}: {_spelled(value[item], depth - 1)}"
+        if opening == "{"
+        else _spelled(item, depth - 1)
+        for item in islice(value, _FOLDED_ITEMS if depth else 0)
+    ]
+    return opening + ", ".join(parts + ["…"] * (len(parts) < len(value))) + closing
