@@ -43,6 +43,10 @@ class Condition(NamedTuple):
         number = as_number(value)
         return None if number is None else _COMPARISONS[self.comparison](number, self.target)
 
+    def holds_for(self, numbers: Any) -> Any:
+        """`judge` over a whole array, for a numeric target. Unknown (NaN) meets no condition."""
+        return _COMPARISONS[self.comparison or "=="](numbers, self.target) & (numbers == numbers)
+
     def __str__(self) -> str:
         target = f"{self.target:.15g}" if isinstance(self.target, float) else repr(self.target)
         return (
@@ -59,7 +63,7 @@ class SuccessRule(NamedTuple):
 def parse_condition(text: str, dumps: Sequence[Facts]) -> Condition:
     name, *rest = (part.strip() for part in _COMPARISON.split(text, maxsplit=1))
     if not name or (rest and (not rest[1] or _COMPARISON.match(rest[1]))):
-        raise UsageError(f"cannot read the success rule {text!r}: {_EXAMPLE}")
+        raise UsageError(f"cannot read the rule {text!r}: {_EXAMPLE}")
     field = find_field(name, [*BUILT_IN, *field_kinds(dumps)])
     kind = field_kinds(dumps).get(field, "number")
     if field in BUILT_IN:
@@ -74,7 +78,7 @@ def parse_condition(text: str, dumps: Sequence[Facts]) -> Condition:
     comparison, target = rest[0], rest[1].strip("'\"")
     number = as_number(target)
     if number is None and (comparison not in ("==", "=", "!=") or kind == "number"):
-        raise UsageError(f"cannot read the success rule {text!r}: {target!r} is not a number")
+        raise UsageError(f"cannot read the rule {text!r}: {target!r} is not a number")
     if number is None and kind == "flag" and (flag := as_flag(target)) is not None:
         return Condition(field) if flag == (comparison != "!=") else Condition(field, "!=", 1.0)
     return Condition(field, comparison, target if number is None else number)
