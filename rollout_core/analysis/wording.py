@@ -8,6 +8,7 @@ from rollout_core.analysis.comparison import Comparison
 from rollout_core.analysis.leaderboard import Leaderboard
 from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Checkpoint
+from rollout_core.readers.ragen_inference import recorded_rates
 from rollout_core.stats import Estimate
 from rollout_core.text import UNKNOWN, count_of, number, percent
 
@@ -137,6 +138,16 @@ def method_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
         f"Success is {words}." if len(by_rule) == 1 else f"In {listed(names)}, success is {words}."
         for words, names in by_rule.items()
     ]
+    unjudged = [
+        dump
+        for dump in catalog.dumps
+        if dump.run in chosen and not (dump.facts.recorded or dump.facts.inferred or dump.rule.condition)
+    ]
+    if len(unjudged) == 1 and (rates := recorded_rates(unjudged[0].facts.metrics)):
+        listing = ", ".join(f"{env} {percent(rate)}" for env, rate in rates.items())
+        notes.append(f"The trainer recorded {listing} for {unjudged[0].found.name}.")
+    elif any(recorded_rates(dump.facts.metrics) for dump in unjudged):
+        notes.append("Where success is unknown for each episode, the trainer's recorded rates still hold.")
     if blind := catalog.runs_without_groups() & chosen:
         notes.append(
             f"In {listed(sorted(blind))}, grouping is unknown: neither ids nor prompts tell which episodes "

@@ -19,6 +19,7 @@ Progress = Callable[[int, int], None]  # files done, and files in all
 
 _WORTH_A_PROCESS = 2**24  # bytes to read
 _MOST_WORKERS = 16
+_TRIES_ALONE = 2
 
 
 def map_files(
@@ -38,9 +39,14 @@ def map_files(
         pending = [file for file in pending if file.name not in finished]
         # A worker died. Whichever file it held is among the next few, so each of those gets a process alone.
         suspects, pending = pending[: _cores() + 1], pending[_cores() + 1 :]
-        for file in suspects:
-            died = ReadError("the process that was reading it died, perhaps for lack of memory")
-            yield next(iter(list(_until_broken(work, [file], 1))), (file, died))
+        yield from ((file, _alone(work, file)) for file in suspects)
+
+
+def _alone(work: Callable[[Found], Result], file: Found) -> Result | ReadError:
+    for _ in range(_TRIES_ALONE):
+        for _, result in list(_until_broken(work, [file], 1)):
+            return result
+    return ReadError("the process that was reading it died, perhaps for lack of memory")
 
 
 def _attempt(work: Callable[[Found], Result], file: Found) -> Result | ReadError:

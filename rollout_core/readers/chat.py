@@ -42,7 +42,7 @@ def as_messages(value: Any, role: str = "user") -> list[Message]:
                 size = _within_limit(size + len(content))
                 continue
         messages.append(_message(item, role))
-        size = _within_limit(size + size_of(messages[-1]))
+        size = _within_limit(size + footprint(messages[-1]))
     return messages
 
 
@@ -55,8 +55,11 @@ def as_text(value: Any) -> str:
 
 
 def as_images(value: Any) -> tuple[Image, ...]:
-    images = map(_image, value if isinstance(value, list | tuple) else [value])
-    return tuple(image for image in images if image is not None)
+    images, size = [], 0
+    for image in filter(None, map(_image, value if isinstance(value, list | tuple) else [value])):
+        images.append(image)
+        size = _within_limit(size + len(image.data))
+    return tuple(images)
 
 
 def size_of(message: Message) -> int:
@@ -65,6 +68,10 @@ def size_of(message: Message) -> int:
     for call in message.tool_calls:
         size += len(call.name) + len(call.arguments)
     return size
+
+
+def footprint(message: Message) -> int:
+    return size_of(message) + sum(len(image.data) for image in message.images)
 
 
 def response_length(messages: Iterable[Message]) -> int | None:

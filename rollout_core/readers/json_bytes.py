@@ -28,9 +28,9 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 class _Inflating(io.RawIOBase):
     """A gzip file's content, with its faults as our errors."""
 
-    def __init__(self, file: BinaryIO, packed_size: int) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._gzip = gzip.GzipFile(fileobj=file)
-        self._limit = max(_FREE_EXPANSION, GREATEST_EXPANSION * packed_size)
+        self._packed = file
 
     def readable(self) -> bool:
         return True
@@ -45,7 +45,7 @@ class _Inflating(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         with _gzip_faults():
             count = self._gzip.readinto1(buffer)
-        if self._gzip.tell() > self._limit:
+        if self._gzip.tell() > _FREE_EXPANSION + GREATEST_EXPANSION * self._packed.tell():
             raise ReadError(f"it unpacks to more than {GREATEST_EXPANSION} times its size")
         return count
 
@@ -66,7 +66,7 @@ def open_utf8(path: Path) -> Iterator[io.BufferedReader]:
     with path.open("rb", buffering=_BLOCK) as file:
         stream = cast(io.BufferedReader, file)
         if stream.peek(2)[:2] == b"\x1f\x8b":
-            stream = io.BufferedReader(_Inflating(file, path.stat().st_size), _BLOCK)
+            stream = io.BufferedReader(_Inflating(file), _BLOCK)
         head = stream.peek(4)[:4]
         if head.startswith(codecs.BOM_UTF8):
             stream.read(3)

@@ -51,7 +51,7 @@ def _read(source: Source) -> Iterator[Episode]:
             turns=model_turns(messages) if messages else None,
             messages=messages,
             turn_records=_turn_records(messages),
-            fields=without(row, "messages", "metadata") | metadata,
+            fields=without(row, "messages", "metadata") | without(metadata, "total_reward"),
             rows=(place,),
         )
 

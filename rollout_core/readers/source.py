@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rollout_core.dataproto import Batch, is_pickle, read_batch
 from rollout_core.episode import Episode, Fault
 from rollout_core.errors import ReadError, TruncatedError
-from rollout_core.readers.chat import as_text
+from rollout_core.readers.chat import as_text, footprint
 from rollout_core.readers.json_rows import JsonRows, Row
 from rollout_core.readers.values import as_flag, as_number, is_blank
 from rollout_core.text import count_of, shorten
@@ -114,7 +114,12 @@ class Source:
     def spend(self, episode: Episode) -> None:
         """Count an episode against what a pickle of this size may unfold to."""
         self._budget -= _COST_OF_AN_OBJECT * (1 + len(episode.messages) + len(episode.turn_records))
-        self._budget -= sum([len(message.content) for message in episode.messages])
+        self._budget -= sum(
+            [
+                footprint(m) if m.images or m.tool_calls or m.reasoning else len(m.content)
+                for m in episode.messages
+            ]
+        )
         if self._budget < 0:
             raise ReadError(f"its episodes unfold to more than {GREATEST_UNFOLDING} times its size")
 

@@ -108,7 +108,7 @@ def _examples(catalog: Catalog, scope: Scope) -> Iterator[str]:
     yield element("h2", "Example episodes")
     yield element(
         "p",
-        "Each run's first success and failure at its last checkpoint, else its extremes of reward.",
+        "Each run's first success and failure at its last step, or its extremes of reward.",
         "note",
     )
     for checkpoint in lasts[:_MOST_RUNS_WITH_EXAMPLES]:
@@ -116,7 +116,8 @@ def _examples(catalog: Catalog, scope: Scope) -> Iterator[str]:
             with contextlib.suppress(ReadError):  # the file has changed, and the report does without it
                 episode = fetch_episode(catalog, episode_id)
                 outcome = {True: "success", False: "failure", None: "success unknown"}[episode.success]
-                label = f"{checkpoint}: {outcome}, reward {number(episode.reward)} ({episode.dump}:{episode.index})"
+                name = f"{episode.dump}:{episode.index}"
+                label = f"{checkpoint}: {outcome}, reward {number(episode.reward)} ({name})"
                 yield f'<details class="example">{element("summary", label)}{episode_html(episode)}</details>'
 
 

@@ -31,6 +31,11 @@ def on_loopback() -> bool:
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
+    announce()
+    yield
+
+
+def announce() -> None:
     address, port = st.get_option("server.address") or "0.0.0.0", st.get_option("server.port")
     print(f"Rollout Lens is at http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
     if not on_loopback():
@@ -38,7 +43,6 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
             f"listening on {address}, beyond this machine's loopback: anyone who can reach it can read the "
             "opened folders. Opening other folders is turned off"
         )
-    yield
 
 
 class _OwnHostOnly:

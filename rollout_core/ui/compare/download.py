@@ -19,5 +19,5 @@ def show_report_button(view: View, scope: Scope) -> None:
         "text/html",
         on_click="ignore",
         icon=":material/download:",
-        help="One HTML file that opens offline, with curves, leaderboard, comparisons, findings and examples.",
+        help="One HTML file that opens offline, with curves, leaderboard, findings and examples.",
     )

@@ -1,0 +1,189 @@
+import csv
+import io
+import json
+import socket
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+
+import rollout_core
+from rollout_core.cli.launch import launch_words, parse_launch
+from tests.support.dumps import chat, verl_row, write_lines, write_scores
+
+HOSTILE = "=1+1 \x1b[31m<img src=x onerror=alert(1)> [bold]'; DROP--"
+
+
+@pytest.fixture
+def results(tmp_path):
+    for step, scores in ((10, [[0, 0], [1, 0]]), (20, [[1, 0], [1, 1]])):
+        write_scores(tmp_path / "results" / "ppo" / f"{step}.jsonl", scores)
+    return tmp_path / "results"
+
+
+def test_summary_has_its_keys_and_equals_the_python_function(cli, results):
+    rows = cli("summary", results, "--json").json
+    assert rows == rollout_core.summarize(results)
+    expected = {
+        "run": "ppo",
+        "step": 20,
+        "env": None,
+        "episodes": 4,
+        "unknown": 0,
+        "success_rate": 0.75,
+        "stderr": pytest.approx(0.25),
+    }
+    expected |= {
+        "mean_reward": 0.75,
+        "mean_turns": 1,
+        "pass_at_k": {"1": 0.75, "2": 1},
+        "pass_hat_k": {"1": 0.75, "2": 0.5},
+    }
+    assert {key: rows[1][key] for key in expected} == expected
+    assert rows[1]["ci_low"] < 0.75 < rows[1]["ci_high"]
+
+
+def test_compare_equals_the_python_function(cli, results):
+    sides = f"{results}@10", f"{results}@20"
+    result = cli("compare", *sides, "--json").json
+    assert result == rollout_core.compare(*sides)
+    assert (result["metric"], result["difference"], result["gained"]) == ("success", 0.5, 2)
+
+
+def test_skipped_rows_stand_beside_the_numbers(cli, results):
+    with (results / "ppo" / "10.jsonl").open("a") as file:
+        file.write("garbage\n")
+    outcome = cli("summary", results)
+    assert "rows skipped" in outcome.out
+    assert "ppo/10.jsonl: skipped 1 line" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["summary", "{}/nowhere"], 2, "no such file or folder"),
+        (["summary", "{}/empty"], 1, "no rollout dumps could be read"),
+        (["summary", "{}", "--success", "nope"], 2, "no dump has a field named 'nope'"),
+        (["summary"], 2, "PATH"),
+        (["compare", "{}", "{}@20"], 2, "holds several steps (10, 20)"),
+        (["compare", "{}@15", "{}@20"], 2, "has no step 15"),
+        (["search", "(", "{}", "--regex"], 2, "not a regular expression"),
+        (["export", "{}", "-o", "{}/nowhere/out.csv"], 1, "cannot be written"),
+        (["serve", "{}/nowhere"], 2, "no such file or folder"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_its_status(cli, results, words, status, message):
+    (results / "empty").mkdir()
+    outcome = cli(*(word.format(results) for word in words))
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (status, "", 1)
+    assert message in outcome.err
+
+
+def test_a_port_in_use_gets_the_next_step(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        outcome = cli("serve", "--port", taken.getsockname()[1], "--no-browser")
+    assert (outcome.status, "is in use; try --port" in outcome.err) == (1, True)
+
+
+def test_serve_hands_every_option_to_the_app(results):
+    words = [
+        "--rollout_path",
+        str(results),
+        "--success=-a > -1",
+        "--group-by",
+        "b",
+        "--layout",
+        "c",
+        "--tokenizer",
+        "d",
+    ]
+    launch = parse_launch(
+        [*words, "--envs", "e:f", "--endpoint", "g", "--model", "h", "--allow-host", "i", "--follow-symlinks"]
+    )
+    assert all(launch)
+    assert parse_launch(launch_words(launch)) == launch
+
+
+@pytest.mark.parametrize(
+    ("words", "matches"),
+    [
+        (["a.c"], 1),
+        (["a.c", "--regex"], 2),
+        (["(?i)A.C", "--regex", "--role", "assistant"], 1),
+        (["look"], 1),
+        (["(x+)+y", "--regex"], 0),
+    ],
+)
+def test_search(cli, tmp_path, words, matches):
+    called = [*chat("x" * 5000), {"role": "assistant", "tool_calls": [{"name": "look", "args": {}}]}]
+    write_lines(
+        tmp_path / "1.jsonl",
+        [{"m": messages} for messages in (chat("a.c", "no"), chat("no", "abc abc"), called)],
+    )
+    [row] = cli("search", words[0], tmp_path, *words[1:], "--json").json
+    assert (row["step"], row["episodes"], row["matches"]) == (1, 3, matches)
+
+
+def test_the_three_exports_hold_the_same_episodes(cli, results, tmp_path):
+    rows = [json.loads(line) for line in cli("export", results).out.splitlines()]
+    assert [(row["dump"], row["index"]) for row in rows] == [
+        (f"ppo/{s}.jsonl", i) for s in (10, 20) for i in range(4)
+    ]
+    cli("export", results, "-o", tmp_path / "out.parquet")
+    cells = list(csv.DictReader(io.StringIO(cli("export", results, "--format", "csv").out)))
+    assert [json.loads(row["messages"]) for row in cells] == [row["messages"] for row in rows]
+    for table in (
+        pq.read_table(tmp_path / "out.parquet").to_pandas(),
+        rollout_core.load(results).to_pandas(),
+    ):
+        assert list(table) == list(rows[0])
+        assert table["success"].tolist() == [row["success"] for row in rows]
+
+
+def test_hostile_names_stay_text_in_terminals_spreadsheets_and_the_report(cli, tmp_path):
+    results = tmp_path / "results"
+    for step in (1, 2):
+        rows = [
+            verl_row(p, p % 2, data_source=HOSTILE + "ab"[p // 2]) | {"output": "</script>" + HOSTILE}
+            for p in range(4)
+        ]
+        write_lines(results / HOSTILE / f"{step}.jsonl", rows)
+    (results / HOSTILE / "3.jsonl").write_text("broken\n")
+    for words in (
+        ["summary", results, "--by", "env"],
+        ["search", "x", results],
+        ["compare", f"{results}@1", f"{results}@2"],
+    ):
+        outcome = cli(*words)
+        assert "\x1b" not in outcome.out + outcome.err
+        assert "\\x1b[31m<img src=x onerror=alert(1)> [bold]" in outcome.out
+    [first, *_] = csv.DictReader(io.StringIO(cli("export", results, "--format", "csv").out))
+    assert (first["run"], first["env"]) == ("'" + HOSTILE, "'" + HOSTILE + "a")
+    cli("report", results, "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "<img src=x" not in page
+    assert "&lt;img src=x" in page
+
+
+def test_the_report_has_the_commands_numbers(cli, results, tmp_path):
+    assert cli("report", results, "-o", tmp_path / "report.html").status == 0
+    page = (tmp_path / "report.html").read_text()
+    assert cli("compare", f"{results}@10", f"{results}@20").out.splitlines()[0] in page
+    assert "The best is ppo @ 20, at 75.0%" in page
+    assert page.count('<details class="example">') == 2
+
+
+def test_summary_loads_nothing_heavy_that_it_does_not_use(results):
+    script = "import sys; from rollout_core.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
+    run = subprocess.run(
+        [sys.executable, "-c", script, "summary", results], capture_output=True, text=True, check=True
+    )
+    assert not {"torch", "tensordict", "streamlit", "pandas", "plotly", "scipy.stats"} & set(
+        run.stdout.split()
+    )
+
+
+def test_the_python_api_offers_just_this():
+    assert rollout_core.__all__ == ["Dump", "Episode", "LensError", "Message", "compare", "load", "summarize"]
+    assert all(getattr(rollout_core, name).__name__ == name for name in rollout_core.__all__)

@@ -1,0 +1,153 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats as reference
+
+from rollout_core import stats
+
+groups = st.lists(
+    st.integers(1, 12).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n))), min_size=2, max_size=30
+)
+seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+
+
+def test_clustered_error_by_hand():
+    # The mean is 1/2, so the groups' residuals are 1, 0 and −1: SE² = 3/2 · 2 / 6².
+    estimate = stats.clustered_rate([2, 1, 0], [2, 2, 2])
+    assert (estimate.value, estimate.clusters) == (0.5, 3)
+    assert estimate.stderr == pytest.approx(math.sqrt(1 / 12))
+    # The effective size is (1/4) / (1/12) = 3, and t has 2 degrees of freedom.
+    t = 4.302653
+    margin = t * math.sqrt(1 / 12 + t * t / 36) / (1 + t * t / 3)
+    assert (estimate.low, estimate.high) == pytest.approx((0.5 - margin, 0.5 + margin))
+
+
+def test_a_mean_of_single_rollouts_has_the_ordinary_t_interval():
+    values = [1.0, 4.0, 2.5, 9.0]
+    estimate = stats.clustered_mean(values, [1] * 4)
+    assert (estimate.low, estimate.high) == pytest.approx(
+        reference.ttest_1samp(values, 0).confidence_interval()
+    )
+
+
+def test_one_group_has_no_error_and_none_has_no_value():
+    assert stats.clustered_rate([3], [4]) == (0.75, None, None, None, 1)
+    assert stats.clustered_rate([0], [0]) is None
+
+
+def test_no_spread_counts_each_group_once():
+    many_rollouts, one_rollout = (
+        stats.clustered_rate([16] * 5, [16] * 5),
+        stats.clustered_rate([1] * 5, [1] * 5),
+    )
+    assert many_rollouts == one_rollout
+    assert one_rollout.low == pytest.approx(5 / (5 + 2.776445**2))
+
+
+def test_pass_at_k_by_hand():
+    wins, sizes = [1, 3, 1], [4, 4, 1]
+    assert stats.pass_at_k(wins, sizes, 2).tolist() == pytest.approx([1 - 3 / 6, 1])
+    assert stats.pass_hat_k(wins, sizes, 2).tolist() == pytest.approx([0, 3 / 6])
+    assert stats.best_at_k(wins, sizes, 2).tolist() == pytest.approx([1 - 9 / 16, 1 - 1 / 16])
+
+
+def test_single_binary_rollouts_get_mcnemars_exact_test():
+    difference = stats.paired_difference([0] * 5 + [1, 1], [1] * 5 + [0, 1], single_binary=True, rate=True)
+    assert (difference.gained, difference.lost) == (5, 1)
+    assert difference.p_value == pytest.approx(2 * (1 + 6) / 2**6)
+
+
+def test_other_pairs_get_the_paired_t_test():
+    a, b = [0.1, 0.5, 0.2, 0.9], [0.3, 0.5, 0.7, 1.0]
+    difference = stats.paired_difference(a, b, single_binary=False, rate=True)
+    assert difference.p_value == pytest.approx(reference.ttest_rel(b, a).pvalue)
+
+
+@pytest.mark.parametrize(("after", "p_value"), [([0.25] * 3, 1), ([0.75] * 3, 0.25)])
+def test_three_problems_that_move_alike_prove_nothing(after, p_value):
+    difference = stats.paired_difference([0.25] * 3, after, single_binary=False, rate=True)
+    assert difference.p_value == pytest.approx(p_value)
+    assert difference.estimate.low < 0 < difference.estimate.high
+
+
+def test_unpaired_is_welchs_test():
+    a, b = [1.0, 2.0, 4.0], [3.0, 8.0, 4.0, 9.0, 7.0]
+    difference = stats.unpaired_difference(
+        *(stats.clustered_mean(x, [1] * len(x)) for x in (a, b)), rate=False
+    )
+    assert difference.p_value == pytest.approx(reference.ttest_ind(b, a, equal_var=False).pvalue)
+    assert difference.gained is None
+
+
+def test_holm_by_hand():
+    assert stats.holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+
+
+def test_the_interval_covers_the_truth_at_32_problems_by_16_rollouts():
+    random = np.random.default_rng(1)
+    wins = random.binomial(16, random.beta(0.5, 0.5, (4000, 32)))
+    clustered = [stats.clustered_rate(draw, [16] * 32) for draw in wins]
+    naive = [stats.independent_rate(draw.sum(), 512) for draw in wins]
+    assert np.mean([e.low <= 0.5 <= e.high for e in clustered]) >= 0.93
+    assert np.mean([e.low <= 0.5 <= e.high for e in naive]) < 0.6
+
+
+@pytest.mark.parametrize(("problems", "rollouts"), [(32, 16), (12, 4), (200, 1)])
+def test_the_paired_test_rarely_finds_a_difference_where_there_is_none(problems, rollouts):
+    random = np.random.default_rng(2)
+    rates = random.beta(0.5, 0.5, (4000, problems))
+    a, b = (random.binomial(rollouts, rates) / rollouts for _ in range(2))
+    tests = [
+        stats.paired_difference(*pair, single_binary=rollouts == 1, rate=True)
+        for pair in zip(a, b, strict=True)
+    ]
+    assert 0.01 < np.mean([test.p_value < 0.05 for test in tests]) <= 0.07
+
+
+def test_the_detectable_difference_is_found_four_times_in_five():
+    random = np.random.default_rng(3)
+    noise = random.normal(size=(2000, 40))
+    tests = [stats.paired_difference([0] * 40, draw, single_binary=False, rate=False) for draw in noise]
+    shift = np.mean([test.detectable for test in tests])
+    shifted = [
+        stats.paired_difference([0] * 40, draw + shift, single_binary=False, rate=False) for draw in noise
+    ]
+    assert np.mean([test.p_value < 0.05 for test in shifted]) == pytest.approx(0.8, abs=0.03)
+
+
+@seeded
+@given(groups)
+def test_a_rates_interval_holds_it_and_mirrors_that_of_failure(pairs):
+    wins, sizes = np.array(pairs).T
+    rate, mirror = stats.clustered_rate(wins, sizes), stats.clustered_rate((sizes - wins)[::-1], sizes[::-1])
+    assert 0 <= rate.low <= rate.value <= rate.high <= 1
+    assert rate.low < rate.high
+    assert (rate.low, rate.high) == pytest.approx((1 - mirror.high, 1 - mirror.low))
+
+
+@seeded
+@given(groups, st.integers(1, 12))
+def test_pass_measures_keep_their_order(pairs, k):
+    wins, sizes = np.array(pairs).T
+    all_k, best, any_k = (f(wins, sizes, k) for f in (stats.pass_hat_k, stats.best_at_k, stats.pass_at_k))
+    assert (all_k <= best + 1e-12).all()
+    assert (best <= any_k + 1e-12).all()
+    assert any_k.tolist() == pytest.approx(
+        [1 - math.comb(n - c, k) / math.comb(n, k) for c, n in pairs if n >= k]
+    )
+
+
+@seeded
+@given(groups, st.randoms(use_true_random=False))
+def test_swapping_the_sides_negates_a_difference(pairs, random):
+    a = [wins / size for wins, size in pairs]
+    b = [random.randint(0, size) / size for _, size in pairs]
+    forth, back = (
+        stats.paired_difference(*sides, single_binary=False, rate=True) for sides in ((a, b), (b, a))
+    )
+    assert (forth.gained, forth.lost, forth.p_value) == (back.lost, back.gained, pytest.approx(back.p_value))
+    assert forth.estimate.low == pytest.approx(-back.estimate.high)
+    assert 0 <= forth.p_value <= 1
