@@ -17,7 +17,7 @@ _TAG = re.compile(f"<(/?)({'|'.join(_KINDS)})>")
 _GSM8K_ANSWER = re.compile(r"#### [^\n]{1,40}\n?\Z")
 # Fenced code, or several lines without a small letter, such as a grid. RAGEN writes a reward after the last.
 _ALIGNED = re.compile(
-    r"^```.*?(?:^```|\Z)|(?:^[^a-z\n]{2,}(?:\n|\Z)){2,}(?:[^a-z\s]+(?= \(reward))?", re.MULTILINE | re.DOTALL
+    r"^```(?s:.*?)(?:^```.*\n?|\Z)|(?:^[^a-z\n]{2,}(?: \(reward: \S+\))?(?:\n|\Z)){2,}", re.MULTILINE
 )
 
 

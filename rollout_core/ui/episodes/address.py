@@ -1,0 +1,62 @@
+"""The page's URL, and HTML that changes it when clicked. docs/episodes.md lists the parameters."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from html import escape
+from pathlib import Path
+from urllib.parse import parse_qs, urlencode
+
+import streamlit as st
+
+from rollout_core.analysis.opened import open_named
+from rollout_core.errors import LensError
+from rollout_core.transcript.html import stylesheet
+from rollout_core.ui.view import current_view
+
+Changes = Mapping[str, str | Sequence[str]]
+
+FILTERS = ("run", "step", "env", "outcome", "dump", "problem", "where", "signal", "q", "regex", "role")
+PLACE = ("episode", "versus", "message")  # where the reader is, which a new filter or order gives up
+_OWN = (*FILTERS, *PLACE, "sort", "tab", "colour")
+_HERE = Path(__file__).parent
+_CLICKS = "episode_clicks"
+
+
+def prepare_page() -> None:
+    """Send the styles, and the script that reports clicks and fits the panes to the window."""
+    st.html(f"<style>{stylesheet()}{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>")
+    script = st.components.v2.component(_CLICKS, js=(_HERE / "page.js").read_text(encoding="utf-8"))
+    script(key=_CLICKS, on_go_change=_follow_click)
+
+
+def change(changes: Changes) -> None:
+    """Set parameters, and remove the empty ones, as one step in the browser's history."""
+    wanted = {name: [value] if isinstance(value, str) else list(value) for name, value in changes.items()}
+    for name in wanted.keys() & {"episode", "versus"}:
+        with contextlib.suppress(LensError):  # the page will give the cause
+            wanted[name] = [open_named(current_view().catalog, value).name for value in wanted[name]]
+    st.query_params.update({name: list(filter(None, values)) for name, values in wanted.items()})
+
+
+def from_the_top(changes: Changes) -> Changes:
+    return dict.fromkeys(PLACE, "") | dict(changes)
+
+
+def opening(name: str) -> Changes:
+    return from_the_top({"episode": name})
+
+
+def go(changes: Changes) -> str:
+    """The attributes of an element that makes these changes when clicked."""
+    query = urlencode({name: value or "" for name, value in changes.items()}, doseq=True)
+    return f'data-go="{escape(query)}" tabindex="0"'
+
+
+def link(content: str, changes: Changes, css_class: str = "ep-link", title: str = "") -> str:
+    """`content` and `title` are HTML already."""
+    return f'<span class="{css_class}" role="link" title="{title}" {go(changes)}>{content}</span>'
+
+
+def _follow_click() -> None:
+    query = parse_qs(str(st.session_state[_CLICKS].get("go") or ""), keep_blank_values=True)
+    change({name: values for name, values in query.items() if name in _OWN})

@@ -1,0 +1,58 @@
+"""Which episodes are open, and where the reader is in the list."""
+
+from typing import NamedTuple
+
+import streamlit as st
+
+from rollout_core.analysis.listing import Listing
+from rollout_core.analysis.opened import Opened, StaleLinkError, id_named, open_named
+from rollout_core.errors import ReadError
+from rollout_core.transcript.markup import element
+from rollout_core.ui import notices
+from rollout_core.ui.episodes.address import link, opening
+from rollout_core.ui.links import episode_name
+from rollout_core.ui.view import View
+
+_LAST_LISTED = "last_listed_episode"
+
+
+class Bookmark(NamedTuple):
+    name: str  # empty where there is nothing to open
+    position: int  # in the list: the open episode's, else that of the last one that was in it
+    listed: bool
+
+
+def locate(view: View, listing: Listing) -> Bookmark:
+    """Ids change as dumps arrive, so the place is kept by name."""
+    name = st.query_params.get("episode", "")
+    if not name and len(listing.ids):
+        name = episode_name(view.catalog, int(listing.ids[0]))
+    position = listing.position_of(id_named(view.catalog, name))
+    if position is not None:
+        st.session_state[_LAST_LISTED] = name
+        return Bookmark(name, position, True)
+    last = id_named(view.catalog, st.session_state.get(_LAST_LISTED, ""))
+    return Bookmark(name, listing.position_of(last) or 0, False)
+
+
+def open_or_explain(view: View, parameter: str, name: str) -> Opened | None:
+    """Open an episode and name it in the URL, or say why it cannot be shown."""
+    try:
+        opened = open_named(view.catalog, name)
+    except StaleLinkError as fault:
+        if fault.may_come and view.partial:
+            notices.info("The link's dump is still being indexed. Its episode opens as soon as it is read.")
+            return None
+        notices.warning("This link is stale.", str(fault))
+        if fault.successor:
+            changes = opening(fault.successor) if parameter == "episode" else {parameter: fault.successor}
+            st.html(element("", link("Open the episode that is there now", changes)))
+        return None
+    except ReadError as fault:
+        notices.error(
+            f"The episode cannot be read. {fault}.", "Reload, in the sidebar, reads the folder again."
+        )
+        return None
+    if st.query_params.get(parameter) != opened.name:
+        st.query_params[parameter] = opened.name
+    return opened

@@ -1,0 +1,143 @@
+"""The row of filters above the list. All of them live in the URL."""
+
+from typing import NamedTuple
+
+import streamlit as st
+
+from rollout_core.analysis.listing import OUTCOMES, OWN_COLUMNS, Place, outcomes_of, steps_of
+from rollout_core.analysis.scope import Scope
+from rollout_core.index.search import Query
+from rollout_core.readers.values import as_number
+from rollout_core.text import shorten
+from rollout_core.transcript.markup import element, label
+from rollout_core.ui import url
+from rollout_core.ui.episodes.address import FILTERS, PLACE, change, from_the_top, link
+from rollout_core.ui.scope import choose_envs, choose_runs
+from rollout_core.ui.view import View
+
+_ROLES = ("assistant", "user", "tool", "system")
+
+
+class Filters(NamedTuple):
+    place: Place
+    outcome: str
+    conditions: tuple[str, ...]
+    signal: str
+    query: Query | None
+    sort: str  # a column's name, after a minus for descending
+
+
+def show(view: View) -> Filters:
+    asked = st.query_params
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", key="episode_filters"):
+        text = url.text(
+            "Search", "q", resets=PLACE, placeholder="Text in any message", icon=":material/search:"
+        )
+        runs = choose_runs(view, PLACE)
+        steps: tuple[str, ...] = ()
+        if len(options := view.snapshot.compute(steps_of, runs)) > 1 or "step" in asked:
+            steps = url.several("Steps", "step", options, resets=PLACE, placeholder="All")
+        envs = choose_envs(view, PLACE)
+        _choose_outcome(view)
+        with st.popover("More", icon=":material/tune:"):
+            regex = _show_more(view)
+    role = asked.get("role", "").lower() or None
+    return Filters(
+        Place(Scope(runs, envs), steps, asked.get("dump", ""), asked.get("problem", "")),
+        asked.get("outcome", ""),
+        _conditions(),
+        asked.get("signal", ""),
+        Query(text, regex, role) if text else None,
+        asked.get("sort", ""),
+    )
+
+
+def show_chips(filters: Filters, signal_label: str | None) -> None:
+    """Whatever narrows the list and cannot be seen in the row of filters."""
+    query, conditions = filters.query or Query(""), filters.conditions
+    single = {
+        "signal": filters.signal and (signal_label or f"signal {filters.signal}"),
+        "dump": filters.place.dump and f"dump {filters.place.dump}",
+        "problem": filters.place.problem and f"problem {filters.place.problem[:8]}",
+        "outcome": filters.outcome not in ("", *OUTCOMES) and f"outcome {filters.outcome}",
+        "regex": query.regex and "regular expression",
+        "role": query.role and f"in {query.role} messages",
+    }
+    chips = [_chip(words, name, []) for name, words in single.items() if words]
+    chips += (_chip(text, "where", [other for other in conditions if other != text]) for text in conditions)
+    if chips:
+        st.html(element("ep-filters", *chips, clearing_link()))
+
+
+def clearing_link() -> str:
+    return link("Clear all filters", from_the_top(dict.fromkeys(FILTERS, "")))
+
+
+def _chip(words: str, name: str, remaining: list[str]) -> str:
+    changes = from_the_top({name: remaining})
+    return link(f"{label(shorten(words, 90))} ✕", changes, "ep-filter", "Remove this filter")
+
+
+def _conditions() -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, st.query_params.get_all("where"))))
+
+
+def _choose_outcome(view: View) -> None:
+    asked, present = st.query_params.get("outcome"), view.snapshot.compute(outcomes_of)
+    options = [outcome for outcome in OUTCOMES if outcome in (*present, asked)]
+    if len(options) > 1 or asked in options:
+        st.session_state.outcome = asked if asked in options else None
+        st.segmented_control(
+            "Outcome", options, format_func=str.title, key="outcome", on_change=_save, args=("outcome",)
+        )
+
+
+def _show_more(view: View) -> bool:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _choose("Search only in", "role", list(_ROLES), "Every role")
+        regex = url.toggle("Regular expression", "regex", resets=PLACE, help="RE2. `(?i)` ignores case.")
+    for column in ("reward", "turns"):
+        with st.container(horizontal=True):
+            _choose_bound(f"{column.title()}, at least", f"{column} >= ")
+            _choose_bound(f"{column.title()}, at most", f"{column} <= ")
+    st.text_input(
+        "Add a condition on any field",
+        key="condition",
+        on_change=_add_condition,
+        placeholder="difficulty == 3",
+    )
+    names = dict.fromkeys([*OWN_COLUMNS, *sorted(view.catalog.fields)])
+    _choose(
+        "Sort by (a minus puts the highest first)",
+        "sort",
+        [s + n for n in names for s in ("", "-")],
+        "File order",
+    )
+    return regex
+
+
+def _choose(title: str, name: str, options: list[str], placeholder: str) -> None:
+    asked = st.session_state[name] = st.query_params.get(name) or None
+    choices = options if asked is None or asked in options else [*options, asked]
+    st.selectbox(title, choices, None, key=name, on_change=_save, args=(name,), placeholder=placeholder)
+
+
+def _choose_bound(title: str, prefix: str) -> None:
+    def save() -> None:
+        value = st.session_state[prefix]
+        others = [text for text in _conditions() if not text.startswith(prefix)]
+        change(from_the_top({"where": others if value is None else [*others, f"{prefix}{value:.15g}"]}))
+
+    bounds = (as_number(text.removeprefix(prefix)) for text in _conditions() if text.startswith(prefix))
+    st.session_state[prefix] = next(bounds, None)
+    st.number_input(title, value=None, step=1.0, format="%g", key=prefix, on_change=save, placeholder="Any")
+
+
+def _add_condition() -> None:
+    text, st.session_state.condition = st.session_state.condition.strip(), ""
+    if text:
+        change(from_the_top({"where": [*_conditions(), text]}))
+
+
+def _save(name: str) -> None:
+    change(from_the_top({name: st.session_state[name] or ""}))

@@ -1,0 +1,145 @@
+"""The tabs that show an episode's own content: transcript, replay, fields and raw text."""
+
+import functools
+import json
+import re
+from collections.abc import Sequence
+
+import streamlit as st
+
+from rollout_core.analysis.opened import Opened
+from rollout_core.dataproto import plain
+from rollout_core.dump import SCALARS
+from rollout_core.episode import Episode
+from rollout_core.readers.values import as_step, digest
+from rollout_core.text import count_of
+from rollout_core.transcript.entries import Highlight, entries_of, pages_of
+from rollout_core.transcript.header import explanation_html
+from rollout_core.transcript.html import Options, messages_html
+from rollout_core.transcript.markup import element
+from rollout_core.transcript.raw import raw_html, raw_pages, whole_record
+from rollout_core.transcript.replay import has_states, move_html, moves_of
+from rollout_core.ui import notices
+from rollout_core.ui.episodes.address import change, link, opening
+from rollout_core.ui.episodes.decoding import readable
+from rollout_core.ui.episodes.panes import choose_page, pager_html, revealing
+from rollout_core.ui.view import View
+
+_MOST_FIELD_VALUES = 5000
+_MOST_MATCH_LINKS = 20
+_LONGEST_TREE = 500_000  # characters
+
+
+def show_transcript(view: View, opened: Opened, highlight: Highlight | None) -> None:
+    episode = readable(view, opened)
+    entries = entries_of(episode)
+    if opened.dump.facts.format == "shoprlve-trace" and any(e.message.role == "tool" for e in entries):
+        notices.caption("A trace does not say in which turn a tool was called, so all calls come last.")
+    matching = [entry.number for entry in entries if highlight and highlight.finds(entry.message)]
+    pages, asked = pages_of(entries), asked_message(len(entries))
+    page = show_pages(pages, (asked or next(iter(matching), 1)) - 1)
+    content = [_matches_html(matching), explanation_html(episode.fields) * (page.start == 0)]
+    content.append(messages_html(entries[page.start : page.stop], options_for(opened, highlight)))
+    if page.stop < len(entries):
+        content.append(link(f"Continue with message {page.stop + 1:,}", {"message": str(page.stop + 1)}))
+    target = "mark" if asked is None else f'[data-message="{asked}"]' * (asked > page.start + 1)
+    st.html(revealing(element("ep-episode", *content), target))
+
+
+def asked_message(messages: int) -> int | None:
+    asked = st.query_params.get("message")
+    number = as_step(asked)
+    if number is not None and 1 <= number <= messages:
+        return number
+    if asked:
+        notices.warning(f"There is no message {asked}: the last is {messages:,}.")
+    return None
+
+
+def show_pages(pages: Sequence[range], position: int) -> range:
+    """The page that holds a message, with a way to the others."""
+    chosen = next((number for number, page in enumerate(pages) if position in page), 0)
+    if pager := pager_html(chosen, len(pages), lambda page: {"message": str(pages[page].start + 1)}):
+        span = f"Messages {pages[chosen].start + 1:,}–{pages[chosen].stop:,} of {pages[-1].stop:,}"
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.html(element("ep-bar-row", element("lens-caption", span), pager))
+            st.text_input(
+                "Go to message",
+                key="jump",
+                on_change=_jump,
+                placeholder="Go to…",
+                label_visibility="collapsed",
+                width=80,
+            )
+    return pages[chosen]
+
+
+def options_for(opened: Opened, highlight: Highlight | None) -> Options:
+    def link_to_rest(number: int) -> str:
+        return link("Read all of it", {**opening(opened.name), "tab": "Raw", "message": str(number)})
+
+    return Options(highlight, link_to_rest=link_to_rest)
+
+
+def show_replay(opened: Opened) -> None:
+    entries = entries_of(opened.episode)
+    if not has_states(entries):
+        notices.info("This episode's states are neither grids nor images.")
+        return
+    moves = moves_of(entries)
+    title = "Turn" if moves[0].reply.turn else "Reply"
+    turn = st.slider(title, 1, len(moves), key=f"turn_{digest(opened.name)}") if len(moves) > 1 else 1
+    st.html(move_html(moves[turn - 1]))
+
+
+def show_fields(opened: Opened) -> None:
+    episode = opened.episode
+    _show_download(episode)
+    notices.caption(f"Format: {opened.dump.facts.format}. Success is {opened.dump.rule.words}.")
+    record = {"fields": episode.fields} | {name: getattr(episode, name) for name in SCALARS}
+    tree = json.dumps(plain(record, max_items=_MOST_FIELD_VALUES))
+    if len(tree) > _LONGEST_TREE:
+        notices.info("The fields are too large to show. The download has them.")
+    else:
+        st.json(tree, expanded=3)
+
+
+def show_raw(view: View, opened: Opened, highlight: Highlight | None) -> None:
+    episode = readable(view, opened)
+    entries = entries_of(episode)
+    pages, asked = raw_pages(entries), asked_message(len(entries))
+    holding = (at for at, page in enumerate(pages) if any(piece.entry.number == asked for piece in page))
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        _show_download(episode)
+        page = choose_page(f"raw {opened.name} {asked}", len(pages), next(holding, 0))
+    st.html(revealing(raw_html(pages[page], highlight), f'[data-message="{asked}"]' if asked else "mark"))
+
+
+def _jump() -> None:
+    change({"message": st.session_state.jump.replace(",", "").strip()})
+    st.session_state.jump = ""
+
+
+def _matches_html(numbers: Sequence[int]) -> str:
+    if len(numbers) < 2:
+        return ""
+    links = [link(f"{number:,}", {"message": str(number)}) for number in numbers[:_MOST_MATCH_LINKS]]
+    more = " …" * (len(numbers) > _MOST_MATCH_LINKS)
+    return element("ep-note", f"{count_of(len(numbers), 'message')} match: {', '.join(links)}{more}")
+
+
+def _show_download(episode: Episode) -> None:
+    stem = re.sub(r"[^\w.-]+", "_", episode.dump, flags=re.ASCII)[-100:]
+    st.download_button(
+        "Download as JSON",
+        functools.partial(_as_json, episode),
+        f"{stem}-{episode.index}.json",
+        "application/json",
+        on_click="ignore",
+        icon=":material/download:",
+        type="tertiary",
+    )
+
+
+def _as_json(episode: Episode) -> str:
+    return json.dumps(whole_record(episode), ensure_ascii=False, indent=2)
