@@ -27,7 +27,8 @@ _POLLING = 2.0  # seconds
 
 
 def show_app(pages: Path) -> None:
-    st.set_page_config(layout="wide", page_icon=":material/query_stats:", initial_sidebar_state=250)
+    # A Material icon here would be fetched from Google.
+    st.set_page_config(layout="wide", page_icon="🔍", initial_sidebar_state=250)
     st.logo(str(_HERE / "logo.svg"))
     st.html(_HERE / "style.css")
     page = st.navigation(
