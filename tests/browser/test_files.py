@@ -1,0 +1,34 @@
+from playwright.sync_api import expect
+
+from tests.support.browser import click_row, settle
+from tests.support.dumps import write_scores
+
+
+def test_a_click_opens_that_file_and_an_upload_is_read(page, serve, tmp_path):
+    write_scores(tmp_path / "results" / "10.jsonl", [0, 0])
+    write_scores(tmp_path / "results" / "20.jsonl", [1, 0, 0, 0])
+    page.goto(serve(tmp_path / "results") + "/files")
+    expect(page.get_by_text("2 dumps", exact=True)).to_be_visible()
+    page.get_by_placeholder("Find by path").fill("20")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("1 dump", exact=True)).to_be_visible()
+    settle(page)
+    click_row(page, 0)
+    expect(page.get_by_text("4 episodes · 25.0% success")).to_be_visible()
+    page.get_by_test_id("stNumberInputStepUp").click()
+    expect(page.locator(".lens-values .text")).to_contain_text("Question 1?")
+    assert "file=20.jsonl" in page.url
+    assert "row=1" in page.url
+
+    page.get_by_role("button", name="Files").click()
+    upload = write_scores(tmp_path / ".weights.bin", [1, 1, 0])
+    (tmp_path / "notes.txt").write_text("plain words")
+    page.locator("input[type=file]").set_input_files([upload, tmp_path / "notes.txt"])
+    expect(page.get_by_text("with 3 episodes")).to_be_visible()
+    expect(page.get_by_text("notes.txt is not counted: it is neither a pickle nor JSON")).to_be_visible()
+    settle(page)
+    click_row(page, 0)
+    expect(page.get_by_text("3 episodes · 66.7% success")).to_be_visible()
+    page.get_by_role("button", name="Read its episodes").click()
+    page.wait_for_url("**/episodes?*dump=uploads*")
+    assert sorted(path.name for path in (tmp_path / "results").iterdir()) == ["10.jsonl", "20.jsonl"]
