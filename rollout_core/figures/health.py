@@ -10,9 +10,9 @@ _LARGEST_MARKER = 7  # pixels
 def fit_to_grid(signal: Signal, figure: go.Figure) -> None:
     figure.update_layout(margin_t=10)
     if figure.data[0].type == "bar":
-        figure.update_xaxes(title_text=None)
+        figure.update_xaxes(title_text=None).update_yaxes(tickfont_size=11)
         return
-    figure.update_xaxes(title_standoff=4, title_font_size=12)
+    figure.update_xaxes(title_font_size=12)
     for line in figure.select_traces({"mode": "lines+markers"}):
         line.update(marker_size=min(line.marker.size, _LARGEST_MARKER), cliponaxis=False)
     if signal.topic == "Dead groups":  # the parts can be read against their sum only on one scale

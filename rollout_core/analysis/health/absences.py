@@ -5,29 +5,32 @@ from collections.abc import Sequence
 
 from rollout_core.analysis.health.signal import SignalCurve, Topic
 
-# Each line is said when no signal's key begins with any of its prefixes.
-_NEEDS: tuple[tuple[Topic, tuple[str, ...], str], ...] = (
-    ("Outcome", ("reward_spread",), "No reward spread: it needs scores for several rollouts of a problem."),
-    ("Dead groups", ("dead_groups",), "Absent: these need scores for several rollouts of a problem."),
-    ("Text", ("format_failures",), "No format failures: no answer format or invalid-turn flag was found."),
-    ("Text", ("repetition",), "No repetition: it needs the responses' text or tokens."),
-    ("Text", ("sameness_across",), "No sameness across problems: it needs responses to several in one dump."),
-    ("Text", ("sameness_within",), "No sameness within a problem: it needs several responses in one dump."),
-    ("Length", ("at_token_limit",), "No share at the token limit: these dumps do not record it."),
-    ("Reward", ("outscoring_failures",), "No failures against successes: no group has scores for both."),
-    ("Reward", ("part:",), "No reward parts: no field of these dumps is named like one."),
-    ("Entropy and KL", ("entropy", "kl", "field:", "recorded:"), "Absent: these dumps record neither."),
+_GROUPS = "scores for several rollouts of a problem"
+# What is absent when no signal's key begins with any of the prefixes, and what it needs.
+_NEEDS: tuple[tuple[Topic, tuple[str, ...], str, str], ...] = (
+    ("Outcome", ("reward_spread",), "reward spread", _GROUPS),
+    ("Dead groups", ("dead_groups",), "dead groups", _GROUPS),
+    ("Dead groups", ("dead_all_fail",), "the split by outcome", "known success as well"),
+    ("Text", ("format_failures",), "format failures", "an answer format, or turns marked invalid"),
+    ("Text", ("repetition",), "repetition", "the responses' text or tokens"),
+    ("Text", ("sameness_across",), "sameness across problems", "responses to several in one dump"),
+    ("Text", ("sameness_within",), "sameness within a problem", "several responses to it in one dump"),
+    ("Length", ("at_token_limit",), "the share at the token limit", "verl's tensors or a finish reason"),
+    ("Reward", ("outscoring_failures",), "failures against successes", "a group with scores for both"),
+    ("Reward", ("part:",), "reward parts", "fields that are named like one"),
+    (
+        "Entropy and KL",
+        ("entropy", "kl", "field:", "recorded:"),
+        "entropy and KL",
+        "tensors, fields or metrics",
+    ),
 )
 
 
-def absences(curves: Sequence[SignalCurve]) -> dict[Topic, list[str]]:
+def absences(curves: Sequence[SignalCurve]) -> dict[Topic, str]:
     keys = [item.signal.key for item in curves]
-    lines: dict[Topic, list[str]] = defaultdict(list)
-    for topic, prefixes, line in _NEEDS:
+    missing: dict[Topic, list[str]] = defaultdict(list)
+    for topic, prefixes, name, need in _NEEDS:
         if not any(key.startswith(prefixes) for key in keys):
-            lines[topic].append(line)
-    if "dead_groups" in keys and "dead_all_fail" not in keys:
-        lines["Dead groups"].append(
-            "Not split by outcome, since success is unknown. Set a rule in the sidebar."
-        )
-    return dict(lines)
+            missing[topic].append(f"{name} (that takes {need})")
+    return {topic: f"Not measurable in these dumps: {'; '.join(names)}." for topic, names in missing.items()}

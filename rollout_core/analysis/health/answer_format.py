@@ -23,7 +23,8 @@ class AnswerFormat(NamedTuple):
     every_turn: tuple[str, ...]
     last_turn: tuple[str, ...]  # besides those
     asked: bool  # by the prompts; otherwise it is only what most turns do
-    env_judges: bool
+    env_judges: bool = False
+    calls_tools: bool = False
 
     def __str__(self) -> str:
         needs = [
@@ -32,7 +33,8 @@ class AnswerFormat(NamedTuple):
             if marks
         ]
         source = "as the prompts ask" if self.asked else "as most turns have"
-        rules = [f"{', '.join(needs)}, {source}"] if needs else []
+        exempt = " (a turn that calls a tool is exempt)" * self.calls_tools
+        rules = [f"{', '.join(needs)}, {source}{exempt}"] if needs else []
         return ", and ".join(rules + ["no turn that the environment marks invalid"] * self.env_judges)
 
 
@@ -53,10 +55,12 @@ def judge_turns(catalog: Catalog, measures: Measures, run: Ints) -> Verdicts:
     answers = ~_has(turns, TOOL_CALL)[turns.code]
     formats = {}
     for code, own in _split(setting[turns.episode]):
-        env_judges, own = bool(judged[own].any()), own[answers[own]]
+        env_judges, calls_tools = bool(judged[own].any()), not answers[own].all()
+        own = own[answers[own]]
         replies = Marks(turns.episode[own], turns.code[own], turns.sets)
         asked = _usual(measures.prompts.sets, measures.prompts.code[prompts[code]], 0.5)
-        form = _learn(replies, last[own], columns.checkpoint[replies.episode], asked, env_judges)
+        form = _learn(replies, last[own], columns.checkpoint[replies.episode], asked)
+        form = form._replace(env_judges=env_judges, calls_tools=calls_tools)
         for mark in form.every_turn + form.last_turn:
             due = own if mark in form.every_turn else own[last[own]]
             judged[due] = True
@@ -82,7 +86,7 @@ def format_notes(verdicts: Verdicts, scope: Scope) -> list[str]:
     return notes
 
 
-def _learn(replies: Marks, last: Mask, checkpoint: Ints, asked: list[str], env_judges: bool) -> AnswerFormat:
+def _learn(replies: Marks, last: Mask, checkpoint: Ints, asked: list[str]) -> AnswerFormat:
     checkpoint = np.unique(checkpoint, return_inverse=True)[1]
 
     def mastered(mark: str, among: Mask) -> bool:
@@ -96,7 +100,7 @@ def _learn(replies: Marks, last: Mask, checkpoint: Ints, asked: list[str], env_j
     marks = marks or [mark for mark in tags if mastered(mark, last)]
     marks.sort(key=lambda mark: (mark != "<think>", mark))
     always = tuple(mark for mark in marks if last.all() or mastered(mark, ~last))
-    return AnswerFormat(always, tuple(mark for mark in marks if mark not in always), by_prompt, env_judges)
+    return AnswerFormat(always, tuple(mark for mark in marks if mark not in always), by_prompt)
 
 
 def _usual(sets: list[list[str]], codes: Ints, share: float) -> list[str]:

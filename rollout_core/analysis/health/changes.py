@@ -44,7 +44,7 @@ class Change(NamedTuple):
 
 
 def movement(signal: Signal, before: float, after: float) -> str:
-    start, end = (value_text(value, rate=signal.kind != "number") for value in (before, after))
+    start, end = (value_text(value, rate=signal.in_percent) for value in (before, after))
     return (
         f"stayed at {end}"
         if start == end
@@ -73,7 +73,7 @@ def tested_change(
     evidence: Evidence, signal: Signal, values: Values, before: Level, after: Level, least: float
 ) -> Change | None:
     """None unless the change is large enough, both overall and on the problems in common."""
-    if signal.kind == "number":
+    if not signal.in_percent:
         least *= max(abs(before.value), abs(after.value))
     size, rate = after.value - before.value, signal.kind == "rate"
     if not size or abs(size) < least:

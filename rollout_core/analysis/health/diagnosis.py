@@ -104,7 +104,7 @@ def _curve(evidence: Evidence, signal: Signal, values: Values) -> Curve:
         for point in curve.points
         if point.estimate
     ]
-    return curve._replace(is_rate=signal.kind in ("rate", "share"), points=points)
+    return curve._replace(is_rate=signal.in_percent, points=points)
 
 
 def _bounded(estimate: Estimate, signal: Signal) -> Estimate:
@@ -114,4 +114,4 @@ def _bounded(estimate: Estimate, signal: Signal) -> Estimate:
         return estimate
     if signal.kind == "share":
         return estimate._replace(low=max(estimate.low, 0.0), high=min(estimate.high, 1.0))
-    return estimate._replace(low=max(estimate.low, 0.0)) if signal.topic == "Length" else estimate
+    return estimate._replace(low=max(estimate.low, 0.0)) if signal.kind == "size" else estimate

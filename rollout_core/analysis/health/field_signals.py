@@ -18,7 +18,9 @@ _NO_PART = re.compile(
     r"|(^|\.)((total_|raw_)?reward|score|success|acc|is_correct)$"
 )
 _ENTROPY_OR_KL = re.compile(r"entropy|(?<![a-z])kl(?![a-z])", re.IGNORECASE)
-_SETTING = re.compile(r"coef|beta|target|weight", re.IGNORECASE)
+_SETTING = re.compile(
+    r"(?<![a-z])(coef+|coefficient|beta|weight)(?![a-z])|kl.target|target.kl", re.IGNORECASE
+)
 
 
 def field_signals(catalog: Catalog, runs: Sequence[str]) -> Iterator[Signal]:
@@ -27,7 +29,7 @@ def field_signals(catalog: Catalog, runs: Sequence[str]) -> Iterator[Signal]:
     # Whatever verl writes beside the score is something that the reward function returned.
     returned = {name for facts in dumps if facts.format == "verl-jsonl" for name in facts.fields}
     for name in sorted({name for facts in dumps for name in facts.fields}):
-        if catalog.fields[name] == "text":
+        if catalog.fields[name] == "text" or _SETTING.search(name):
             continue
         values = partial(_field, name=name)
         if _is_entropy_or_kl(name):

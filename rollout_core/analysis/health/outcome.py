@@ -23,7 +23,7 @@ MASTERY = "dead_all_pass"
 _LEAST_FALL = {"success": 0.03, "reward": 0.1}  # as in `Watch.least`
 _COLLAPSE_FALL = 0.1  # or half of the best rate
 _COLLAPSE_UNSOLVED = 0.05
-_MASTERY_RISE = 0.1  # in all-pass dead groups
+_DEAD_RISE = 0.1
 
 
 class Course(NamedTuple):
@@ -44,7 +44,7 @@ def courses(evidence: Evidence, curves: Mapping[str, SignalCurve]) -> dict[str, 
             if run not in runs and len(history) > 1:
                 tested = (tested_change(evidence, signal, values, *pair, least) for pair in _pairs(history))
                 changes = beyond_noise(list(filter(None, tested)), math.comb(len(history), 2))
-                runs[run] = judge.course(changes, history[-1])
+                runs[run] = judge.course(changes, baselines(history)[-1])
     return runs
 
 
@@ -75,7 +75,12 @@ class _Judge:
     def course(self, changes: Sequence[Change], last: Level) -> Course:
         def gravity(fall: Change) -> tuple[bool, bool, bool, float]:
             depth = fall.before.value - fall.after.value
-            return self._doubt(fall) is None, not _recovered(fall, last), fall.after == last, depth
+            return (
+                self._doubt(fall) is None,
+                not _recovered(fall, last),
+                not _is_later(last, fall.after),
+                depth,
+            )
 
         falls = [change for change in changes if change.after.value < change.before.value]
         rose = len(falls) < len(changes)
@@ -88,8 +93,10 @@ class _Judge:
         doubt, recovered = self._doubt(fall), _recovered(fall, last)
         unsolved = self._movement("unsolved_groups", fall)
         sentences = [f"{fall}, and groups without a success {unsolved}." if unsolved else f"{fall}."]
-        if fall.after != last:
-            now = value_text(last.value, rate=fall.signal.kind == "rate")
+        if (self._rise("dead_groups", fall) or 0) >= _DEAD_RISE:
+            sentences.append(f"Dead groups {self._movement('dead_groups', fall)}.")
+        if _is_later(last, fall.after):
+            now = value_text(last.value, rate=fall.signal.in_percent)
             sentences.append(
                 f"At step {last.checkpoint.step} it is {'back at' if recovered else 'still'} {now}."
             )
@@ -115,11 +122,11 @@ class _Judge:
 
     def _mastery(self, rise: Change) -> Finding | None:
         solved, dead = self._rise(MASTERY, rise), self._rise("dead_groups", rise)
-        if solved is None or dead is None or solved < max(_MASTERY_RISE, dead / 2):
+        if solved is None or dead is None or solved < max(_DEAD_RISE, dead / 2):
             return None
         text = (
             f"{rise}, and all-pass dead groups {self._movement(MASTERY, rise)}. "
-            "Groups die here because the run solves them, which is no collapse."
+            "Groups die here because the run solves them: this is mastery."
         )
         return Finding("note", text, rise.after.checkpoint, MASTERY, rise.p_value)
 
@@ -137,4 +144,8 @@ class _Judge:
 
 
 def _recovered(fall: Change, last: Level) -> bool:
-    return last.value >= (fall.before.value + fall.after.value) / 2
+    return _is_later(last, fall.after) and last.value >= (fall.before.value + fall.after.value) / 2
+
+
+def _is_later(level: Level, other: Level) -> bool:
+    return (level.checkpoint.step or 0) > (other.checkpoint.step or 0)

@@ -9,8 +9,9 @@ from rollout_core.index.columns import Checkpoint, Floats, Mask
 
 Severity = Literal["collapse", "warning", "note"]
 Topic = Literal["Outcome", "Dead groups", "Text", "Length", "Reward", "Entropy and KL"]
-# A rate counts yes against no. A share is a mean of fractions. "recorded" is a trainer's mean for a dump.
-Kind = Literal["rate", "share", "number", "recorded"]
+# A rate counts yes against no, a share is a mean of fractions, and a size is a number that is never
+# negative. "recorded" is a trainer's mean for a whole dump.
+Kind = Literal["rate", "share", "size", "number", "recorded"]
 # When a change is only the outcome's echo: as a run masters its problems, as its success rises at all,
 # or whenever it goes the same way as success.
 Expected = Literal["with mastery", "with progress", "with the outcome"]
@@ -30,7 +31,7 @@ class Watch(NamedTuple):
     """Which change of a signal is worth a finding."""
 
     direction: Literal["up", "down", "either"]
-    least: float  # in the units of a rate or a share; for a number, relative to the larger of the two values
+    least: float  # a difference of rates or shares; otherwise relative to the larger of the two values
     severity: Severity = "warning"
     meaning: str = ""
     beside: str | None = None  # the key of a signal whose values at the same two steps are quoted too
@@ -45,6 +46,10 @@ class Signal(NamedTuple):
     measure: Callable[[Evidence], Values]
     explanation: str
     watch: Watch | None = None
+
+    @property
+    def in_percent(self) -> bool:
+        return self.kind in ("rate", "share")
 
 
 class SignalCurve(NamedTuple):

@@ -60,7 +60,7 @@ def _show_silences(view: View, diagnosis: Diagnosis) -> None:
     lines = []
     if quiet := [run for run in silent if run in diagnosis.tested_runs]:
         lines.append(
-            f"No finding for {listed(quiet)}: no sign of trouble grew by more than chance would give."
+            f"No finding for {listed(quiet)}: nothing got worse by more than chance and enough to matter."
         )
     if untested := [run for run in silent if run not in diagnosis.tested_runs]:
         lines.append(

@@ -43,7 +43,10 @@ class Board:
         for number, topic in enumerate(get_args(Topic)):
             if chosen in (_ALL, topic):
                 st.html(f'<div class="lens-topic">{topic}</div>')
-                self._places[topic] = (st.container(key=f"signals_{width}_{number}"), st.container())
+                self._places[topic] = (
+                    st.container(key=f"signals_{width}_{number}"),
+                    st.container(gap="xsmall"),
+                )
 
     def add(self, curves: Sequence[SignalCurve]) -> None:
         for signal, curve in curves:
@@ -66,7 +69,7 @@ class Board:
         missing = absences(diagnosis.curves)
         for topic, (_, notes) in self._places.items():
             with notes:
-                for line in [*diagnosis.formats * (topic == "Text"), *missing.get(topic, [])]:
+                for line in filter(None, [*diagnosis.formats * (topic == "Text"), missing.get(topic)]):
                     notices.caption(line)
 
 
