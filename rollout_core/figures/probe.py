@@ -57,7 +57,7 @@ def success_curves(summaries: Sequence[Summary], group_size: int) -> go.Figure:
     """A panel for each environment and a line for each policy, over the learning band."""
     envs = list(dict.fromkeys(summary.env_id for summary in summaries))
     policies = list(dict.fromkeys(summary.policy for summary in summaries))
-    ranks = list(dict.fromkeys(["heuristic", "oracle", *SCRIPTED, *policies]))
+    ranks = list(dict.fromkeys(["heuristic", "oracle", "random", *SCRIPTED, *policies]))
     colours = dict(zip(ranks, cycle(colour for colour in COLOURS if colour != _ORANGE), strict=False))
     down = math.ceil(len(envs) / _PANELS_ACROSS)
     across, height = math.ceil(len(envs) / down), 100 + (260 if len(envs) < 3 else 175) * down

@@ -10,6 +10,8 @@ from rollout_core.episode import Message
 from rollout_core.errors import UsageError
 from rollout_core.text import number
 
+_LARGEST_SEED = 2**63  # readers of JSON round numbers beyond 2^64, which would merge problems
+
 
 class Problem(NamedTuple):
     """Everything that decides an episode, apart from the actions."""
@@ -69,8 +71,8 @@ class Record:
 
 
 def pose(spec: EnvSpec, difficulty: int, seed: int, overrides: Mapping[str, float] | None = None) -> Problem:
-    if seed < 0:
-        raise UsageError(f"the seed must be 0 or more, not {seed}")
+    if not 0 <= seed <= _LARGEST_SEED:
+        raise UsageError(f"the seed must lie between 0 and {_LARGEST_SEED}, not {seed}")
     return Problem(spec.id, spec.version, difficulty, axis_values(spec, difficulty, overrides), seed)
 
 

@@ -28,7 +28,8 @@ def saved_rows(path: Path) -> Iterator[Row]:
     for file in sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]:
         try:
             with file.open("rb") as lines:
-                if VERSION_KEY.encode() in lines.peek(64)[:64]:
+                if f'"{VERSION_KEY}"'.encode() in lines.readline():
+                    lines.seek(0)
                     yield from (_parse(line, file, n) for n, line in enumerate(lines, 1) if line.strip())
         except OSError as error:
             raise ReadError(f"cannot read {file}: {error.strerror}") from error

@@ -17,6 +17,7 @@ TOYS = ("--envs", SOURCE)
         "probe --env PD --difficulty -1",
         "probe --env PD --episodes 0",
         "probe --env PD --seed x",
+        "probe --env PD --seed 99999999999999999999",
         "probe --env PD --policy clever",
         "probe --env PD --policy model",
         "probe --env PD --policy model --model tiny",

@@ -46,10 +46,9 @@ def _axis(attribute: Any) -> Axis:
 
 
 def _make(factory: Any, name: str) -> "Task":
-    task = TaskWithAnswer(factory, name)
-    task.reset(seed=0, difficulty=0, axes={})
     # Some tasks can check an answer but do not supply one.
-    return Task(factory, name) if task.goal()["answer"] is None else task
+    answer = factory.create_dataset(name, seed=0, size=1)[0]["answer"]
+    return Task(factory, name) if answer is None else TaskWithAnswer(factory, name)
 
 
 class Task:
