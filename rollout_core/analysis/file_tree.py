@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rollout_core.analysis.recorded import mean_of_known
 from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Floats
 from rollout_core.index.layout import natural_key
 from rollout_core.index.plan import PlacedDump
 from rollout_core.text import count_of, one_line
@@ -43,9 +43,9 @@ def dump_totals(catalog: Catalog, name: str) -> DumpTotals:
     ids, dump = catalog.ids_in(name), catalog.dump_named(name)
     success = catalog.columns.success[ids.start : ids.stop]
     return DumpTotals(
-        _mean_of_known(success),
+        mean_of_known(success),
         int(np.isnan(success).sum()),
-        _mean_of_known(catalog.columns.reward[ids.start : ids.stop]),
+        mean_of_known(catalog.columns.reward[ids.start : ids.stop]),
         sum(fault.rows_skipped for fault in dump.facts.faults) if dump else 0,
     )
 
@@ -114,8 +114,3 @@ def _typed(frame: pd.DataFrame) -> pd.DataFrame:
     """Reward stands in only where some success is unknown."""
     frame = frame.astype({"Success": "float64", "Reward": "float64", "Unknown": "Int64"})
     return frame if frame["Unknown"].any() else frame.drop(columns=["Unknown", "Reward"])
-
-
-def _mean_of_known(values: Floats) -> float | None:
-    known = values[~np.isnan(values)]
-    return float(known.mean()) if len(known) else None

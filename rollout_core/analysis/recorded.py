@@ -54,16 +54,16 @@ def _ours(catalog: Catalog, dump: PlacedDump, name: str, fields: bool) -> float 
     field = name.removeprefix("avg_metrics.") if name.startswith("avg_metrics.") else measure
     span, columns = catalog.ids_in(dump.found.name), catalog.columns
     if name in _MEAN_SCORES:
-        return _mean(columns.score[span.start : span.stop])
+        return mean_of_known(columns.score[span.start : span.stop])
     if name.startswith("avg_metrics.") and fields and field in dump.facts.fields:
-        return _mean(catalog.field(field)[span.start : span.stop])
+        return mean_of_known(catalog.field(field)[span.start : span.stop])
     if tag not in catalog.envs or not measure.startswith(("success", "pass@", "num_actions")):
         return None
     ids = span.start + np.flatnonzero(columns.env[span.start : span.stop] == catalog.envs.index(tag))
     if measure == "success":
-        return _mean(columns.success[ids])
+        return mean_of_known(columns.success[ids])
     if measure == "num_actions" and fields and field in dump.facts.fields:
-        return _mean(catalog.field(field)[ids])
+        return mean_of_known(catalog.field(field)[ids])
     k = measure.removeprefix("pass@")
     return _pass_at(catalog, ids, int(k)) if k.isdecimal() and len(k) < 6 and int(k) else None
 
@@ -73,9 +73,9 @@ def _pass_at(catalog: Catalog, ids: Ints, k: int) -> float | None:
     if np.isnan(success).any() or (group == NONE).any():
         return None
     member = np.unique(group, return_inverse=True)[1]
-    return _mean(stats.pass_at_k(np.bincount(member, success), np.bincount(member), k))
+    return mean_of_known(stats.pass_at_k(np.bincount(member, success), np.bincount(member), k))
 
 
-def _mean(values: Floats) -> float | None:
+def mean_of_known(values: Floats) -> float | None:
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) else None

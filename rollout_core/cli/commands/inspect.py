@@ -74,6 +74,8 @@ def _print_summary(read: ReadDump) -> None:
     print(one_line(f"  Success is {dump.rule.words}."))
     if dump.rule.kind == "unknown":
         print("  To say what counts as success, give a rule such as --success 'score >= 0.5'.")
+    elif not whole.success.known:
+        print("  That rule holds for its whole run, and finds nothing to go by in this dump.")
     if len(by_env := glance_by_env(read.episodes)) > 1:
         _print_envs(by_env)
     _print_recorded(dump.facts.metrics)

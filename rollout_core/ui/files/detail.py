@@ -58,7 +58,8 @@ def _show_numbers(view: View, dump: PlacedDump) -> None:
     with st.container(gap="xsmall"):
         notices.sentence(" · ".join(figures))
         notices.caption(
-            f"{dump.facts.format}, {byte_size(dump.found.size)}; {place}.", f"Success is {dump.rule.words}."
+            f"{dump.facts.format}, {byte_size(dump.found.size)}; {place}.",
+            f"In this run, success is {dump.rule.words}.",
         )
     notices.warning(*(fault.cause for fault in dump.facts.faults))
 
