@@ -20,7 +20,7 @@ from rollout_core.probe.summary import Outcome, Summary, summarize
 
 class Cell(NamedTuple):
     summary: Summary
-    file: Path | None = None  # None until it is saved
+    file: Path
 
 
 def plan_sweep(
@@ -66,11 +66,11 @@ def sweep_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("*/episodes*.jsonl"))
 
 
-def cells_of(records: Iterable[Record]) -> list[Cell]:
+def summarize_sweep(records: Iterable[Record]) -> list[Summary]:
     cells = groupby(
         records, key=lambda record: (record.problem.env, record.problem.difficulty, record.policy)
     )
-    return [Cell(summarize(*key, list(map(Outcome.of, own)))) for key, own in cells]
+    return [summarize(*key, list(map(Outcome.of, own))) for key, own in cells]
 
 
 def load_sweep(folder: Path) -> list[Cell]:

@@ -54,6 +54,15 @@ def test_a_probe_is_saved_and_its_link_restores_it_with_errors_apart(show):
     assert "20 episodes ended in an error" in text_of(restored)
 
 
+def test_the_quick_look_shows_results_at_once_and_saves_nothing(show, tmp_path):
+    table = show(section="Probe").dataframe[0].value
+    assert table[table.Env == "Sound"].groupby("Policy").Success.mean().to_dict() == {
+        "oracle": 100,
+        "random": 0,
+    }
+    assert not (tmp_path / "data").exists()
+
+
 def test_solvability_lists_failures_and_leaves_the_rest_unproven(show):
     app = show(section="Solvability", among=["ImpossibleAtSeven", "Unproven"], trials="2")
     levels, failures, _ = (table.value for table in app.dataframe)

@@ -8,14 +8,15 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from rollout_core.probe.batch import Probe
+from rollout_core.probe.summary import Summary
 from rollout_core.probe.sweep import (
     Cell,
-    cells_of,
     load_sweep,
     new_sweep_folder,
     plan_sweep,
     run_sweep,
     save_sweep,
+    summarize_sweep,
     sweep_files,
 )
 from rollout_core.text import count_of
@@ -45,7 +46,8 @@ def show(bench: Bench) -> None:
         name = url.select("Showing", "saved", [_QUICK_LOOK, *saved], resets=["cell"], width=300)
     if name in saved:
         files = [(file, file.stat().st_mtime_ns) for file in sweep_files(saved[name])]
-        results.show(bench.view, _load(saved[name], files), row, lambda cell: cell.file or saved[name])
+        cells = _load(saved[name], files)
+        results.show(bench.view, [cell.summary for cell in cells], row, lambda position: cells[position].file)
     else:
         _show_quick_look(bench, row)
 
@@ -110,17 +112,15 @@ def _show_quick_look(bench: Bench, row: DeltaGenerator) -> None:
     levels = range(len(_QUICK_LEVELS)) if few else _QUICK_LEVELS
     probes = plan_sweep(specs, levels, policies, _QUICK_EPISODES, _QUICK_SEED)
 
-    def save_cell(cell: Cell) -> Path:
+    def save_cell(position: int) -> Path:
         """Scripted policies play the same episodes again."""
-        wanted = (cell.summary.env_id, cell.summary.difficulty, cell.summary.policy)
-        own = [probe for probe in probes if (probe.spec.id, probe.difficulty, probe.policy) == wanted]
-        return save_sweep(run_sweep(own), _new_folder())[0]
+        return save_sweep(run_sweep([probes[position]]), _new_folder())[0]
 
-    def work(job: jobs.Job[list[Cell]]) -> list[Cell]:
-        return cells_of(job.track(run_sweep(probes)))
+    def work(job: jobs.Job[list[Summary]]) -> list[Summary]:
+        return summarize_sweep(job.track(run_sweep(probes)))
 
-    if cells := jobs.compute("quick_look", probes, len(probes) * _QUICK_EPISODES, "episodes", work):
-        results.show(bench.view, cells, row, save_cell)
+    if summaries := jobs.compute("quick_look", probes, len(probes) * _QUICK_EPISODES, "episodes", work):
+        results.show(bench.view, summaries, row, save_cell)
 
 
 def _new_folder() -> Path:

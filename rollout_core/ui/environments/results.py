@@ -13,7 +13,6 @@ from rollout_core.figures.probe import reward_histogram, success_curves, success
 from rollout_core.figures.style import PLOT_CONFIG
 from rollout_core.probe.band import band
 from rollout_core.probe.summary import Summary
-from rollout_core.probe.sweep import Cell
 from rollout_core.stats import mixed_group_chance
 from rollout_core.text import count_of, number, percent
 from rollout_core.ui import links, notices, url
@@ -26,8 +25,10 @@ _GROUP_SIZES = (4, 5, 8, 16, 32, 64)
 _WIDE_MAP = 12  # levels; a map with more takes the whole width
 
 
-def show(view: View, cells: Sequence[Cell], row: DeltaGenerator, file_of: Callable[[Cell], Path]) -> None:
-    summaries = [cell.summary for cell in cells]
+def show(
+    view: View, summaries: Sequence[Summary], row: DeltaGenerator, file_of: Callable[[int], Path]
+) -> None:
+    """`row` takes the group size. `file_of` gives the saved episodes of the summary at a position."""
     with row:
         group_size = url.select("Group size", "group_size", _GROUP_SIZES, default=2, width=110)
         low, high = band(group_size)
@@ -46,7 +47,7 @@ def show(view: View, cells: Sequence[Cell], row: DeltaGenerator, file_of: Callab
     clicks.append(_show_statistics(summaries, group_size))
     for position in clicks:
         if position is not None:
-            _ask_to_open(view, summaries[position], file_of(cells[position]))
+            _ask_to_open(view, summaries[position], file_of(position))
 
 
 def _show_errors(summaries: Sequence[Summary]) -> None:
