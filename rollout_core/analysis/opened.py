@@ -9,8 +9,7 @@ from rollout_core.errors import LensError, ReadError
 from rollout_core.index.catalog import Catalog
 from rollout_core.index.episodes import fetch_episode, open_dump
 from rollout_core.index.plan import PlacedDump
-from rollout_core.readers.chat import model_turns
-from rollout_core.readers.tokens import row_tokens
+from rollout_core.readers.tokens import lacks_response, row_tokens
 from rollout_core.readers.values import digest
 from rollout_core.text import count_of
 
@@ -85,6 +84,6 @@ def _fingerprint(episode: Episode, batch: Batch | None) -> str:
     for message in episode.messages:
         parts += (message.role, message.content, *(part for call in message.tool_calls for part in call))
         parts += (image.data for image in message.images)
-    if batch and not model_turns(episode.messages) and (tokens := row_tokens(batch, episode.rows[0])):
+    if batch and lacks_response(episode, batch) and (tokens := row_tokens(batch, episode.rows[0])):
         parts.append(tokens.ids.astype("<i8").tobytes())
     return digest(*parts)[:_FINGERPRINT_LENGTH]

@@ -56,6 +56,15 @@ def has_tokens(batch: Batch | None) -> bool:
     return batch is not None and per_row(batch, "responses", "input_ids", "prompts") is not None
 
 
+def lacks_response(episode: Episode, batch: Batch | None) -> bool:
+    """Whether the response is there only as ids. A prompt may hold worked examples, but never ends in one."""
+    if batch is None or not episode.rows or not has_tokens(batch) or episode.turn_records:
+        return False
+    if not model_turns(episode.messages):
+        return True
+    return episode.messages[-1].role != "assistant" and "messages" not in batch.columns
+
+
 def row_tokens(batch: Batch, row: int) -> Tokens | None:
     """Tensors as long as the response line up with the end of the sequence, as the trainer uses them."""
     vectors = {name: vector for name in batch.tensors if (vector := _vector(batch, name, row)) is not None}
@@ -88,7 +97,7 @@ def row_tokens(batch: Batch, row: int) -> Tokens | None:
 
 def with_decoded_text(episode: Episode, batch: Batch | None, tokenizer: Any) -> Episode:
     """A copy whose turns are the runs of the response mask. An episode that has text is returned as it is."""
-    if batch is None or model_turns(episode.messages) or not episode.rows:
+    if batch is None or not lacks_response(episode, batch):
         return episode
     tokens = row_tokens(batch, episode.rows[-1])
     if tokens is None:

@@ -38,7 +38,7 @@ def outcome_html(success: bool | None, *, words: bool = True, title: str = "") -
 
 def header_html(episode: Episode, rule: str = "") -> str:
     """`rule` says in words how success was decided."""
-    source = {"inferred": "inferred", "rule": "by your rule"}.get(episode.success_source or "")
+    source = {"inferred": "(inferred)", "rule": "(by your rule)"}.get(episode.success_source or "")
     figures = [f"reward <b>{short_number(episode.reward)}</b>"]
     if episode.score is not None and short_number(episode.score) != short_number(episode.reward):
         about = "What the trainer saw, penalties and normalisation included"

@@ -64,14 +64,14 @@ def message_html(entry: Entry, options: Options, difference: int | None = None) 
     calls = [writer.call(call) for call in message.tool_calls[:_MOST_CALLS]]
     if len(message.tool_calls) > _MOST_CALLS:
         calls.append(writer.cut_note(count_of(len(message.tool_calls) - _MOST_CALLS, "more tool call")))
-    content = [writer.content(message.content, message.role, difference)] if message.content else []
-    parts += calls + content if message.role == "tool" else content + calls
-    body = "".join([*parts, images_html(message.images)]) or element("ep-note", "(empty)")
+    content = writer.content(message.content, message.role, difference) if message.content else ""
     limit = {"system": _FOLDED_SYSTEM_PROMPT, "tool": _FOLDED_RESULT}.get(message.role)
     if limit and len(message.content) > limit:
         preview = element("ep-preview", label(" ".join(message.content[:200].split())), tag="span")
         size = element("ep-size", count_of(len(message.content), "character"), tag="span")
-        body = fold(preview + size, body, is_open="<mark" in body or difference is not None)
+        content = fold(preview + size, content, is_open="<mark" in content or difference is not None)
+    parts += [*calls, content] if message.role == "tool" else [content, *calls]
+    body = "".join([*parts, images_html(message.images)]) or element("ep-note", "(empty)")
     board = find_board(message.content) if options.boards and message.role in ("user", "tool") else None
     role = message.role if message.role in _ROLES else "other"
     return (

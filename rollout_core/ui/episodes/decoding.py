@@ -7,8 +7,7 @@ import streamlit as st
 from rollout_core.analysis.opened import Opened
 from rollout_core.episode import Episode
 from rollout_core.errors import LensError
-from rollout_core.readers.chat import model_turns
-from rollout_core.readers.tokens import contradicts_text, has_tokens, load_tokenizer, with_decoded_text
+from rollout_core.readers.tokens import contradicts_text, lacks_response, load_tokenizer, with_decoded_text
 from rollout_core.ui import notices
 from rollout_core.ui.view import View
 
@@ -36,7 +35,7 @@ def tokenizer_for(view: View, opened: Opened) -> Any:
 
 def readable(view: View, opened: Opened) -> Episode:
     """The episode, with its response decoded where the dump holds that only as ids."""
-    if model_turns(opened.episode.messages) or not has_tokens(opened.batch):
+    if not lacks_response(opened.episode, opened.batch):
         return opened.episode
     tokenizer = tokenizer_for(view, opened)
     if tokenizer is None:

@@ -55,6 +55,7 @@ def show(view: View) -> Filters:
 def show_chips(filters: Filters, signal_label: str | None) -> None:
     """Whatever narrows the list and cannot be seen in the row of filters."""
     query, conditions = filters.query or Query(""), filters.conditions
+    sorted_by = filters.sort.removeprefix("-")
     single = {
         "signal": filters.signal and (signal_label or f"signal {filters.signal}"),
         "dump": filters.place.dump and f"dump {filters.place.dump}",
@@ -62,6 +63,7 @@ def show_chips(filters: Filters, signal_label: str | None) -> None:
         "outcome": filters.outcome not in ("", *OUTCOMES) and f"outcome {filters.outcome}",
         "regex": query.regex and "regular expression",
         "role": query.role and f"in {query.role} messages",
+        "sort": sorted_by not in ("", "signal", *OWN_COLUMNS) and f"sorted by {sorted_by}",
     }
     chips = [_chip(words, name, []) for name, words in single.items() if words]
     chips += (_chip(text, "where", [other for other in conditions if other != text]) for text in conditions)
@@ -70,7 +72,7 @@ def show_chips(filters: Filters, signal_label: str | None) -> None:
 
 
 def clearing_link() -> str:
-    return link("Clear all filters", from_the_top(dict.fromkeys(FILTERS, "")))
+    return link("Clear all filters", from_the_top(dict.fromkeys((*FILTERS, "sort"), "")))
 
 
 def _chip(words: str, name: str, remaining: list[str]) -> str:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from rollout_core.analysis.listing import Listing, Row, rows_of
 from rollout_core.analysis.matches import Share
-from rollout_core.analysis.scope import Scope, env_label
+from rollout_core.analysis.scope import Scope
 from rollout_core.index.columns import Checkpoint
 from rollout_core.text import count_of, percent, shorten
 from rollout_core.transcript.markup import element, label
@@ -101,7 +101,7 @@ def _table_html(view: View, results: Results, rows: list[Row], current: int | No
         )
 
     def cells_of(row: Row) -> list[str]:
-        env = f" {label(env_label(row.env))}" * many["env"]
+        env = f" {label(row.env or '')}" * many["env"]
         where = cells.checkpoint_html(Checkpoint(row.run, row.step), pens) * (len(catalog.checkpoints) > 1)
         return [
             element("ep-which", f"<span><b>#{row.position}</b>{env}</span>", where),
