@@ -4,7 +4,8 @@ import plotly.graph_objects as go
 
 from rollout_core.analysis.health.signal import Signal
 
-_LARGEST_MARKER = 7  # pixels
+_MARKER = 7  # pixels
+_MARKERS_DRAWN = 4  # of those too small to see, which cost a browser seconds; all stay clickable
 
 
 def fit_to_grid(signal: Signal, figure: go.Figure) -> None:
@@ -14,6 +15,7 @@ def fit_to_grid(signal: Signal, figure: go.Figure) -> None:
         return
     figure.update_xaxes(title_font_size=12)
     for line in figure.select_traces({"mode": "lines+markers"}):
-        line.update(marker_size=min(line.marker.size, _LARGEST_MARKER), cliponaxis=False)
+        tiny = line.marker.size < _MARKER
+        line.update(marker={"maxdisplayed": _MARKERS_DRAWN} if tiny else {"size": _MARKER}, cliponaxis=False)
     if signal.topic == "Dead groups":  # the parts can be read against their sum only on one scale
         figure.update_yaxes(range=[-0.02, 1.02])

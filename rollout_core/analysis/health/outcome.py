@@ -17,6 +17,7 @@ from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.signal import Finding, Severity, SignalCurve
 from rollout_core.analysis.wording import value_text
 from rollout_core.index.columns import Checkpoint
+from rollout_core.stats import Estimate
 
 MASTERY = "dead_all_pass"
 
@@ -64,8 +65,8 @@ def _pairs(history: Sequence[Level]) -> list[tuple[Level, Level]]:
 class _Judge:
     def __init__(self, curves: Mapping[str, SignalCurve]) -> None:
         self._signals = {key: item.signal for key, item in curves.items()}
-        self._levels: dict[tuple[str, Checkpoint], float] = {
-            (key, point.checkpoint): point.estimate.value
+        self._levels: dict[tuple[str, Checkpoint], Estimate] = {
+            (key, point.checkpoint): point.estimate
             for key in ("unsolved_groups", "dead_groups", MASTERY)
             if key in curves
             for point in curves[key].curve.points
@@ -122,7 +123,10 @@ class _Judge:
 
     def _mastery(self, rise: Change) -> Finding | None:
         solved, dead = self._rise(MASTERY, rise), self._rise("dead_groups", rise)
-        if solved is None or dead is None or solved < max(_DEAD_RISE, dead / 2):
+        if solved is None or dead is None or solved < dead / 2:
+            return None
+        now = self._levels[MASTERY, rise.after.checkpoint]
+        if solved - (now.value - (now.low or 0)) < _DEAD_RISE:  # a few solved groups may be luck
             return None
         text = (
             f"{rise}, and all-pass dead groups {self._movement(MASTERY, rise)}. "
@@ -132,7 +136,7 @@ class _Judge:
 
     def _ends(self, key: str, change: Change) -> tuple[float, float] | None:
         before, after = (self._levels.get((key, end.checkpoint)) for end in (change.before, change.after))
-        return None if before is None or after is None else (before, after)
+        return None if before is None or after is None else (before.value, after.value)
 
     def _rise(self, key: str, change: Change) -> float | None:
         ends = self._ends(key, change)

@@ -6,16 +6,17 @@ from typing import Any
 
 import streamlit as st
 
-from rollout_core.analysis.health.diagnosis import Diagnosis, diagnose_dumps, diagnose_index
+from rollout_core.analysis.health.diagnosis import diagnose_dumps, diagnose_index
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
 from rollout_core.ui import notices
 from rollout_core.ui.health.findings import show_findings
-from rollout_core.ui.health.signals import Board, show_numbers
+from rollout_core.ui.health.signals import MOST_AT_ONCE, Board, show_numbers
 from rollout_core.ui.scope import choose_envs, choose_runs, require_match, show_gaps
 from rollout_core.ui.view import View
 
 _FEW_FILES = 20  # left to index, as when Follow finds a new dump
+_MOST_WHILE_INDEXING = 100_000  # episodes; working on more every second would hold the indexing up
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ def show(view: View) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         scope = Scope(choose_runs(view), choose_envs(view))
     require_match(view, scope)
+    done, total = view.workspace.indexing or (0, 0)
+    indexing = view.partial and total - done > _FEW_FILES
+    if indexing and (total > MOST_AT_ONCE or len(view.catalog) > _MOST_WHILE_INDEXING):
+        notices.info("The signals appear once indexing has finished. Compare fills in meanwhile.")
+        return
     findings, status = st.empty(), st.empty()
     show_gaps(view, scope)
     faults = st.container()
@@ -44,7 +50,9 @@ def show(view: View) -> None:
             show_findings(view, diagnosis, scope, complete=False)
     board = Board(view, scope)
     board.add(diagnosis.curves)
-    if from_dumps := _from_dumps(view, scope, status):
+    if not indexing:
+        from_dumps = view.snapshot.compute(diagnose_dumps, scope, _Progress(status))
+        status.empty()
         diagnosis = diagnosis.joined(from_dumps)
         st.session_state.health_shown = showing
         with findings.container():
@@ -57,13 +65,3 @@ def show(view: View) -> None:
     notices.caption(
         *view.snapshot.compute(method_notes, scope.runs or tuple(view.catalog.runs)), SEEDS_CAVEAT
     )
-
-
-def _from_dumps(view: View, scope: Scope, status: Any) -> Diagnosis | None:
-    done, total = view.workspace.indexing or (0, 0)
-    if view.partial and total - done > _FEW_FILES:
-        status.caption("Text and tokens are read once indexing has finished.")
-        return None
-    diagnosis = view.snapshot.compute(diagnose_dumps, scope, _Progress(status))
-    status.empty()
-    return diagnosis

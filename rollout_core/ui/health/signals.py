@@ -22,7 +22,7 @@ from rollout_core.ui.tables import show_results
 from rollout_core.ui.view import View
 
 _ALL = "All"
-_MOST_AT_ONCE = 600  # checkpoints; beyond them a browser draws one topic's charts at a time
+MOST_AT_ONCE = 600  # checkpoints; with more, all the charts take long to draw, so one topic opens first
 _BORDERS = {"solid": "solid", "dash": "dashed", "dot": "dotted", "dashdot": "double"}
 
 
@@ -32,15 +32,19 @@ class Board:
     def __init__(self, view: View, scope: Scope) -> None:
         self._view, self._scope = view, scope
         checkpoints = scope.checkpoints(view.catalog)
-        chosen = url.sections("topic", [*[_ALL] * (len(checkpoints) <= _MOST_AT_ONCE), *get_args(Topic)])
+        topics = get_args(Topic)
+        chosen = url.sections(
+            "topic", [_ALL, *topics] if len(checkpoints) <= MOST_AT_ONCE else [*topics, _ALL]
+        )
         runs = list(
             dict.fromkeys(checkpoint.run for checkpoint in checkpoints if checkpoint.step is not None)
         )
         _show_legend(view, runs)
         # Bars carry their runs' names, and so need more room than lines.
-        width = "wide" if any(checkpoint.step is None for checkpoint in checkpoints) else "narrow"
+        width = "wide" if chosen != _ALL or any(item.step is None for item in checkpoints) else "narrow"
+        self._height = 210 if chosen == _ALL else 300
         self._places = {}
-        for number, topic in enumerate(get_args(Topic)):
+        for number, topic in enumerate(topics):
             if chosen in (_ALL, topic):
                 st.html(f'<div class="lens-topic">{topic}</div>')
                 self._places[topic] = (
@@ -59,7 +63,7 @@ class Board:
                         curve,
                         self._scope,
                         digest(signal.key),
-                        height=210,
+                        height=self._height,
                         legend=False,
                         parameters={"signal": signal.key},
                         adjust=partial(fit_to_grid, signal),

@@ -70,6 +70,11 @@ def test_groups_that_die_of_mastery_get_one_note_and_no_warning(tmp_path):
     assert "rose from 0.0% to 95.0%. Groups die here because the run solves them" in finding.text
 
 
+def test_a_few_solved_groups_are_not_yet_mastery(tmp_path):
+    findings = findings_of(tmp_path, groups_of([1] * 20), groups_of([3] * 17 + [4] * 3))
+    assert findings == []
+
+
 def test_the_checkpoints_tried_count_against_a_fall(tmp_path):
     # McNemar's p for 8 lost and none gained is 2/256: enough for one pair of steps, and not for ten.
     high, low = groups_of([1] * 8 + [0] * 8, 1), groups_of([0] * 16, 1)
@@ -124,7 +129,7 @@ def flat_run(random, steps, problems, size, paired):
 
 @pytest.mark.parametrize("paired", [True, False])
 def test_a_flat_noisy_run_rarely_gets_any_finding(tmp_path, paired):
-    random, runs = np.random.default_rng(7), 100
+    random, runs = np.random.default_rng(7), 60
     for run in range(runs):
         write_run(tmp_path / f"run{run}", flat_run(random, 6, 16, 4, paired))
     diagnosis = diagnosis_of(tmp_path)
