@@ -89,7 +89,7 @@ def _choose_row(rows: int, controls: DeltaGenerator) -> int | None:
     with controls:
         st.markdown("Row", width="content")
         st.number_input(
-            "Row", 0, rows - 1, None, key="file_row", on_change=save, label_visibility="collapsed", width=140
+            "Row", 0, rows - 1, None, key="file_row", on_change=save, label_visibility="collapsed", width=170
         )
     if row is None:
         notices.warning(f"Choose a row from 0 to {rows - 1:,}: “{asked}” is not one of them.")
