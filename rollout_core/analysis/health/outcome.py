@@ -94,7 +94,7 @@ class _Judge:
         doubt, recovered = self._doubt(fall), _recovered(fall, last)
         unsolved = self._movement("unsolved_groups", fall)
         sentences = [f"{fall}, and groups without a success {unsolved}." if unsolved else f"{fall}."]
-        if (self._rise("dead_groups", fall) or 0) >= _DEAD_RISE:
+        if self._clearly_rose("dead_groups", fall):
             sentences.append(f"Dead groups {self._movement('dead_groups', fall)}.")
         if _is_later(last, fall.after):
             now = value_text(last.value, rate=fall.signal.in_percent)
@@ -123,16 +123,18 @@ class _Judge:
 
     def _mastery(self, rise: Change) -> Finding | None:
         solved, dead = self._rise(MASTERY, rise), self._rise("dead_groups", rise)
-        if solved is None or dead is None or solved < dead / 2:
-            return None
-        now = self._levels[MASTERY, rise.after.checkpoint]
-        if solved - (now.value - (now.low or 0)) < _DEAD_RISE:  # a few solved groups may be luck
+        if solved is None or dead is None or solved < dead / 2 or not self._clearly_rose(MASTERY, rise):
             return None
         text = (
             f"{rise}, and all-pass dead groups {self._movement(MASTERY, rise)}. "
             "Groups die here because the run solves them: this is mastery."
         )
         return Finding("note", text, rise.after.checkpoint, MASTERY, rise.p_value)
+
+    def _clearly_rose(self, key: str, change: Change) -> bool:
+        """By the low end of its interval, since a few dead groups may be luck."""
+        ends, now = self._ends(key, change), self._levels.get((key, change.after.checkpoint))
+        return bool(ends and now and (now.low or 0) - ends[0] >= _DEAD_RISE)
 
     def _ends(self, key: str, change: Change) -> tuple[float, float] | None:
         before, after = (self._levels.get((key, end.checkpoint)) for end in (change.before, change.after))
