@@ -3,6 +3,7 @@
 import base64
 import binascii
 import json
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -107,7 +108,7 @@ def _message(item: Any, default_role: str) -> Message:
         return Message(default_role, as_text(item))
     item = _lower_keys(item)
     speaker = first_present(item, _ROLE_KEYS)
-    role = shorten(encodable(speaker.strip().lower()), 40) if isinstance(speaker, str) else default_role
+    role = _role(speaker) if isinstance(speaker, str) else default_role
     content = first_present(item, _CONTENT_KEYS)
     if speaker is None and content is None and "tool_calls" not in item:
         return Message(role, as_text(item))
@@ -127,12 +128,17 @@ def _message(item: Any, default_role: str) -> Message:
             texts.append(as_text(block.get("text", part)))
             size = _within_limit(size + len(texts[-1]))
     return Message(
-        _ROLES.get(role, role),
+        role,
         "\n".join(texts),
         _tool_calls(calls),
         tuple(images),
         "\n".join(_bounded_texts(thought for thought in thoughts if thought)) or None,
     )
+
+
+def _role(speaker: str) -> str:
+    role = unicodedata.normalize("NFKC", encodable(shorten(speaker, 40))).strip(" .:\t\n").lower()
+    return _ROLES.get(role, role)
 
 
 def _tool_calls(calls: Sequence[Any]) -> tuple[ToolCall, ...]:

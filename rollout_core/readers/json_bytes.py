@@ -21,7 +21,9 @@ LARGEST_DOCUMENT = 2**30  # bytes of a file that must be held whole: a JSON arra
 GREATEST_EXPANSION = 500  # of a gzip file, once past `_FREE_EXPANSION` bytes; transcripts reach about 100
 _FREE_EXPANSION = 2**26
 _BLOCK = 2**20
-_SEPARATORS = re.compile("[ \t\r\n,\ufeff\x1e\x1a]*")
+# White space, commas, stray byte order marks, comments and Markdown fences.
+_SEPARATORS = re.compile(r"(?:[ \t\r\n,\ufeff\x1e\x1a]++|(?://|#|```)[^\r\n]*+)*+")
+_STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\]++|\\.)*+"?|,(?=\s*+[]}])')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -119,9 +121,19 @@ def decode(data: bytes) -> tuple[str, str]:
 def lenient_values(text: str, start: int = 0) -> tuple[list[tuple[int, Any]], int]:
     """Successive values with their positions, and the position at which reading stopped.
 
-    Takes what Python writes and JSON forbids (NaN, lone surrogates), and values that follow one
-    another with or without commas.
+    Takes what Python and people write and JSON forbids: NaN, lone surrogates, a comma before a closing
+    bracket, and values that follow one another with or without commas.
     """
+    values, stop = _values(text, start)
+    if stop < len(text):
+        # A space for each such comma, so that positions stay as they are.
+        tidied = _STRING_OR_LAST_COMMA.sub(lambda match: " " if match[0] == "," else match[0], text[stop:])
+        more, stop = _values(text[:stop] + tidied, stop)
+        values += more
+    return values, stop
+
+
+def _values(text: str, start: int) -> tuple[list[tuple[int, Any]], int]:
     decoder, position = json.JSONDecoder(strict=False), start
     values: list[tuple[int, Any]] = []
     while True:

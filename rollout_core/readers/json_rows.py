@@ -1,6 +1,7 @@
 """The rows of a JSON or JSON Lines file, each with the place where it can be found again."""
 
 import functools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from rollout_core.text import count_of
 
 Row = dict[str, Any]
 
+_DOCUMENT_START = re.compile(rb"\[\s*([]{[]|$)|\{[ \t\r]*\n(?!\{)")  # an array, or an indented object
 _LINES_SNIFFED = 30
 _LINES_NAMED = 5
 _MOST_BAD_LINES_IN_A_ROW = 10_000
@@ -53,13 +55,19 @@ class JsonRows:
 
     def _is_lines(self) -> bool:
         with json_bytes.open_utf8(self._path) as stream:
-            head = stream.peek(1)[:4096].lstrip()
-            if not head.startswith((b"{", b"[")) and b"\n{" not in head:
-                if not head and not stream.read(2**20).strip():
-                    raise TruncatedError("the file is empty")
-                if not self._named_as_lines():
-                    raise NotADumpError("it is neither a pickle nor JSON")
-            if head.startswith(b"[") and head[1:].lstrip()[:1] in (b"{", b"[", b"]", b""):
+            start = stream.peek(1)[:4096]
+            if not start.strip() and not stream.read(2**20).strip():
+                raise TruncatedError("the file is empty")
+            head = start[json_bytes.skip_separators(start.decode("latin-1"), 0) :]
+            if (
+                not head.startswith((b"{", b"["))
+                and b"\n{" not in head
+                and not self._named(".jsonl", ".ndjson")
+            ):
+                raise (ReadError if self._named(".json") else NotADumpError)(
+                    "it is neither a pickle nor JSON"
+                )
+            if _DOCUMENT_START.match(head):
                 return False
             lines: list[bytes] = []
             try:
@@ -72,10 +80,10 @@ class JsonRows:
                 return True
         if len(lines) == 1:
             return not _is_whole_row(lines[0]) or len(_unwrap(_line_rows(lines[0], 0)[0][0][1])) == 1
-        return lines[0].strip() != b"{" and (self._named_as_lines() or any(map(_is_whole_row, lines)))
+        return self._named(".jsonl", ".ndjson") or any(map(_is_whole_row, lines))
 
-    def _named_as_lines(self) -> bool:
-        return self._path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+    def _named(self, *endings: str) -> bool:
+        return self._path.name.lower().removesuffix(".gz").endswith(endings)
 
     def _lines(self, faults: list[Fault]) -> Iterator[tuple[int, Row]]:
         bad: list[int] = []
@@ -130,16 +138,17 @@ class JsonRows:
     def _salvage(self, text: str) -> list[Any]:
         """Whatever can be read of a document that is not strictly JSON."""
         found, stop = json_bytes.lenient_values(text)
-        if text[stop : stop + 1] == "[":
+        in_array = text[stop : stop + 1] == "["
+        if in_array:
             items, stop = json_bytes.lenient_values(text, stop + 1)
             found += items
-            if text[stop:].strip() == "]":
-                return [value for _, value in found]
         elif stop == len(text):
             return [value for _, value in found]
         line = text.count("\n", 0, stop) + 1
-        cut = text.count("{", stop) + text.count("[", stop) >= text.count("}", stop) + text.count("]", stop)
-        cut = cut and not text.rstrip().endswith("]")
+        cut = (
+            in_array + sum(text.count(left, stop) - text.count(right, stop) for left, right in ("{}", "[]"))
+            > 0
+        )
         cause = f"the JSON from line {line} on is " + (
             f"cut short: {_CUT}" if cut else "damaged or nested too deeply"
         )

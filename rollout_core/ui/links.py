@@ -1,4 +1,4 @@
-"""The Episodes page's address. docs/dashboard.md lists the parameters, which keep working for good."""
+"""The Episodes page's address. docs/episodes.md lists the parameters, which keep working for good."""
 
 from collections.abc import Sequence
 from typing import NoReturn
@@ -12,14 +12,12 @@ from rollout_core.ui.view import View
 
 Parameters = dict[str, str | Sequence[str]]
 
-# The sidebar's, which hold on every page.
-SHARED = ("folder", "follow", "success", "group_by", "layout")
-
 
 def go_to(view: View, page: str, parameters: Parameters) -> NoReturn:
-    shared = {name: st.query_params[name] for name in SHARED if name in st.query_params}
-    given = {name: value for name, value in parameters.items() if value}
-    st.switch_page(str(view.pages / f"{page}.py"), query_params=shared | given)
+    # The sidebar's other parameters are bound to its widgets, so Streamlit carries those over itself.
+    every = parameters | {"folder": st.query_params.get("folder", "")}
+    given = {name: value for name, value in every.items() if value}
+    st.switch_page(str(view.pages / f"{page}.py"), query_params=given)
 
 
 def at_checkpoint(checkpoint: Checkpoint, scope: Scope) -> Parameters:

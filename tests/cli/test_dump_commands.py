@@ -70,6 +70,7 @@ def test_skipped_rows_stand_beside_the_numbers(cli, results):
         (["compare", "{}@15", "{}@20"], 2, "has no step 15"),
         (["search", "(", "{}", "--regex"], 2, "not a regular expression"),
         (["export", "{}", "-o", "{}/nowhere/out.csv"], 1, "cannot be written"),
+        (["serve", "--envs", "no_such_module:specs"], 2, "no_such_module"),
         (["serve", "{}/nowhere"], 2, "no such file or folder"),
     ],
 )

@@ -20,7 +20,7 @@ CALL = {"function": {"name": "look", "arguments": '{"at": 1}'}}
         {
             "m": [
                 {"role": "User", "content": [{"type": "text", "text": "Q"}]},
-                {"Role": "assistant", "Content": "A"},
+                {"Role": "Assistant:", "Content": "A"},
             ],
             "score": 1,
         },

@@ -9,6 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import rollout_core
+from rollout_core.cli.environment_options import registry_of
 from rollout_core.cli.launch import add_launch_options, launch_of, launch_words
 from rollout_core.errors import LensError, UsageError
 
@@ -26,6 +27,11 @@ def run(args: Namespace) -> int:
     launch = launch_of(args)
     if not 0 < args.port < 2**16:
         raise UsageError(f"--port must lie between 1 and 65535, not {args.port}")
+    if launch.envs or launch.endpoint or launch.model:  # better to hear of a mistake now than on the page
+        from rollout_core.probe.model import server_at
+
+        registry_of(args)
+        server_at(launch.endpoint, launch.model)
     _check_free(args.host, args.port)
     if not args.no_browser and _has_a_screen():
         threading.Thread(target=_open_when_up, args=(args.host, args.port), daemon=True).start()

@@ -45,11 +45,7 @@ def show(view: View, scope: Scope) -> None:
 
 def _show_environments(view: View, comparison: Comparison, scope: Scope) -> None:
     by_env = compare_by_env(view.catalog, comparison, scope)
-    rows = (
-        {"All environments": comparison, **by_env}
-        if len(by_env) > 1
-        else {next(iter(by_env), "All"): comparison}
-    )
+    rows = {"All environments": comparison, **by_env} if len(by_env) > 1 else {"All": comparison}
     if len(rows) > 1:
         show_figure(differences_figure(rows), "differences")
     hint = "These p-values are not corrected for the number of environments." if len(rows) > 1 else ""
