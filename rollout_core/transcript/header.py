@@ -17,7 +17,8 @@ _EXPLAINING = (
     ("Ended by", ("reason", "termination_reason", "stop_condition")),
     ("Reward parts", ("parts", "reward_breakdown")),
     ("Hidden goal", ("goal", "hidden_goal")),
-    ("Expected", ("gts", "ground_truth", "reward_model.ground_truth", "answer", "info.task.actions")),
+    ("Expected", ("gts", "ground_truth", "reward_model.ground_truth", "info.task.actions")),
+    ("Field “answer”", ("answer",)),  # the expected one in most dumps, and the model's in some
 )
 _LONGEST_LINE = 160
 _LONGEST_VALUE = 20_000

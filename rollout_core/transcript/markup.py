@@ -50,7 +50,7 @@ def match_spans(pattern: Any, text: str) -> list[Span]:
 
 def marked(text: str, start: int, stop: int, spans: Sequence[Span]) -> str:
     """`text[start:stop]`, with the parts that lie in `spans` highlighted. These are in order and apart."""
-    parts = []
+    parts: list[str] = []
     for low, high in spans:
         low, high = max(low, start), min(high, stop)
         if low < high:

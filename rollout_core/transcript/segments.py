@@ -1,17 +1,19 @@
 """The parts of a message's text: reasoning, answer, tool calls and so on. Together they are all of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 Kind = Literal["prose", "aligned", "reasoning", "answer", "call", "result"]
 
-_RESULTS: dict[str, Kind] = {"tool_response": "result", "tool_result": "result", "information": "result"}
-_KINDS = MappingProxyType[str, Kind](
-    _RESULTS
-    | {"think": "reasoning", "thinking": "reasoning", "reasoning": "reasoning"}
-    | {"answer": "answer", "guess": "answer", "tool_call": "call", "search": "call"}
+_KINDS: Mapping[str, Kind] = MappingProxyType(
+    {
+        **dict.fromkeys(("think", "thinking", "reasoning"), "reasoning"),
+        **dict.fromkeys(("answer", "guess"), "answer"),
+        **dict.fromkeys(("tool_call", "search"), "call"),
+        **dict.fromkeys(("tool_response", "tool_result", "information"), "result"),
+    }
 )
 _TAG = re.compile(f"<(/?)({'|'.join(_KINDS)})>")
 _GSM8K_ANSWER = re.compile(r"#### [^\n]{1,40}\n?\Z")
@@ -44,7 +46,7 @@ def _tagged(text: str, by_model: bool) -> Iterator[Segment]:
     first = True
     for tag in _TAG.finditer(text):
         closes, name = tag.groups()
-        if not by_model and name not in _RESULTS:
+        if not by_model and _KINDS[name] != "result":
             continue
         # The line feed after a block belongs to it, or it would show as an empty line.
         stop = tag.end() + text.startswith("\n", tag.end())

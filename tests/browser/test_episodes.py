@@ -99,8 +99,10 @@ def test_keys_cross_pages_and_stay_quiet_while_typing(tab):
     tab.keyboard.press("k")
     expect(reply(tab)).to_have_text("Reply 2.9. tool")
     expect(tab.locator(".ep-current")).to_be_in_viewport()
-    tab.get_by_placeholder("Text in any message").press_sequentially("jj")
+    box = tab.get_by_placeholder("Text in any message")
+    box.press_sequentially("jj")
     settle(tab)
+    box.clear()
     assert named(tab).startswith("ppo/2.jsonl:9~")
 
 

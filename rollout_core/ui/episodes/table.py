@@ -117,7 +117,7 @@ def _table_html(view: View, results: Results, rows: list[Row], current: int | No
         heading("index", "#", "Position in its dump")
         + "".join(heading(name, name.title()) for name, varies in many.items() if varies),
         *(
-            heading(name, label(shorten(column.label, 24)), label(column.label))
+            heading(name, "Signal" if name == "signal" else label(shorten(name, 14)), label(column.label))
             for name, column in results.extra_columns.items()
         ),
         *(heading(*measure) for measure in measures),

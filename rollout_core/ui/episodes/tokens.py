@@ -53,11 +53,11 @@ def show(view: View, opened: Opened) -> None:
     ids = tokens.ids[span].tolist()
     texts = [f" {token} " for token in ids] if tokenizer is None else token_texts(tokenizer, ids)
     notes = [f"{count_of(len(tokens.ids), 'token')} without padding."]
-    notes.append(f"The model generated {tokens.generated.sum():,}, and the others are faint.")
+    notes.append(f"The loss covers {tokens.generated.sum():,}, and the others are faint.")
     if series:
         st.plotly_chart(token_figure(series, span, texts), key="chart_tokens", config=PLOT_CONFIG)
         notes.append(
-            f"Over those generated, the mean is {number(series.mean)} and the sum {number(series.total)}."
+            f"Over those it covers, the mean is {number(series.mean)} and the sum {number(series.total)}."
         )
     notices.caption(*notes)
     st.html(tokens_html(tokens, span, texts, series))
