@@ -37,7 +37,7 @@ def add_tokenizer_option(parser: ArgumentParser) -> None:
 
 
 def choices_of(args: Namespace) -> Choices:
-    return Choices(*(getattr(args, name, None) for name in Choices._fields))
+    return Choices(args.success, args.group_by, args.layout)
 
 
 def open_path(path: str, args: Namespace) -> "Catalog":

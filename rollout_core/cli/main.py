@@ -37,6 +37,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Arrow's own allocator keeps what was freed: 100 MB more at a million episodes.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         return _dispatch(sys.argv[1:] if argv is None else list(argv))
     except LensError as error:

@@ -13,7 +13,7 @@ from rollout_core.index.columns import NONE, Checkpoint, Floats, Ints, field_num
 from rollout_core.index.discovery import roots_of
 from rollout_core.index.entry import SCHEMA
 from rollout_core.index.library import Contents, Library
-from rollout_core.index.plan import Choices, PlacedDump, make_plan
+from rollout_core.index.plan import Choices, PlacedDump
 from rollout_core.index.rules import field_kinds
 from rollout_core.index.workers import Progress
 from rollout_core.readers.values import as_flag, as_number
@@ -21,12 +21,10 @@ from rollout_core.readers.values import as_flag, as_number
 
 class Catalog:
     def __init__(self, contents: Contents, choices: Choices) -> None:
-        self.plan = make_plan(
-            [(entry.found, entry.facts) for entry in contents.entries], contents.skipped, choices
-        )
+        self.plan = contents.plan(choices)
         self.dumps = self.plan.dumps
-        tables = {entry.found.name: entry.table for entry in contents.entries}
-        parts = [tables[dump.found.name] for dump in self.dumps]
+        tables = {entry.found.name: entry.table for entry in contents.entries if entry.table is not None}
+        parts = [tables[dump.found.name] for dump in self.dumps if dump.facts.episodes]
         self.table = pa.concat_tables(parts) if parts else SCHEMA.empty_table()  # as the files say it
         self.columns, self.checkpoints, self.envs, self.problems = resolve(self.table, self.dumps)
         self.rules = {dump.run: dump.rule for dump in self.dumps}

@@ -32,12 +32,16 @@ SCHEMA = pa.schema(
 class Entry(NamedTuple):
     found: Found
     facts: Facts
-    table: pa.Table | None = None
+    table: pa.Table | None = None  # None where it has no episodes
 
     @classmethod
     def from_bytes(cls, found: Found, data: bytes) -> "Entry":
         file = cache.open_entry(data)
-        return cls(found, Facts.from_json(cache.header_of(file)), file.read(use_threads=False))
+        # Group by group, since reading the whole at once needs more than twice the memory.
+        groups = [file.read_row_group(group, use_threads=False) for group in range(file.num_row_groups)]
+        return cls(
+            found, Facts.from_json(cache.header_of(file)), pa.concat_tables(groups) if groups else None
+        )
 
 
 def index_file(found: Found) -> bytes:

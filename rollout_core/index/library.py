@@ -9,6 +9,7 @@ from rollout_core.index import cache
 from rollout_core.index.discovery import Found, Root, Skipped, scan
 from rollout_core.index.entry import KIND, Entry, index_file
 from rollout_core.index.facts import Facts
+from rollout_core.index.plan import Choices, Plan, make_plan
 from rollout_core.index.workers import Progress, map_files
 
 
@@ -18,6 +19,9 @@ class Contents(NamedTuple):
     version: int  # rises with every change
     entries: tuple[Entry, ...]
     skipped: tuple[Skipped, ...]
+
+    def plan(self, choices: Choices) -> Plan:
+        return make_plan([(entry.found, entry.facts) for entry in self.entries], self.skipped, choices)
 
 
 class Library:

@@ -17,11 +17,36 @@ Option = TypeVar("Option")
 
 def write(name: str, value: str | Sequence[str] | None, resets: Sequence[str] = ()) -> None:
     """Set a parameter, or remove it if `value` is empty. `resets` names those that depend on it."""
-    for stale in (name, *resets):
-        if stale in st.query_params and (stale != name or not value):
-            del st.query_params[stale]
-    if value:
-        st.query_params[name] = value
+    values = [value] if isinstance(value, str) else list(value or ())
+    # One update is one step in the browser's history.
+    st.query_params.update({**{stale: [] for stale in resets}, name: list(filter(None, values))})
+
+
+def bind(name: str, value: Any, save: Callable[[Any], None]) -> dict[str, Any]:
+    """The `key` and `on_change` for a widget that is given `value`, from the URL, as its default.
+
+    When the URL changes by other means than the widget, the widget is replaced. Otherwise a browser that
+    has not caught up would send its old value, which would pass for the user's choice.
+    """
+    known: dict[str, tuple[int, Any]] = st.session_state.setdefault("url_widgets", {})
+    generation, shown = known.get(name, (0, value))
+    generation += shown != value
+    known[name] = generation, value
+    key = f"url_{name}_{generation}"
+
+    def on_change() -> None:
+        if known[name][0] == generation:
+            known[name] = generation, st.session_state[key]
+            save(st.session_state[key])
+
+    return {"key": key, "on_change": on_change}
+
+
+def bind_clearable(name: str, value: Any, save: Callable[[Any], None]) -> dict[str, Any]:
+    """Like `bind`, for a widget whose default must be None for it to be cleared."""
+    settings = bind(name, value, save)
+    st.session_state[settings["key"]] = value
+    return settings
 
 
 def select(
@@ -36,67 +61,58 @@ def select(
 ) -> Option:
     """A select box. `spell` gives both the label and the URL's value, so it must be unique and stable."""
     by_text = {spell(option): option for option in options}
-    key = _seed(name, _chosen(label, name, list(by_text), default))
-    st.selectbox(label, list(by_text), key=key, on_change=_saver(name, resets), **settings)
-    return by_text[st.session_state[key]]
+    texts = list(by_text)
+    chosen = _chosen(label, name, texts, default)
+    st.selectbox(label, texts, texts.index(chosen), **_bound(name, chosen, resets), **settings)
+    return by_text[chosen]
 
 
 def sections(name: str, options: Sequence[str], *, resets: Sequence[str] = ()) -> str:
     """Tabs of which only the chosen one is computed. The options are our own words, never a dump's."""
-    key = _seed(name, _chosen("Section", name, options, 0))
+    chosen = _chosen("Section", name, options, 0)
     st.segmented_control(
         "Section",
         options,
-        key=key,
+        default=chosen,
         required=True,
-        on_change=_saver(name, resets),
         label_visibility="collapsed",
+        **_bound(name, chosen, resets),
     )
-    return str(st.session_state[key])
+    return chosen
 
 
 def several(
     label: str, name: str, options: Sequence[str], *, resets: Sequence[str] = (), **settings: Any
 ) -> tuple[str, ...]:
     """A multiple choice. Values in the URL that are not options stay chosen, and so match nothing."""
-    chosen = list(dict.fromkeys(st.query_params.get_all(name)))
-    key = _seed(name, chosen)
+    chosen = list(dict.fromkeys(filter(None, st.query_params.get_all(name))))
     choices = list(dict.fromkeys([*options, *chosen]))
-    st.multiselect(label, choices, key=key, on_change=_saver(name, resets), select_all=False, **settings)
+    st.multiselect(label, choices, chosen, select_all=False, **_bound(name, chosen, resets), **settings)
     return tuple(chosen)
 
 
 def text(label: str, name: str, *, resets: Sequence[str] = (), **settings: Any) -> str:
-    key = _seed(name, st.query_params.get(name, ""))
-    st.text_input(label, key=key, on_change=_saver(name, resets), **settings)
-    return str(st.session_state[key])
+    value = st.query_params.get(name, "")
+    st.text_input(label, value, **_bound(name, value, resets), **settings)
+    return value
 
 
 def toggle(label: str, name: str, *, resets: Sequence[str] = (), **settings: Any) -> bool:
-    key = _seed(name, st.query_params.get(name) == "1")
-    st.toggle(label, key=key, on_change=_saver(name, resets), **settings)
-    return bool(st.session_state[key])
+    value = st.query_params.get(name) == "1"
+    st.toggle(label, value, **bind(name, value, lambda on: write(name, "1" * on, resets)), **settings)
+    return value
 
 
 def _chosen(label: str, name: str, options: Sequence[str], default: int) -> str:
     wanted = st.query_params.get(name)
     if wanted is not None and wanted in options:
         return wanted
-    if wanted is not None and not current_view().partial:
+    if wanted and not current_view().partial:
         notices.warning(
             f"{label}: the link asks for “{wanted}”, which is not here. This is {options[default]}."
         )
     return options[default]
 
 
-def _seed(name: str, value: object) -> str:
-    st.session_state[f"url_{name}"] = value
-    return f"url_{name}"
-
-
-def _saver(name: str, resets: Sequence[str]) -> Callable[[], None]:
-    def save() -> None:
-        value = st.session_state[f"url_{name}"]
-        write(name, "1" if value is True else value or None, resets)
-
-    return save
+def _bound(name: str, value: Any, resets: Sequence[str]) -> dict[str, Any]:
+    return bind(name, value, lambda chosen: write(name, chosen, resets))

@@ -77,10 +77,10 @@ def test_a_lost_problem_opens_side_by_side_under_the_users_rule(page, serve, tmp
     click_row(page, 0, table=1)
     page.wait_for_url("**/episodes?*versus=*")
     settle(page)
-    assert [parameters(page)[name] for name in ("episode", "versus", "success")] == [
-        ["1.jsonl:1"],
-        ["2.jsonl:1"],
-        ["score > 0.5"],
+    assert [parameters(page)[name][0].partition("~")[0] for name in ("episode", "versus", "success")] == [
+        "1.jsonl:1",
+        "2.jsonl:1",
+        "score > 0.5",
     ]
     page.get_by_role("link", name="Compare").click()
     expect(page.get_by_text("decided by your rule: score > 0.5")).to_be_visible()

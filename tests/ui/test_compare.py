@@ -69,12 +69,12 @@ def test_a_link_to_a_checkpoint_that_has_gone_says_so(results):
 def test_without_success_the_page_leads_with_reward_and_offers_a_rule(tmp_path):
     SHAPES["no success"](tmp_path)
     app = run_page("compare", tmp_path)
-    assert (app.selectbox(key="url_metric").value, "Success is unknown" in text_of(app)) == (
+    assert (app.selectbox[0].value, "Success is unknown" in text_of(app)) == (
         "Mean reward",
         True,
     )
     app.selectbox(key="offered_rule").select("score >= 0.5").run()
-    assert app.selectbox(key="url_metric").value == "Success rate"
+    assert app.selectbox[0].value == "Success rate"
     assert "decided by your rule: score >= 0.5" in text_of(app)
 
 

@@ -1,6 +1,10 @@
 from argparse import ArgumentParser, Namespace
 
-from rollout_core.cli.dump_options import PATH_HELP, add_symlinks_option, open_path
+from rollout_core.cli.dump_options import PATH_HELP, add_symlinks_option, progress_bar, warn_all
+from rollout_core.index.direct import require_dumps
+from rollout_core.index.discovery import roots_of
+from rollout_core.index.library import Library
+from rollout_core.index.plan import Choices
 from rollout_core.text import count_of
 
 
@@ -10,7 +14,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    catalog = open_path(args.path, args)
-    counts = {"episode": len(catalog), "dump": len(catalog.dumps), "run": len(catalog.runs)}
-    print("Indexed {} in {} of {}.".format(*(count_of(count, noun) for noun, count in counts.items())))
+    library = Library(roots_of([args.path]), follow_symlinks=args.follow_symlinks)
+    with progress_bar("Indexing") as progress:
+        library.refresh(progress)
+    plan = library.contents().plan(Choices())
+    require_dumps(plan, args.path)
+    warn_all(plan.warnings())
+    episodes = count_of(sum(dump.facts.episodes for dump in plan.dumps), "episode")
+    runs = count_of(len({dump.run for dump in plan.dumps}), "run")
+    print(f"Indexed {episodes} in {count_of(len(plan.dumps), 'dump')} of {runs}.")
     return 0

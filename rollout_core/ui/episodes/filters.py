@@ -1,6 +1,6 @@
 """The row of filters above the list. All of them live in the URL."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -88,10 +88,8 @@ def _choose_outcome(view: View) -> None:
     asked, present = st.query_params.get("outcome"), view.snapshot.compute(outcomes_of)
     options = [outcome for outcome in OUTCOMES if outcome in (*present, asked)]
     if len(options) > 1 or asked in options:
-        st.session_state.outcome = asked if asked in options else None
-        st.segmented_control(
-            "Outcome", options, format_func=str.title, key="outcome", on_change=_save, args=("outcome",)
-        )
+        chosen = asked if asked in options else None
+        st.segmented_control("Outcome", options, format_func=str.title, **_bound("outcome", chosen))
 
 
 def _show_more(view: View) -> bool:
@@ -119,20 +117,21 @@ def _show_more(view: View) -> bool:
 
 
 def _choose(title: str, name: str, options: list[str], placeholder: str) -> None:
-    asked = st.session_state[name] = st.query_params.get(name) or None
+    asked = st.query_params.get(name) or None
     choices = options if asked is None or asked in options else [*options, asked]
-    st.selectbox(title, choices, None, key=name, on_change=_save, args=(name,), placeholder=placeholder)
+    st.selectbox(title, choices, None, placeholder=placeholder, **_bound(name, asked))
 
 
 def _choose_bound(title: str, prefix: str) -> None:
-    def save() -> None:
-        value = st.session_state[prefix]
+    def save(value: float | None) -> None:
         others = [text for text in _conditions() if not text.startswith(prefix)]
         change(from_the_top({"where": others if value is None else [*others, f"{prefix}{value:.15g}"]}))
 
     bounds = (as_number(text.removeprefix(prefix)) for text in _conditions() if text.startswith(prefix))
-    st.session_state[prefix] = next(bounds, None)
-    st.number_input(title, value=None, step=1.0, format="%g", key=prefix, on_change=save, placeholder="Any")
+    bound = next(bounds, None)
+    st.number_input(
+        title, value=None, step=1.0, format="%g", placeholder="Any", **url.bind_clearable(prefix, bound, save)
+    )
 
 
 def _add_condition() -> None:
@@ -141,5 +140,5 @@ def _add_condition() -> None:
         change(from_the_top({"where": [*_conditions(), text]}))
 
 
-def _save(name: str) -> None:
-    change(from_the_top({name: st.session_state[name] or ""}))
+def _bound(name: str, value: str | None) -> dict[str, Any]:
+    return url.bind_clearable(name, value, lambda chosen: url.write(name, chosen, PLACE))
