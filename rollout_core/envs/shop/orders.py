@@ -52,9 +52,11 @@ def window_days(product: Product) -> int:
     return ELECTRONICS_WINDOW_DAYS if product.department == "electronics" else WINDOW_DAYS
 
 
-def draw_purchases(products: Sequence[Product], count: int, rng: Random) -> list[Purchase]:
+def draw_purchases(
+    products: Sequence[Product], count: int, rng: Random, *, fewest_lines: int = 1
+) -> list[Purchase]:
     """No product occurs twice, so that naming one names a single line."""
-    sizes = [rng.randint(1, 5) for _ in range(min(count, _MOST_ORDERS))]
+    sizes = [rng.randint(fewest_lines, 5) for _ in range(min(count, _MOST_ORDERS))]
     bought = iter(rng.sample(products, sum(sizes)))
     return [
         draw_purchase(

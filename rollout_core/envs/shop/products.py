@@ -9,6 +9,7 @@ from rollout_core.envs.shop import words
 
 Value = str | float
 CORE_ATTRIBUTES = ("price", "rating", "rating_count", "ship_days", "brand", "store")
+MODEL_NUMBERS = range(100, 10_000)
 
 
 class Product(NamedTuple):
@@ -81,7 +82,7 @@ class Variant(NamedTuple):
 
 
 def draw_title(brand: str, noun: str, rng: Random) -> str:
-    return f"{rng.choice(words.ADJECTIVES)} {brand} {noun} {rng.randrange(100, 10_000)}"
+    return f"{rng.choice(words.ADJECTIVES)} {brand} {noun} {rng.choice(MODEL_NUMBERS)}"
 
 
 def draw_product(number: int, rng: Random) -> Product:

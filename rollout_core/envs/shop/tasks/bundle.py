@@ -65,9 +65,13 @@ class Bundle(Task):
         return min(product.price for product in in_stock)
 
     def grade(self, answer: Answer) -> Grade:
-        listed = map(self.shop.shelves.in_stock, dict.fromkeys(answer.recommended_product_ids))
-        picks = [(product.noun, product.price) if product else (None, 0.0) for product in listed]
-        return rewards.bundle(self.nouns, picks, self.budget)
+        prices: dict[str, float] = {}
+        for product_id in dict.fromkeys(answer.recommended_product_ids):
+            product = self.shop.shelves.in_stock(product_id)
+            # Each surplus id is a wrong category of its own, or a whole page of search hits would pass.
+            category = product.noun if product and product.noun not in prices else f"surplus {product_id}"
+            prices[category] = product.price if product else 0.0
+        return rewards.bundle(self.nouns, list(prices.items()), self.budget)
 
     def oracle(self) -> Move:
         cap = [Constraint("price", "lte", self.budget // len(self.nouns))] if self.budget else []

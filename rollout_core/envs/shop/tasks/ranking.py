@@ -10,7 +10,7 @@ from rollout_core.envs.shop import rewards
 from rollout_core.envs.shop.actions import Answer
 from rollout_core.envs.shop.catalog import cosine
 from rollout_core.envs.shop.constraints import Constraint, constraint_on, draw_constraints, share_met
-from rollout_core.envs.shop.planting import plant_alternatives
+from rollout_core.envs.shop.planting import NEAR_MISSES, plant_alternatives, plant_twins
 from rollout_core.envs.shop.products import Product
 from rollout_core.envs.shop.rewards import Grade, Weights
 from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, SEARCH_AXES, Move, Task, demand, search_for
@@ -31,10 +31,10 @@ class Ranking(Task):
     @abstractmethod
     def combine(self, ndcg: float, listed: Sequence[Product], in_stock: Sequence[bool]) -> Grade: ...
 
-    def stock_pool(self, rng: Random) -> None:
+    def stock_pool(self, rng: Random, near_misses: int) -> None:
         """Plant the pool, then sell out what one search could not show, so that the best can be found."""
         shelves = self.shop.shelves
-        plant_alternatives(shelves, self.model, self.constraints, self.settings.list_length, rng)
+        plant_alternatives(shelves, self.model, self.constraints, self.settings.list_length, rng, near_misses)
         self.pool = shelves.qualifying(self.model.noun, self.constraints)
         while len(self.pool) > min(self.settings.result_limit, _MOST_IN_POOL):
             shelves.set_stock(self.pool.pop(rng.randrange(len(self.pool))).id, 0)
@@ -112,7 +112,7 @@ class Discovery(Ranking):
             *(demand(constraint, rng) for constraint in self.constraints),
             Detail(tastes, ("rank", "weigh", "weights", "priorities", "preferences")),
         ]
-        self.stock_pool(rng)
+        self.stock_pool(rng, NEAR_MISSES)
 
     def pool_gains(self) -> list[float]:
         prices = [product.price for product in self.pool]
@@ -155,7 +155,8 @@ class Substitution(Ranking):
             self.constraints.append(Constraint(attribute, "eq", model.attrs[attribute]))
         self.wish = rng.choice(self._OPENINGS).format(noun=model.noun, title=model.title, id=model.id)
         self.details = [demand(constraint, rng) for constraint in self.constraints]
-        self.stock_pool(rng)
+        plant_twins(self.shop.shelves, model, self.constraints, rng)
+        self.stock_pool(rng, near_misses=0)
 
     def pool_gains(self) -> list[float]:
         vector = self.shop.shelves.vector

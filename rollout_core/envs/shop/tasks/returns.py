@@ -56,7 +56,8 @@ class Returning(OrderTask):
 
     def draw(self, rng: Random) -> None:
         shelves = self.shop.shelves
-        purchases = draw_purchases(shelves.catalog.products, self.settings.orders, rng)
+        # With shorter orders, sending back the first line unread would win one easy episode in four.
+        purchases = draw_purchases(shelves.catalog.products, self.settings.orders, rng, fewest_lines=3)
         shelves.reserve(line.product.id for purchase in purchases for line in purchase.lines)
         lines = purchases.pop().lines
         position = rng.randrange(len(lines))

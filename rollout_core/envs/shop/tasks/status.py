@@ -6,7 +6,7 @@ from typing import Any
 from rollout_core.envs.shop import rewards
 from rollout_core.envs.shop.actions import Answer, Call
 from rollout_core.envs.shop.axes import sigmoid
-from rollout_core.envs.shop.orders import draw_purchases
+from rollout_core.envs.shop.orders import STATUSES, draw_purchase, draw_purchases
 from rollout_core.envs.shop.rewards import Grade
 from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, Move
 from rollout_core.envs.shop.tasks.lookup import OrderTask
@@ -32,8 +32,10 @@ class Status(OrderTask):
 
     def draw(self, rng: Random) -> None:
         purchases = draw_purchases(self.shop.shelves.catalog.products, self.settings.orders, rng)
-        self.order = rng.choice(purchases)
-        self.order_id = self.shop.orders.fill(purchases, self.order)
+        drawn = purchases.pop()
+        # Nearly half of all orders are delivered, and saying so blindly must not win that often.
+        self.order = draw_purchase(drawn.age, rng.choice(STATUSES), drawn.lines, rng)
+        self.order_id = self.shop.orders.fill([*purchases, self.order], self.order)
         indirect = rng.random() < sigmoid((self.settings.difficulty - 2) / 1.5)
         self.wish = rng.choice(_OPENINGS)
         self.details = [self.order_detail(only_if_asked=indirect)]
