@@ -1,4 +1,4 @@
-"""Episodes per second under the `random` policy, on one core, without set-up."""
+"""Episodes per second under the `random` policy, on one core, without set-up, as `probe` plays them."""
 
 import time
 
@@ -17,7 +17,7 @@ def episodes_per_second(spec: EnvSpec, difficulty: int) -> float:
     env = build(spec)
     # One episode first, so that whatever an environment builds on first use counts as set-up.
     list(run_probe(Probe(spec, difficulty, "random", 1, EPISODES), env=env))
-    records = run_probe(Probe(spec, difficulty, "random", EPISODES, 0), env=env)
+    records = run_probe(Probe(spec, difficulty, "random", EPISODES, 0, with_goals=False), env=env)
     started = time.process_time()
     finished = sum(record.error is None for record in records)
     return finished / (time.process_time() - started)

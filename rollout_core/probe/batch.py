@@ -22,13 +22,14 @@ class Probe(NamedTuple):
     episodes: int
     seed: int
     overrides: Mapping[str, float] | None = None
+    with_goals: bool = True  # statistics need none, and one can cost more than playing its episode
 
 
 def run_probe(
     probe: Probe, server: Server | None = None, env: Environment | None = None
 ) -> Generator[Record, None, None]:
     """The episodes in the order of their seeds. A wrong request raises here, before any is played."""
-    spec, difficulty, policy, episodes, seed, overrides = probe
+    spec, difficulty, policy, episodes, seed, overrides, with_goals = probe
     if episodes < 1:
         raise UsageError(f"at least one episode is needed, not {episodes}")
     first = pose(spec, difficulty, seed, overrides)
@@ -36,18 +37,20 @@ def run_probe(
     instance = build(spec) if env is None else env
     player = make_player(policy, spec, instance, difficulty, overrides, server)
     if player.concurrency == 1:
-        return (play(instance, problem, player) for problem in problems)
+        return (play(instance, problem, player, with_goal=with_goals) for problem in problems)
     others = [build(spec) for _ in range(min(player.concurrency, episodes) - 1)]
-    return _in_order(_play_together([instance, *others], problems, player), seed)
+    return _in_order(_play_together([instance, *others], problems, player, with_goals), seed)
 
 
-def _play_together(idle: list[Environment], problems: Sequence[Problem], player: Player) -> Iterator[Record]:
+def _play_together(
+    idle: list[Environment], problems: Sequence[Problem], player: Player, with_goals: bool
+) -> Iterator[Record]:
     """Only the policy runs in threads. Environments are stepped here, so they need not be thread-safe."""
     queue = list(reversed(problems))
     waiting: dict[Future[str], Playthrough] = {}
     while queue or waiting:
         if queue and idle:
-            episode = Playthrough(idle.pop(), queue.pop(), player.name)
+            episode = Playthrough(idle.pop(), queue.pop(), player.name, with_goal=with_goals)
         else:
             reply = wait(waiting, return_when=FIRST_COMPLETED).done.pop()
             episode = waiting.pop(reply)

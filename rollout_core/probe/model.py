@@ -1,6 +1,7 @@
 """The policy that asks a language model behind an OpenAI-compatible server."""
 
 import os
+import re
 from collections.abc import Sequence
 from random import Random
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ KEY_VARIABLE = "OPENAI_API_KEY"
 CONCURRENCY = 8
 TIMEOUT = 120  # seconds for one request
 _RETRIES = 2
+_SHORTEST_SECRET = 8  # characters
+_BROKEN_OFF = ("abort", "error")  # finish reasons that come with status 200 and part of an answer
 
 
 class Server(NamedTuple):
@@ -62,8 +65,13 @@ class ModelPolicy:
             )
             if not getattr(reply, "choices", None):
                 raise LensError("the server's reply holds no completion")
+            choice = reply.choices[0]
+            if choice.finish_reason in _BROKEN_OFF:
+                raise LensError(f"the server broke off its reply ({choice.finish_reason})")
             # A model that spends all its tokens on reasoning has answered, with nothing.
-            return self._without_key(reply.choices[0].message.content or "")
+            text = choice.message.content or ""
+            # A short key is a dummy, and may be a word of the answer.
+            return self._without_key(text) if len(self._key) >= _SHORTEST_SECRET else text
         except Exception as error:
             # The client quotes a server, after a dash, only if it words its errors as OpenAI does.
             detail = str(getattr(error, "body", None) or error.__cause__ or "")
@@ -73,8 +81,10 @@ class ModelPolicy:
             raise LensError(f"the request failed: {self._without_key(cause)}") from None
 
     def _without_key(self, text: str) -> str:
-        """Servers quote a key that they reject. A short one is a dummy, and may be a word of an answer."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        """Servers quote a key that they reject. A short one is blanked only where it stands as a word."""
+        if len(self._key) >= _SHORTEST_SECRET:
+            return text.replace(self._key, "[key]")
+        return re.sub(rf"(?<!\w){re.escape(self._key)}(?!\w)", "[key]", text) if self._key else text
 
 
 def _chat(messages: Sequence[Message]) -> list[Any]:

@@ -1,5 +1,6 @@
 """What is asked of an environment, and what came of it."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -101,3 +102,25 @@ def axis_text(value: float) -> str:
 
 def levels_within(spec: EnvSpec, levels: Sequence[int]) -> list[int]:
     return [level for level in levels if spec.max_difficulty is None or level <= spec.max_difficulty]
+
+
+def plain(value: Any) -> Any:
+    """A copy in strict JSON values. Only people read a goal, so whatever JSON lacks is written as text."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if value - value == 0 else str(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=str)
+    return str(value)
+
+
+def goal_texts(goal: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in goal.items()
+    }

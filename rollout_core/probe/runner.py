@@ -8,13 +8,14 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from rollout_core.envs.protocol import Environment, EnvSpec, Policy, StepResult
+from rollout_core.envs.protocol import Environment, EnvSpec, HasGoal, Policy, StepResult
 from rollout_core.episode import Message
 from rollout_core.errors import LensError
-from rollout_core.probe.record import Exchange, Problem, Record
+from rollout_core.probe.record import Exchange, Problem, Record, plain
 from rollout_core.text import shorten
 
 MAX_TURNS = 1000  # stops an environment that has no turn limit of its own
+_FAILURES = (Exception, SystemExit)  # a scorer that evaluates the answer may be told to exit
 
 
 class Player(NamedTuple):
@@ -32,7 +33,9 @@ def blind(name: str, policy: Policy, concurrency: int = 1) -> Player:
 class Playthrough:
     """One episode in progress. It waits for actions, so that many can wait on a server at once."""
 
-    def __init__(self, env: Environment, problem: Problem, policy: str, rollout: int = 0) -> None:
+    def __init__(
+        self, env: Environment, problem: Problem, policy: str, rollout: int = 0, *, with_goal: bool = True
+    ) -> None:
         self.env = env
         self.record = Record(problem=problem, policy=policy, rollout=rollout)
         # Difficulty and axes stay out of this seed: a change in them must not change the policy's luck.
@@ -43,9 +46,9 @@ class Playthrough:
             opening = env.reset(seed=problem.seed, difficulty=problem.difficulty, axes=dict(problem.axes))
             self.record.opening = _checked_messages(opening)
             self.messages += self.record.opening
-            if goal := getattr(env, "goal", None):
-                self.record.goal = dict(goal())
-        except Exception as error:
+            if with_goal and isinstance(env, HasGoal):
+                self.record.goal = plain(dict(env.goal()))
+        except _FAILURES as error:
             self.fail("reset", error)
 
     def take_turn(self, choose: Callable[[], str]) -> None:
@@ -59,7 +62,7 @@ class Playthrough:
         started = time.perf_counter()
         try:
             result = _checked_result(self.env.step(action))
-        except Exception as error:
+        except _FAILURES as error:
             self.record.refused_action = action
             self.fail("step", error)
             return
@@ -75,13 +78,15 @@ class Playthrough:
             if not self.over:
                 self.take_turn(partial(str, action))
 
-    def fail(self, stage: str, error: Exception) -> None:
+    def fail(self, stage: str, error: BaseException) -> None:
         self.record.error = f"{stage}: {describe(error)}"
         self.over = True
 
 
-def play(env: Environment, problem: Problem, player: Player, rollout: int = 0) -> Record:
-    episode = Playthrough(env, problem, player.name, rollout)
+def play(
+    env: Environment, problem: Problem, player: Player, rollout: int = 0, *, with_goal: bool = True
+) -> Record:
+    episode = Playthrough(env, problem, player.name, rollout, with_goal=with_goal)
     policy = player.bind(env)
     while not episode.over:
         episode.take_turn(lambda: policy(tuple(episode.messages), episode.rng))
@@ -109,7 +114,7 @@ class Unbuilt(NamedTuple):
         raise LensError(self.cause)
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     return shorten(str(error) if isinstance(error, LensError) else f"{type(error).__name__}: {error}", 500)
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ def to_row(record: Record) -> dict[str, Any]:
         "reason": record.reason,
         "error": record.error,
         "refused_action": record.refused_action,
-        "goal": None if record.goal is None else plain(record.goal),
+        "goal": record.goal,
         "opening": _messages(record.opening),
         "turns": [
             {
@@ -41,28 +41,6 @@ def to_row(record: Record) -> dict[str, Any]:
             }
             for action, result, _ in record.turns
         ],
-    }
-
-
-def plain(value: Any) -> Any:
-    """Strict JSON values. A goal is only read by people, so whatever JSON lacks is written as text."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if value - value == 0 else str(value)
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=str)
-    return str(value)
-
-
-def goal_texts(goal: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for name, value in plain(goal).items()
     }
 
 

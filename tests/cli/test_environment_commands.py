@@ -1,9 +1,12 @@
 import csv
+from itertools import count
 
 import pytest
 
+from rollout_core.envs.shop.environment import ShopEnvironment
+from rollout_core.probe.replay import saved_rows
 from rollout_core.text import number
-from tests.support.toy_envs import SOURCE
+from tests.support.toy_envs import SOURCE, Sound
 
 TOYS = ("--envs", SOURCE)
 
@@ -100,3 +103,29 @@ def test_a_folder_that_cannot_be_written_is_one_line(cli, tmp_path):
     (tmp_path / "file").touch()
     outcome = cli("probe", "--env", "Sokoban", "--out", tmp_path / "file")
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (1, "", 1)
+
+
+@pytest.mark.parametrize(("finished", "files"), [(0, 0), (3, 1)])
+def test_ctrl_c_keeps_the_episodes_that_finished(cli, tmp_path, monkeypatch, finished, files):
+    steps, step = count(), Sound.step
+
+    def interrupted(env, action):
+        if next(steps) == finished:
+            raise KeyboardInterrupt
+        return step(env, action)
+
+    monkeypatch.setattr(Sound, "step", interrupted)
+    outcome = cli("probe", *TOYS, "--env", "Sound", "--out", tmp_path, "--json")
+    assert (outcome.status, outcome.out, len(list(tmp_path.iterdir()))) == (130, "", files)
+    assert [row["seed"] for row in saved_rows(tmp_path)] == list(range(42, 42 + finished))
+    assert ("Saved the first 3 of 10 episodes" in outcome.err) == bool(finished)
+
+
+def test_only_a_probe_that_is_saved_reads_goals(cli, tmp_path, monkeypatch):
+    read, goal = [], ShopEnvironment.goal
+    monkeypatch.setattr(ShopEnvironment, "goal", lambda env: read.append(env) or goal(env))
+    journey = ("probe", "--env", "JOURNEY", "--difficulty", 12, "--json")
+    rewards = cli(*journey).json["rewards"]
+    assert not read
+    assert cli(*journey, "--out", tmp_path).json["rewards"] == rewards
+    assert [len(row["goal"]["requests"]) for row in saved_rows(tmp_path)] == [5] * 10

@@ -96,3 +96,19 @@ def test_tool_results_are_sent_as_user_text_in_alternating_roles():
         {"role": "assistant", "content": "a"},
         {"role": "user", "content": "Tool result: t\n\nv"},
     ]
+
+
+def test_a_short_key_is_blanked_in_errors_and_left_in_answers(cli, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "fuse")
+    with chat_server(lambda body, headers: (401, {"error": f"refused {headers['Authorization']}"})) as url:
+        assert "refused Bearer [key]" in probe_model(cli, url).json["errors"][0]["error"]
+    with chat_server(lambda *request: completion("a fuse")) as url:
+        assert ModelPolicy(Server(url, "tiny"))([Message("user", "?")], Random(0)) == "a fuse"
+
+
+@pytest.mark.parametrize(("finish_reason", "errors"), [("abort", 10), ("error", 10), ("length", 0)])
+def test_a_reply_that_the_server_broke_off_is_an_error(cli, finish_reason, errors):
+    status, body = completion("The sum is")
+    body["choices"][0]["finish_reason"] = finish_reason
+    with chat_server(lambda *request: (status, body)) as endpoint:
+        assert probe_model(cli, endpoint).json["n_errors"] == errors

@@ -56,3 +56,25 @@ def test_constant_plays_the_answer_that_wins_most_not_the_commonest():
 
     records = list(run_probe(Probe(spec_of(Wildcard), 0, "constant", 10, 0)))
     assert {record.turns[0].action for record in records} == {"joker"}
+
+
+def test_the_goal_is_kept_as_it_was_at_the_reset():
+    class UsesUpItsGoal(Sound):
+        def goal(self):
+            return {"terms": self.terms}
+
+        def step(self, action):
+            self.terms.clear()
+            return super().step(action)
+
+    (record,) = run_probe(Probe(spec_of(UsesUpItsGoal), 0, "empty", 1, 0))
+    assert len(record.goal["terms"]) == 2
+
+
+def test_an_environment_that_exits_ends_its_episode_and_not_the_probe():
+    class Exits(Sound):
+        def step(self, action):
+            raise SystemExit(0)
+
+    records = run_probe(Probe(spec_of(Exits), 0, "empty", 2, 0))
+    assert [record.error for record in records] == ["step: SystemExit: 0"] * 2

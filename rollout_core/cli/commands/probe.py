@@ -4,8 +4,10 @@ import math
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -56,7 +58,7 @@ def run(args: Namespace) -> int:
     if server := options.server_of(args):
         server = server._replace(concurrency=args.concurrency, timeout=args.timeout)
     probes = [
-        Probe(spec, args.difficulty, args.policy, args.episodes, args.seed)
+        Probe(spec, args.difficulty, args.policy, args.episodes, args.seed, with_goals=bool(args.out))
         for spec in registry.select(args.env)
     ]
     if args.out:
@@ -65,15 +67,13 @@ def run(args: Namespace) -> int:
     streams = options.collect(
         lambda: (run_probe(probe, server) for probe in probes), "Setting up", len(probes)
     )
-    summaries, seconds, kept = [], [], []
-    for probe, stream in zip(probes, streams, strict=True):
-        started = time.perf_counter()
-        records = options.collect(stream.__iter__, "Playing", probe.episodes)
-        seconds.append(time.perf_counter() - started)
-        summaries.append(_summarize(records))
-        kept += records if args.out else []
-    if args.out:
-        print(f"Saved {one_line(str(save(kept, args.out, probe_name(kept))))}", file=sys.stderr)
+    summaries, seconds = [], []
+    with _saving(args.out, len(probes) * args.episodes) as keep:
+        for probe, stream in zip(probes, streams, strict=True):
+            started = time.perf_counter()
+            records = options.collect(partial(map, keep, stream), "Playing", probe.episodes)
+            seconds.append(time.perf_counter() - started)
+            summaries.append(_summarize(records))
     several = registry.names_many(args.env)
     if args.json:
         items = [
@@ -85,6 +85,25 @@ def run(args: Namespace) -> int:
         for summary in summaries:
             _print_histogram(summary)
     return int(any(summary.n_errors == summary.n_episodes for summary in summaries))
+
+
+@contextmanager
+def _saving(folder: Path | None, planned: int) -> Iterator[Callable[[Record], Record]]:
+    """Save the records that pass through the function yielded, also when Ctrl-C ends the block."""
+    kept: list[Record] = []
+
+    def keep(record: Record) -> Record:
+        if folder:
+            kept.append(record)
+        return record
+
+    try:
+        yield keep
+    finally:
+        if folder and kept:
+            path = one_line(str(save(kept, folder, probe_name(kept))))
+            part = f"the first {len(kept):,} of {planned:,} episodes in " if len(kept) < planned else ""
+            print(f"Saved {part}{path}", file=sys.stderr)
 
 
 def _summarize(records: Sequence[Record]) -> Summary:

@@ -26,9 +26,8 @@ class _Cell:
     """One junk policy at one level."""
 
     def __init__(self, subject: Subject, policy: str, level: int) -> None:
-        self._rest = run_probe(
-            Probe(subject.spec, level, policy, _FULL_SAMPLE, subject.seed), env=subject.env
-        )
+        probe = Probe(subject.spec, level, policy, _FULL_SAMPLE, subject.seed, with_goals=False)
+        self._rest = run_probe(probe, env=subject.env)
         self.level = level
         self.records = [record for record in islice(self._rest, _FIRST_LOOK) if not record.error]
 
