@@ -61,12 +61,7 @@ def resolve(table: pa.Table, dumps: Sequence[PlacedDump]) -> Resolved:
     own_group, problem, problems = _identities(table, dumps, dump, env, envs)
     group = _combine(dump, checkpoint, env, own_group, np.where(own_group == NONE, problem, NONE))
     group[(own_group == NONE) & (problem == NONE)] = NONE
-    # Where a checkpoint has several dumps, the groups that share a problem are one cluster.
-    pairs = np.unique(checkpoint * len(dumps) + dump)
-    several = np.bincount(pairs // max(len(dumps), 1), minlength=len(checkpoints)) > 1
-    by_problem = several[checkpoint] & (problem != NONE)
-    unit = np.where(by_problem, problem, np.where(group == NONE, np.arange(len(dump)), group))
-    cluster = _combine(checkpoint, np.where(by_problem, 0, 1 + (group == NONE)), unit)
+    cluster = _clusters(dump, checkpoint, group, problem)
     reward, score, turns, length = (_floats(table, name) for name in ("reward", "score", "turns", "length"))
     success = _successes(table, dumps, dump)
     columns = Columns(
@@ -167,6 +162,22 @@ def _identities(
         ]
         group[chosen] = NONE
     return group, problem, problems
+
+
+def _clusters(dump: Ints, checkpoint: Ints, group: Ints, problem: Ints) -> Ints:
+    """A group, or an episode without one. Across a checkpoint's dumps, groups that share a problem join."""
+    unit = _combine(checkpoint, group, np.where(group == NONE, np.arange(len(group)), NONE))
+    one_per_dump = np.unique(_combine(checkpoint, dump), return_index=True)[1]
+    shared = (np.bincount(checkpoint[one_per_dump]) > 1)[checkpoint] & (problem != NONE)
+    if not shared.any():
+        return unit
+    from scipy.sparse import coo_array, csgraph
+
+    # A group stays whole even where its prompts differ, as when an environment shuffles its choices.
+    groups, problems = unit[shared], unit.max() + 1 + _combine(checkpoint[shared], problem[shared])
+    nodes = int(problems.max()) + 1
+    links = coo_array((np.ones(len(groups)), (groups, problems)), shape=(nodes, nodes))
+    return _combine(checkpoint, csgraph.connected_components(links, directed=False)[1][unit])
 
 
 def _successes(table: pa.Table, dumps: Sequence[PlacedDump], dump: Ints) -> Floats:

@@ -13,6 +13,7 @@ from rollout_core.index.discovery import Found
 from rollout_core.index.plan import PlacedDump
 from rollout_core.readers.chat import response_length
 from rollout_core.readers.formats import Reading
+from rollout_core.readers.values import as_id
 
 _SMALL_FILE = 2**23  # bytes of JSON that are quicker to read whole, once, than row by row
 
@@ -47,7 +48,10 @@ def fetch_episodes(catalog: Catalog, ids: Sequence[int]) -> list[Episode]:
         try:
             by_rows = _read(dump, [place for indexed in wanted.values() for place in indexed["rows"]])
             for episode_id, indexed in wanted.items():
-                episodes[episode_id] = dump.settle(_checked(by_rows.get(tuple(indexed["rows"])), indexed))
+                rows = tuple(indexed["rows"])
+                # Rows that the whole file shows to be separate may pass for one episode among a few.
+                episode = by_rows.get(rows) or _read(dump, rows).get(rows)
+                episodes[episode_id] = dump.settle(_checked(episode, indexed))
         except ReadError as error:
             raise ReadError(f"{dump.found.name}: {error}") from None
     return [episodes[episode_id] for episode_id in ids]
@@ -74,6 +78,7 @@ def _checked(episode: Episode | None, indexed: dict[str, Any]) -> Episode:
     return replace(
         episode,
         index=indexed["index"],
+        group=as_id(indexed["group"]),
         reward=indexed["reward"],
         problem=indexed["problem"],
         success=None if indexed["success"] is None else bool(indexed["success"]),

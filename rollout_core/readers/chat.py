@@ -10,7 +10,7 @@ from typing import Any
 from rollout_core.dataproto import Picture, plain
 from rollout_core.episode import Image, Message, ToolCall
 from rollout_core.errors import ReadError
-from rollout_core.readers.values import as_list, as_mapping, digest, first_present
+from rollout_core.readers.values import as_list, as_mapping, digest, first_present, unboxed
 from rollout_core.text import encodable, shorten
 
 LONGEST_EPISODE = 2**28  # characters; a pickle can repeat one string far beyond its own size
@@ -52,6 +52,8 @@ def as_text(value: Any) -> str:
         return ""
     if isinstance(value, str):
         return encodable(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     return json.dumps(plain(value), ensure_ascii=False)
 
 
@@ -107,7 +109,7 @@ def _message(item: Any, default_role: str) -> Message:
     if not isinstance(item, dict):
         return Message(default_role, as_text(item))
     item = _lower_keys(item)
-    speaker = first_present(item, _ROLE_KEYS)
+    speaker = unboxed(first_present(item, _ROLE_KEYS))
     role = _role(speaker) if isinstance(speaker, str) else default_role
     content = first_present(item, _CONTENT_KEYS)
     if speaker is None and content is None and "tool_calls" not in item:
@@ -132,7 +134,7 @@ def _message(item: Any, default_role: str) -> Message:
         "\n".join(texts),
         _tool_calls(calls),
         tuple(images),
-        "\n".join(_bounded_texts(thought for thought in thoughts if thought)) or None,
+        "\n".join(as_texts(thought for thought in thoughts if thought)) or None,
     )
 
 
@@ -179,10 +181,14 @@ def _image(value: Any) -> Image | None:
     return None
 
 
-def _bounded_texts(values: Iterable[Any]) -> list[str]:
+def as_texts(values: Iterable[Any]) -> list[str]:
+    """Within the limit on one episode. A value that is referred to many times is converted once."""
     texts, size = [], 0
-    for value in values:
-        texts.append(as_text(value))
+    converted: dict[int, str] = {}
+    for value in list(values):
+        if id(value) not in converted:
+            converted[id(value)] = as_text(value)
+        texts.append(converted[id(value)])
         size = _within_limit(size + len(texts[-1]))
     return texts
 

@@ -20,7 +20,7 @@ from rollout_core.readers import (
 from rollout_core.readers.source import Format, Source, cause_of
 
 # Raise this when any reader's output changes: it retires every cache entry.
-READER_VERSION = 1
+READER_VERSION = 2
 
 # The first to claim a file reads it, so the more particular formats come first.
 FORMATS: tuple[Format, ...] = (

@@ -1,6 +1,9 @@
 """A DataProto saved by RAGEN."""
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
 from typing import Any
 
 from rollout_core.dataproto import Batch
@@ -8,6 +11,7 @@ from rollout_core.episode import Episode, Fault
 from rollout_core.readers import ragen_inference, ragen_turns, tensors
 from rollout_core.readers.chat import as_messages, opening, problem_of
 from rollout_core.readers.ragen_metrics import untagged
+from rollout_core.readers.ragen_turns import Transcript
 from rollout_core.readers.source import Format, Notes, Source
 from rollout_core.readers.values import as_id, as_label, as_list, as_mapping, as_step, numbers_in
 
@@ -34,37 +38,38 @@ def _read(source: Source) -> Iterator[Episode]:
         for name, column in batch.columns.items()
         if len(column) == batch.rows and name not in _PER_EPISODE
     }
-    episodes = (
-        _episode({name: column[rows[0]] for name, column in columns.items()}, history, metric, notes)
-        for rows, history, metric in zip(row_groups, histories, metrics, strict=True)
-    )
-    part_end, parts = 0, iter(batch.parts)
-    pending: list[tuple[Episode, bool]] = []
-    meta: dict[str, Any] = {}
-    for rows, (episode, complete) in zip(row_groups, episodes, strict=True):
-        while rows[0] >= part_end:
-            yield from _completed(pending, meta)
-            size, meta = next(parts)
-            part_end, pending = part_end + size, []
-        episode.rows, episode.score, episode.step = rows, scores[rows[0]], as_step(meta.get("global_steps"))
+    chats = columns.pop("messages_list", [None] * batch.rows)
+    part_ends = list(accumulate(size for size, _ in batch.parts))
+    by_part: list[list[tuple[Episode, bool]]] = [[] for _ in batch.parts]
+    for rows, history, metric in zip(row_groups, histories, metrics, strict=True):
+        part, first = bisect_right(part_ends, rows[0]), rows[0]
+        transcript = _transcript([chats[row] for row in rows], history)
+        episode = _episode(
+            {name: column[first] for name, column in columns.items()}, transcript, metric, notes
+        )
+        episode.rows, episode.score = rows, scores[first]
         source.spend(episode)
-        pending.append((episode, complete))
-    yield from _completed(pending, meta)
+        by_part[part].append((episode, transcript.complete))
+    parts = [_completed(pending, meta) for pending, (_, meta) in zip(by_part, batch.parts, strict=True)]
+    _separate_groups(parts)
+    yield from chain.from_iterable(parts)
     # With no success recorded anywhere, scores are all there is to go by.
     notes.scores_may_judge = not any(
         ragen_inference.recorded_rates(numbers_in(meta.get("metrics"))) for _, meta in batch.parts
     )
 
 
-def _episode(row: dict[str, Any], history: Any, metrics: Any, notes: Notes) -> tuple[Episode, bool]:
-    """An episode, and whether its transcript begins with the first turn."""
-    messages = as_messages(row.pop("messages_list", None))
+def _transcript(chats: Sequence[Any], history: Any) -> Transcript:
+    """From the messages of each of an episode's rows, and its history where there is one."""
+    windows = [as_messages(chat) for chat in {id(chat): chat for chat in chats}.values()]
     if as_list(history):
-        transcript = ragen_turns.from_history(history, messages)
-    else:
-        transcript = ragen_turns.from_messages(messages)
+        return ragen_turns.from_history(history, ragen_turns.first_window(windows))
+    return ragen_turns.from_windows(windows)
+
+
+def _episode(row: dict[str, Any], transcript: Transcript, metrics: Any, notes: Notes) -> Episode:
     tag, fields = untagged(as_mapping(metrics))
-    episode = Episode(
+    return Episode(
         env=as_label(tag),
         group=as_id(row.get("group_ids")),
         success=notes.success(fields, ("success",)),
@@ -75,11 +80,13 @@ def _episode(row: dict[str, Any], history: Any, metrics: Any, notes: Notes) -> t
         final_state=transcript.final_state,
         fields=row | fields,
     )
-    return episode, transcript.complete
 
 
-def _completed(pending: Sequence[tuple[Episode, bool]], meta: dict[str, Any]) -> Iterator[Episode]:
-    """The episodes of one DataProto, with what can only be told from all of them together."""
+def _completed(pending: Sequence[tuple[Episode, bool]], meta: dict[str, Any]) -> list[Episode]:
+    """The episodes of one DataProto, with what can only be told from all of them together.
+
+    Each comes with whether its transcript begins with the first turn.
+    """
     episodes = [episode for episode, _ in pending]
     if all(episode.env is None for episode in episodes):
         clues = [
@@ -92,7 +99,23 @@ def _completed(pending: Sequence[tuple[Episode, bool]], meta: dict[str, Any]) ->
                 episode.success, episode.success_source = success, "inferred"
     for episode, complete in pending:
         episode.problem = problem_of(episode.env, opening(episode.messages)) if complete else None
-        yield episode
+        episode.step = as_step(meta.get("global_steps"))
+    return episodes
+
+
+def _separate_groups(parts: Sequence[Sequence[Episode]]) -> None:
+    """Group ids may start afresh in each DataProto of a list. One that has a new problem is renamed."""
+    earlier: dict[int | str, set[str | None]] = {}
+    for number, episodes in enumerate(parts, 1):
+        groups: dict[int | str, list[Episode]] = defaultdict(list)
+        for episode in episodes:
+            if episode.group is not None:
+                groups[episode.group].append(episode)
+        for group, members in groups.items():
+            problems = {episode.problem for episode in members}
+            if earlier.setdefault(group, problems).isdisjoint(problems):
+                for episode in members:
+                    episode.group = f"{group} in DataProto {number}"
 
 
 def _rows_by_episode(batch: Batch) -> list[list[int]]:

@@ -5,12 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from rollout_core.dataproto import plain
 from rollout_core.episode import Message, Turn
-from rollout_core.readers.chat import as_images, as_text, model_turns, opening
+from rollout_core.readers.chat import as_images, as_text, as_texts, model_turns, opening
 from rollout_core.readers.values import as_flag, as_list, as_mapping, as_number
 
 _REWARD = re.compile(r"\s*Reward:\n(\S+)")
 _TURN_HEADING = re.compile(r"^\(?Turn (\d{1,6})\)?:$", re.MULTILINE)
+_MOST_ACTIONS = 256
 
 
 class Transcript(NamedTuple):
@@ -24,15 +26,36 @@ class Transcript(NamedTuple):
 def from_history(history: Sequence[Any], messages: list[Message]) -> Transcript:
     entries = [entry for entry in history if type(entry) is dict]
     played = [entry for entry in entries if "llm_response" in entry or "llm_raw_response" in entry]
+    states = as_texts([entry.get("state") for entry in played or entries[:1]])
     if model_turns(messages) != len(played):
-        messages = _rebuilt(played or entries[:1], opening(messages))
+        replies = as_texts([entry.get("llm_response", entry.get("llm_raw_response")) for entry in played])
+        messages = _rebuilt(states, replies, opening(messages))
     if any("images" in entry for entry in played):
         messages = _with_images(messages, played)
     final_state = None
     if played and entries[-1] is not played[-1]:
         last = entries[-1]
         final_state = Message("user", as_text(last.get("state")), images=as_images(last.get("images")))
-    return Transcript(messages, [_turn(entry) for entry in played], final_state, len(played), True)
+    return Transcript(messages, list(map(_turn, played, states)), final_state, len(played), True)
+
+
+def from_windows(windows: Sequence[list[Message]]) -> Transcript:
+    """An episode saved as a row for each turn. Each row's messages end with that turn's exchange."""
+    first, *later = sorted(map(from_messages, windows), key=lambda window: window.turns or 0)
+    if not later:
+        return first
+    # Rows are repeated to fill a batch, and a turn counts once.
+    exchanges = dict.fromkeys((window.turns, _last_exchange(window.messages)) for window in [first, *later])
+    added = [Message(*speech) for _, exchange in list(exchanges)[1:] for speech in exchange]
+    whole = from_messages([*first.messages, *added])
+    return whole._replace(turns=max(whole.turns or 0, later[-1].turns or 0) or None)
+
+
+def first_window(windows: Sequence[list[Message]]) -> list[Message]:
+    """That of the earliest turn, since rows may have been shuffled."""
+    return (
+        windows[0] if len(windows) == 1 else min(windows, key=lambda window: from_messages(window).turns or 0)
+    )
 
 
 def from_messages(messages: list[Message]) -> Transcript:
@@ -60,8 +83,14 @@ def instruction(messages: Sequence[Message]) -> str:
     return _TURN_HEADING.split("\n".join(message.content for message in opening(messages)), maxsplit=1)[0]
 
 
-def _turn(entry: Mapping[str, Any]) -> Turn:
+def _last_exchange(messages: Sequence[Message]) -> tuple[tuple[str, str], ...]:
+    return tuple((message.role, message.content) for message in messages[-2:])
+
+
+def _turn(entry: Mapping[str, Any], state: str) -> Turn:
     info, actions = as_mapping(entry.get("info")), entry.get("actions")
+    if actions is not None and type(actions) is not list:
+        actions = plain(actions, max_items=_MOST_ACTIONS)  # a tuple, or an array
     valid = info.get("action_is_valid")
     if info.get("manager_invalid_action") is True or (type(actions) is list and not actions):
         valid = False
@@ -72,24 +101,24 @@ def _turn(entry: Mapping[str, Any]) -> Turn:
         as_number(entry.get("reward")),
         valid if type(valid) is bool else as_flag(valid),
         None if actions is None else as_list(actions),
-        as_text(entry.get("state")),
+        state,
         info,
     )
 
 
-def _rebuilt(played: Sequence[Mapping[str, Any]], window_opening: Sequence[Message]) -> list[Message]:
+def _rebuilt(
+    states: Sequence[str], replies: Sequence[str], window_opening: Sequence[Message]
+) -> list[Message]:
     """The whole episode, where the saved messages hold only a window of it."""
     messages = [message for message in window_opening if message.role == "system"]
-    for number, entry in enumerate(played):
-        state = as_text(entry.get("state"))
+    for number, state in enumerate(states):
         heading = _TURN_HEADING.search(window_opening[-1].content) if window_opening and not number else None
         if heading and heading[1] == "1" and state in window_opening[-1].content:
             messages = list(window_opening)
         else:
             messages.append(Message("user", state))
-        if "llm_response" in entry or "llm_raw_response" in entry:
-            response = entry.get("llm_response", entry.get("llm_raw_response"))
-            messages.append(Message("assistant", as_text(response)))
+        if replies:
+            messages.append(Message("assistant", replies[number]))
     return messages
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rollout_core.dataproto import Batch, is_pickle, read_batch
 from rollout_core.episode import Episode, Fault
-from rollout_core.errors import ReadError, TruncatedError
+from rollout_core.errors import NotADumpError, ReadError, TruncatedError
 from rollout_core.readers.chat import as_text, footprint
 from rollout_core.readers.json_rows import JsonRows, Row
 from rollout_core.readers.values import as_flag, as_number, is_blank
@@ -20,6 +20,7 @@ GREATEST_UNFOLDING = 200  # a pickle can refer to one value many times over; rea
 _FREE_UNFOLDING = 2**28
 _COST_OF_AN_OBJECT = 500  # in characters
 _ROWS_SAMPLED = 20
+_LOG_SUFFIXES = ("", ".txt")
 
 
 @dataclass
@@ -78,17 +79,12 @@ class Source:
         self._only = only
         self._json: JsonRows | None = None
         self._budget = _FREE_UNFOLDING + GREATEST_UNFOLDING * path.stat().st_size
-        if not members:
-            with path.open("rb") as file:
-                head = file.read(4096)
-            if is_pickle(head):
-                self.batch = read_batch(path)
-            else:
-                self._json = JsonRows(path)
-        faults: list[Fault] = []
-        self.sample = [row for _, row in islice(self._all_rows(faults), _ROWS_SAMPLED)]
-        if faults and not self.sample:
-            raise (TruncatedError if faults[0].truncated else ReadError)(faults[0].cause)
+        self.sample = self._first_rows() if members else self._open_file()
+
+    @property
+    def is_whole(self) -> bool:
+        """False where only some rows were asked for."""
+        return self._only is None
 
     def mostly(self, test: Callable[[Row], bool]) -> bool:
         """Whether at least half of the first rows pass, so that a stray header row decides nothing."""
@@ -114,6 +110,7 @@ class Source:
     def spend(self, episode: Episode) -> None:
         """Count an episode against what a pickle of this size may unfold to."""
         self._budget -= _COST_OF_AN_OBJECT * (1 + len(episode.messages) + len(episode.turn_records))
+        self._budget -= sum([len(turn.state or "") for turn in episode.turn_records])
         self._budget -= sum(
             [
                 footprint(m) if m.images or m.tool_calls or m.reasoning else len(m.content)
@@ -122,6 +119,29 @@ class Source:
         )
         if self._budget < 0:
             raise ReadError(f"its episodes unfold to more than {GREATEST_UNFOLDING} times its size")
+
+    def _open_file(self) -> list[Row]:
+        """Returns the first rows, of which a pickle has none."""
+        with self.path.open("rb") as file:
+            head = file.read(4096)
+        if is_pickle(head):
+            self.batch = read_batch(self.path)
+            return []
+        try:
+            self._json = JsonRows(self.path)
+            return self._first_rows()
+        except ReadError:
+            # A log whose lines begin with a bracket is no damaged dump.
+            if head and self.path.suffix.lower() in _LOG_SUFFIXES:
+                raise NotADumpError("it is neither a pickle nor JSON") from None
+            raise
+
+    def _first_rows(self) -> list[Row]:
+        faults: list[Fault] = []
+        rows = [row for _, row in islice(self._all_rows(faults), _ROWS_SAMPLED)]
+        if faults and not rows:
+            raise (TruncatedError if faults[0].truncated else ReadError)(faults[0].cause)
+        return rows
 
     def _all_rows(self, faults: list[Fault]) -> Iterator[tuple[int, Row]]:
         return self._json.read(faults) if self._json else self._member_rows(range(len(self._members)), faults)

@@ -5,6 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from rollout_core.dataproto import Tensor
+from rollout_core.errors import ReadError
 from rollout_core.text import encodable, shorten
 
 Scalar = bool | int | float | str
@@ -14,12 +16,30 @@ LARGEST_STEP = 2**53
 _LONGEST_LABEL = 200
 _DEEPEST_FIELD = 3
 _MOST_FIELDS = 400
+_PLAIN = frozenset({bool, int, float, str, dict, list, type(None)})  # quicker to rule out than a Tensor
 _FLAG_WORDS = {"true": True, "yes": True, "y": True, "t": True}
 _FLAG_WORDS |= {"false": False, "no": False, "n": False, "f": False}
 _UNKNOWN_WORDS = frozenset({"", "none", "null", "nan", "n/a", "na", "inf", "-inf", "infinity", "-infinity"})
 
 
+def unboxed(value: Any) -> Any:
+    """Bytes as text, and an array of one number as that number. Anything else stays as it is."""
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if not isinstance(value, Tensor) or value.jagged or value.elements != 1:
+        return value
+    try:
+        number = value.array().ravel()[0]
+    except ReadError:
+        return value
+    # The shortest decimal that names the same float32, as for scores.
+    return float(str(number)) if value.dtype == "float32" else number.item()
+
+
 def as_number(value: Any) -> float | None:
+    value = unboxed(value)
     if isinstance(value, str):
         word = value.strip().lower().replace("−", "-")
         if word in ("true", "false"):
@@ -34,6 +54,7 @@ def as_number(value: Any) -> float | None:
 
 
 def as_flag(value: Any) -> bool | None:
+    value = unboxed(value)
     if isinstance(value, str) and (word := value.strip().lower()) in _FLAG_WORDS:
         return _FLAG_WORDS[word]
     number = as_number(value)
@@ -47,6 +68,7 @@ def as_step(value: Any) -> int | None:
 
 def as_id(value: Any) -> int | str | None:
     """An id or a name. 7, 7.0 and "7" are the same id."""
+    value = unboxed(value)
     if isinstance(value, str):
         text = value.strip()
         if text.isascii() and text.isdigit() and len(text) < 16 and str(int(text)) == text:
@@ -67,6 +89,7 @@ def as_label(value: Any) -> str | None:
 
 def is_blank(value: Any) -> bool:
     """Whether a value says "unknown", as against something that we fail to understand."""
+    value = unboxed(value)
     if isinstance(value, str):
         return value.strip().lower() in _UNKNOWN_WORDS
     return value is None or (isinstance(value, float) and not math.isfinite(value))
@@ -113,6 +136,8 @@ def scalar_fields(fields: Mapping[Any, Any]) -> dict[str, Scalar]:
                 continue
             name = prefix + (key if key.isascii() and len(key) <= _LONGEST_LABEL else _short_text(key))
             kind = type(value)
+            if kind not in _PLAIN and isinstance(value, Tensor):
+                kind = type(value := unboxed(value))
             if kind is bool or (kind is float and -LARGEST_NUMBER < value < LARGEST_NUMBER):
                 found[name] = value
             elif kind is int and abs(value) < LARGEST_NUMBER:

@@ -1,7 +1,7 @@
 """The `<step>.jsonl` files of verl's `rollout_data_dir` and `validation_data_dir`."""
 
 import re
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from rollout_core.readers.chat import as_messages, as_text, is_chat, model_turns
 from rollout_core.readers.json_rows import Row
 from rollout_core.readers.source import Format, Notes, Source
 from rollout_core.readers.stripped_chat import split_chat
-from rollout_core.readers.values import as_id, as_label, as_step, without
+from rollout_core.readers.values import as_id, as_label, as_number, as_step, without
 
 _UID = re.compile(r"(.+)_(\d{1,9})_(\d{1,9})")  # prompt, rollout, output
 _PADDING = re.compile(r"pad[0-9a-f]{32}(_\d+_\d+)?", re.IGNORECASE)
@@ -27,7 +27,9 @@ class _Output(NamedTuple):
 
 
 def _is_verl(row: Row) -> bool:
-    return "input" in row and "output" in row and any(key in row for key in ("score", "step", "gts", "uid"))
+    # Beside an instruction, the input is only a part of the prompt, and a score alone proves nothing.
+    marks = ("gts", "uid", "step") if "instruction" in row else ("gts", "uid", "step", "score")
+    return "input" in row and "output" in row and any(key in row for key in marks)
 
 
 def _is_episode(row: Row) -> bool:
@@ -42,16 +44,42 @@ def _outputs(source: Source, *, quiet: bool) -> Iterator[_Output]:
         if isinstance(uid, str) and (match := _UID.fullmatch(uid)):
             yield _Output(place, row, match[1], (as_step(row.get("step")), match[1], match[2]), int(match[3]))
         else:
-            yield _Output(place, row, uid, place, None)
+            yield _alone(place, row)
+
+
+def _alone(place: int, row: Row) -> _Output:
+    return _Output(place, row, as_id(row.get("uid")), place, None)
+
+
+def _episode_sizes(source: Source) -> Counter[object]:
+    """The rows of each episode, or nothing where the uids only look like verl's, as `aime_2024_7` does.
+
+    The outputs of a real episode are numbered apart and repeat one score.
+    """
+    sizes: Counter[object] = Counter()
+    scores: dict[object, float | None] = {}
+    numbered: set[tuple[object, int]] = set()
+    contradicted = set()
+    for output in _outputs(source, quiet=True):
+        if output.number is not None:
+            episode, score = output.episode, as_number(output.row.get("score"))
+            sizes[episode] += 1
+            if scores.setdefault(episode, score) != score or (episode, output.number) in numbered:
+                contradicted.add(episode)
+            numbered.add((episode, output.number))
+    mostly_contradicted = 2 * sum(sizes[episode] for episode in contradicted) > sizes.total()
+    return Counter() if mostly_contradicted and source.is_whole else sizes
 
 
 def _read(source: Source) -> Iterator[Episode]:
     sizes: Counter[object] | None = None
-    pending: dict[object, list[_Output]] = {}
+    pending: OrderedDict[object, list[_Output]] = OrderedDict()  # a dict is slow to empty from the front
     for output in _outputs(source, quiet=False):
-        if sizes is None and output.number is not None:
+        if output.number is not None:
             # Counting first lets each episode go as soon as it is whole, so memory stays flat.
-            sizes = Counter(other.episode for other in _outputs(source, quiet=True))
+            sizes = _episode_sizes(source) if sizes is None else sizes
+            if not sizes:
+                output = _alone(output.place, output.row)
         pending.setdefault(output.episode, []).append(output)
         while pending and len(pending[oldest := next(iter(pending))]) >= (sizes[oldest] if sizes else 1):
             yield _episode(pending.pop(oldest), source.notes)

@@ -7,7 +7,7 @@ from rollout_core.dataproto import Batch, Tensor
 from rollout_core.episode import Episode, Message
 from rollout_core.readers import tensors
 from rollout_core.readers.chat import as_images, as_messages, is_chat, problem_of
-from rollout_core.readers.source import Format, Source
+from rollout_core.readers.source import SUCCESS_FIELDS, Format, Source
 from rollout_core.readers.values import (
     as_id,
     as_label,
@@ -57,9 +57,9 @@ def _read(source: Source) -> Iterator[Episode]:
 def _columns(batch: Batch) -> dict[str, Sequence[Any]]:
     """Everything that has one value for each row, tensors of single numbers included."""
     columns: dict[str, Sequence[Any]] = {
-        name: tensor.array().tolist()
+        name: tensor.array().ravel().tolist()
         for name, tensor in batch.tensors.items()
-        if tensor.shape == (batch.rows,)
+        if tensor.shape == (batch.rows,) or (name in SUCCESS_FIELDS and tensor.shape == (batch.rows, 1))
     }
     return columns | {name: column for name, column in batch.columns.items() if len(column) == batch.rows}
 

@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 import rollout_core
+from tests.support.dataproto_files import dataproto, pickled
 from tests.support.dumps import chat, ragen_history, ragen_messages, write_lines, write_old_ragen, write_ragen
 
 
@@ -36,7 +38,8 @@ def test_shuffled_rows_of_turns_become_whole_episodes(tmp_path):
         (7, False, 3, 3, 2),
     ]
     spoken = [message.content for message in episodes[1].messages]
-    assert spoken == ["Push the box.", "board 0.0", "<answer>0</answer>", "board 0.1", "<answer>1</answer>"]
+    opening = [message["content"] for message in whole[0][:2]]
+    assert spoken == [*opening, "<answer>0</answer>", "board 0.1", "<answer>1</answer>"]
 
 
 def test_without_history_the_last_reward_is_lost_so_the_score_stands_in(tmp_path):
@@ -98,3 +101,67 @@ def test_a_pickle_cannot_unfold_without_end(tmp_path):
     messages = chat("x" * 2**20, "y") * 200
     with pytest.raises(rollout_core.LensError, match="unfold to more than"):
         read(write_ragen(tmp_path / "a.pkl", {"messages_list": [messages] * 5000}, [0] * 5000))
+
+
+def windows(problem, rewards):
+    """A row's messages for each turn: the instruction, and that turn's exchange alone."""
+    whole = ragen_messages(problem, rewards)
+    return [whole[:1] + whole[start : start + 2] for start in range(1, len(whole), 2)]
+
+
+def test_rows_of_turns_without_a_history_make_the_whole_episode(tmp_path):
+    first, second, third = windows(0, [1, 2, 3])
+    columns = {"episode_ids": [0] * 4, "messages_list": [third, first, second, list(second)]}
+    [episode] = read(write_ragen(tmp_path / "a.pkl", columns, [6] * 4))
+    assert [message.content for message in episode.messages] == [
+        message["content"] for message in ragen_messages(0, [1, 2, 3])
+    ]
+    assert (episode.turns, [turn.reward for turn in episode.turn_records]) == (3, [1, 2, None])
+
+
+def test_the_order_of_an_episodes_rows_does_not_change_its_problem(tmp_path):
+    rows = windows(0, [1, 2])
+    columns = {
+        "episode_ids": [0, 0, 1, 1],
+        "messages_list": rows + rows[::-1],
+        "history": [ragen_history(0, [1, 2])] * 2,
+    }
+    in_order, shuffled = read(write_ragen(tmp_path / "a.pkl", columns, [3] * 4))
+    assert in_order.problem == shuffled.problem
+
+
+def test_arrays_and_bytes_in_a_history(tmp_path):
+    history = ragen_history(0, [np.array(0.7, np.float32), np.array([1])])
+    history[0] |= {"llm_response": b"up", "actions": np.array([1, 2])}
+    [episode] = read(write_ragen(tmp_path / "a.pkl", {"messages_list": [[]], "history": [history]}, [9]))
+    assert (episode.reward, episode.messages[1].content) == (1.7, "up")
+    assert episode.turn_records[0].actions == [1, 2]
+
+
+@pytest.mark.parametrize(("problems", "groups"), [((0, 1), 2), ((0, 0), 1)])
+def test_a_group_id_used_again_in_a_list_is_one_group_only_for_one_problem(tmp_path, problems, groups):
+    parts = [
+        dataproto({}, {"group_ids": [0], "messages_list": [ragen_messages(p, [0])]}, {}) for p in problems
+    ]
+    (tmp_path / "a.pkl").write_bytes(pickled(parts))
+    assert len({episode.group for episode in read(tmp_path)}) == groups
+
+
+def test_a_group_whose_prompts_differ_stays_whole_in_a_checkpoint_of_several_dumps(tmp_path):
+    for name, problems, success in (("1.pkl", (0, 1), 1), ("2.pkl", (1, 2), 1), ("3.pkl", (3, 4), 0)):
+        columns = {
+            "group_ids": [0, 0],
+            "messages_list": [ragen_messages(problem, [0]) for problem in problems],
+            "metrics": [{"Bandit/success": success}] * 2,
+        }
+        write_ragen(tmp_path / "step_5" / name, columns, [0, 0])
+    [row] = rollout_core.summarize(tmp_path)
+    # Clusters of 4 successes and of 2 failures each lie 4/3 from their share of the mean.
+    assert row["stderr"] == pytest.approx((2 * 2 * (4 / 3) ** 2) ** 0.5 / 6)
+
+
+def test_a_state_that_is_shared_without_end_is_refused(tmp_path):
+    turn = {"state": ["x" * 200] * 5000, "llm_response": "up"}
+    columns = {"messages_list": [chat("s", "up") * 1000], "history": [[turn] * 1000]}
+    with pytest.raises(rollout_core.LensError, match="one episode holds more than"):
+        read(write_ragen(tmp_path / "a.pkl", columns, [0]))

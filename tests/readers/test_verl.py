@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
+import torch
 
 import rollout_core
+from rollout_core.index import episodes as fetching
+from rollout_core.index.catalog import open_catalog
+from rollout_core.index.plan import Choices
 from rollout_core.readers.stripped_chat import split_chat
 from tests.support.dataproto_files import write_dataproto
 from tests.support.dumps import verl_row, write_lines
@@ -65,3 +69,39 @@ def test_a_trainers_batch_of_ids_alone(tmp_path):
     ]
     assert episodes[0].problem == episodes[1].problem != episodes[2].problem
     assert rollout_core.load(tmp_path).to_tensordict()["prompts"].tolist() == tensors["prompts"].tolist()
+
+
+def test_uids_that_only_look_like_verls_name_groups(tmp_path, monkeypatch):
+    rows = [verl_row(n, score, uid=f"aime_2024_{n}") for n, score in [(1, 1), (1, 0), (2, 1), (2, 1)]]
+    path = write_lines(tmp_path / "5.jsonl", rows)
+    episodes = rollout_core.load(path).episodes
+    assert [(e.group, e.success) for e in episodes] == [(row["uid"], row["score"]) for row in rows]
+    monkeypatch.setattr(fetching, "_SMALL_FILE", 0)
+    assert fetching.fetch_episodes(open_catalog([path], Choices()), [0, 2]) == [episodes[0], episodes[2]]
+
+
+def test_one_repeated_line_does_not_discredit_the_uids(tmp_path):
+    rows = [verl_row(0, 1, uid=f"ab_{rollout}_0") for rollout in (0, 0, 1, 2, 3)]
+    assert [e.group for e in rollout_core.load(write_lines(tmp_path / "5.jsonl", rows)).episodes] == [
+        "ab"
+    ] * 4
+
+
+def test_an_instruction_beside_the_input_is_part_of_the_problem(tmp_path):
+    rows = [{"instruction": verb, "input": "3, 4", "output": "7", "score": 1} for verb in ("Add", "Multiply")]
+    first, second = rollout_core.load(write_lines(tmp_path / "a.jsonl", rows)).episodes
+    assert first.problem != second.problem
+
+
+@pytest.mark.parametrize(
+    ("tensors", "columns"),
+    [
+        ({"acc": np.array([[True], [False]])}, {}),
+        ({}, {"acc": [torch.tensor(1.0), np.array([0])]}),
+        ({}, {"acc": np.array([b"True", b"False"])}),
+    ],
+)
+def test_success_in_arrays_and_bytes(tmp_path, tensors, columns):
+    tensors = {"token_level_scores": np.full((2, 1), 0.5), **tensors}
+    path = write_dataproto(tmp_path / "a.pkl", tensors, {"data_source": [b"gsm"] * 2, **columns}, {})
+    assert [(e.env, e.success) for e in rollout_core.load(path).episodes] == [("gsm", True), ("gsm", False)]
