@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from rollout_core.errors import UsageError
@@ -19,6 +19,7 @@ _TIMESTAMP = re.compile(
 )
 _ENDING = re.compile(r"(\.(jsonl?|ndjson|pkl|pickle|pt|dp|gz))+$", re.IGNORECASE)
 _SHARD = re.compile(r"(?:rank|shard|part|worker|chunk|gpu|node)[_-]?\d+|\d{8}[_T-]?\d*", re.IGNORECASE)
+_SPLIT = re.compile(r"(?<![a-z])(train|val|eval|test)(?:ing|id|idation|uation)?(?![a-z])", re.IGNORECASE)
 _SEPARATORS = "_-=. "
 
 
@@ -34,34 +35,40 @@ class _Parsed(NamedTuple):
     series: str = ""  # what the file's name has before its step, as in ppo_step_10.jsonl
 
 
+class _Member(NamedTuple):
+    """One of the dumps with steps whose folders would make them one run."""
+
+    series: str
+    split: str  # "train", "val" and the like, where its name says so
+    steps: Sequence[int]
+
+
 def place_dumps(
     files: Sequence[Found], row_steps: Sequence[Sequence[int | None]], layout: str | None
 ) -> list[Place]:
     """A place for each file, given the distinct steps of its rows. No two runs share a name."""
     parsed = [_parse(file) for file in files]
-    series: dict[tuple[object, ...], set[str]] = defaultdict(set)
-    stepless: Counter[tuple[object, ...]] = Counter()
-    for file, path, steps in zip(files, parsed, row_steps, strict=True):
-        series[file.root.prefix, path.folders].add(path.series)
-        stepless[file.root.prefix, path.folders] += path.step is None and not _known(steps)
-    places = []
-    for file, path, steps in zip(files, parsed, row_steps, strict=True):
-        key, known = (file.root.prefix, path.folders), _known(steps)
-        if path.step is not None or known:
-            own = [path.series] if len(series[key]) > 1 and path.series else []
-            places.append(
-                Place(_run_name(file, [*path.folders, *own]), known[0] if len(known) == 1 else path.step)
-            )
-        elif file.members or (path.folders and stepless[key] == 1):
-            places.append(Place(_run_name(file, path.folders), None))
-        else:
-            places.append(
-                Place(_run_name(file, [*path.folders, _ENDING.sub("", file.relative.split("/")[-1])]), None)
-            )
+    steps = [_known(own) or _known([path.step]) for path, own in zip(parsed, row_steps, strict=True)]
+    neighbours: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for position, (file, path) in enumerate(zip(files, parsed, strict=True)):
+        neighbours[file.root.prefix, path.folders].append(position)
+    placed: dict[int, Place] = {}
+    for positions in neighbours.values():
+        stepped = [position for position in positions if steps[position]]
+        names = _series_names([_Member(parsed[p].series, _split_of(files[p]), steps[p]) for p in stepped])
+        for position, name in zip(stepped, names, strict=True):
+            path, own = parsed[position], steps[position]
+            run = _run_name(files[position], [*path.folders, *name])
+            placed[position] = Place(run, own[0] if len(own) == 1 else path.step)
+        stepless = [position for position in positions if not steps[position]]
+        for position in stepless:
+            run = _stepless_name(files[position], parsed[position].folders, alone=len(stepless) == 1)
+            placed[position] = Place(run, None)
+    places = [placed[position] for position in range(len(files))]
     uses = Counter(place.run for place in places)
     places = [
-        Place(file.name, None) if uses[place.run] > 1 and place.step is None and not _known(steps) else place
-        for file, place, steps in zip(files, places, row_steps, strict=True)
+        Place(file.name, None) if uses[place.run] > 1 and not own else place
+        for file, place, own in zip(files, places, steps, strict=True)
     ]
     return _overridden(files, places, layout) if layout else places
 
@@ -69,6 +76,54 @@ def place_dumps(
 def natural_key(name: str) -> list[tuple[str, int]]:
     """Sorts seed2 before seed10."""
     return [(text.lower(), int(number or -1)) for text, number in re.findall(r"(\D*)(\d{0,18})", name)]
+
+
+def name_pattern(file: Found) -> str:
+    """What the names of a checkpoint's shards, and of its repeats at other times, have in common."""
+    return _letters(_SHARD.sub("", _stem(file)))
+
+
+def _series_names(members: Sequence[_Member]) -> list[list[str]]:
+    """What each dump adds to the name of its run, so that series which share a folder stay apart."""
+    # Names that differ only in numbers, such as the epoch, and never meet at a step are one series.
+    by_series = len({_letters(member.series) for member in members}) > 1 or _meet(
+        (step, member.series) for member in members for step in member.steps
+    )
+    names = [[member.series] if by_series and member.series else [] for member in members]
+    by_split = _meet(
+        ((*name, step), member.split)
+        for name, member in zip(names, members, strict=True)
+        for step in member.steps
+        if member.split
+    )
+    return [
+        [*name, member.split] if by_split and member.split else name
+        for name, member in zip(names, members, strict=True)
+    ]
+
+
+def _meet(labelled: Iterable[tuple[Hashable, str]]) -> bool:
+    """Whether any key comes with two different labels."""
+    first: dict[Hashable, str] = {}
+    return any(first.setdefault(key, label) != label for key, label in labelled)
+
+
+def _stepless_name(file: Found, folders: Sequence[str], *, alone: bool) -> str:
+    named_by_folder = file.members or (folders and alone)
+    return _run_name(file, folders if named_by_folder else [*folders, _stem(file)])
+
+
+def _stem(file: Found) -> str:
+    return _ENDING.sub("", file.relative.rpartition("/")[2])
+
+
+def _split_of(file: Found) -> str:
+    match = _SPLIT.search(_stem(file))
+    return match[1].lower() if match else ""
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, name))
 
 
 def _known(steps: Sequence[int | None]) -> list[int]:

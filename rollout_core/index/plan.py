@@ -1,15 +1,17 @@
 """What depends on a whole run and on the user's choices: which files count, their runs, and their rules."""
 
+import contextlib
+import filecmp
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from rollout_core.episode import Episode
 from rollout_core.index.discovery import Found, Skipped
 from rollout_core.index.facts import Facts
-from rollout_core.index.layout import natural_key, place_dumps
+from rollout_core.index.layout import name_pattern, natural_key, place_dumps
 from rollout_core.index.rules import (
     BUILT_IN,
     SuccessRule,
@@ -21,10 +23,13 @@ from rollout_core.index.rules import (
 from rollout_core.readers.values import as_id, digest, scalar_fields
 
 Status = Literal["being written", "unreadable", "skipped", "empty", "backup", "not a dump"]
+_Files = Mapping[str, tuple[Found, Facts]]  # by name
 
 RECENTLY = 120  # seconds within which a file that is cut short is taken to be still growing
 _PICKLE_ENDINGS = (".pkl", ".pickle", ".dp")
-_COPY_ENDING = re.compile(r"\.jsonl(\.gz)?$")
+_EXPORT_ENDING = re.compile(r"\.jsonl(\.gz)?$")
+_BACKUP_ENDING = re.compile(r"(\.(bak|backup|old|orig)|~)$", re.IGNORECASE)
+_COPY_MARK = re.compile(r"( \(\d+\)|(?: - |[ _-])copy(?: ?\d+)?)(?=\.\w+$)", re.IGNORECASE)
 
 
 class Choices(NamedTuple):
@@ -90,12 +95,14 @@ class UnusedFile(NamedTuple):
 class Plan(NamedTuple):
     dumps: list[PlacedDump]  # by run, then step; runs without steps come last, by time
     unused: list[UnusedFile]
+    poolings: Mapping[str, str]  # by run, a warning where we guessed that unlike files are one checkpoint
 
     def warnings(self, runs: Collection[str] = ()) -> list[str]:
-        """Everything that may be missing from the numbers of `runs`, or of all, each with its file."""
+        """What may be missing from the numbers of `runs`, or of all, or mixed into them, with its file."""
         lines = [f"{file.name}: {file.cause}" for file in self.unused if not file.harmless]
-        faulty = [dump for dump in self.dumps if dump.facts.faults and (not runs or dump.run in runs)]
-        return lines + [f"{dump.found.name}: {fault.cause}" for dump in faulty for fault in dump.facts.faults]
+        dumps = [dump for dump in self.dumps if not runs or dump.run in runs]
+        lines += [f"{dump.found.name}: {fault.cause}" for dump in dumps for fault in dump.facts.faults]
+        return lines + [line for run, line in self.poolings.items() if not runs or run in runs]
 
 
 def chosen_problem(env: str | None, value: object) -> str | None:
@@ -105,7 +112,7 @@ def chosen_problem(env: str | None, value: object) -> str | None:
 
 def make_plan(files: Sequence[tuple[Found, Facts]], skipped: Sequence[Skipped], choices: Choices) -> Plan:
     unused = [UnusedFile(item.name, "skipped", item.cause, item.harmless) for item in skipped]
-    by_name = {found.name: facts for found, facts in files}
+    by_name = {found.name: (found, facts) for found, facts in files}
     used = []
     for found, facts in files:
         if reason := _reason_unused(found, facts, by_name):
@@ -114,7 +121,7 @@ def make_plan(files: Sequence[tuple[Found, Facts]], skipped: Sequence[Skipped], 
             used.append((found, facts))
     unused.sort(key=lambda file: natural_key(file.name))
     if not used:
-        return Plan([], unused)
+        return Plan([], unused, {})
     all_facts = [facts for _, facts in used]
     condition = parse_condition(choices.success, all_facts) if choices.success else None
     group_by = find_field(choices.group_by, field_kinds(all_facts)) if choices.group_by else None
@@ -127,7 +134,23 @@ def make_plan(files: Sequence[tuple[Found, Facts]], skipped: Sequence[Skipped], 
         PlacedDump(found, facts, *place, rules[place.run], group_by if group_by in facts.fields else None)
         for (found, facts), place in zip(used, places, strict=True)
     ]
-    return Plan(_ordered(dumps), unused)
+    dumps = _ordered(dumps)
+    return Plan(dumps, unused, {} if choices.layout else _poolings(dumps))
+
+
+def _poolings(dumps: Sequence[PlacedDump]) -> dict[str, str]:
+    firsts: dict[tuple[str, int], Found] = {}
+    warnings: dict[str, str] = {}
+    for dump in dumps:
+        for step in dump.steps():
+            first = firsts.setdefault((dump.run, step), dump.found)
+            if first is dump.found or dump.run in warnings or name_pattern(first) == name_pattern(dump.found):
+                continue
+            warnings[dump.run] = (
+                f"{dump.found.name}: pooled with {first.name} as step {step} of {dump.run}; "
+                "if they are different runs, give a layout that names them"
+            )
+    return warnings
 
 
 def _ordered(dumps: Sequence[PlacedDump]) -> list[PlacedDump]:
@@ -147,7 +170,7 @@ def _time_of(found: Found) -> str:
     return "".join(named.groups()) if named else time.strftime("%Y%m%d%H%M%S", time.localtime(found.modified))
 
 
-def _reason_unused(found: Found, facts: Facts, by_name: dict[str, Facts]) -> UnusedFile | None:
+def _reason_unused(found: Found, facts: Facts, by_name: _Files) -> UnusedFile | None:
     if facts.failure == "not a dump":
         expected = found.path == found.root.path or found.name.lower().endswith(_PICKLE_ENDINGS)
         return UnusedFile(found.name, "not a dump", facts.cause, not expected, found)
@@ -164,10 +187,26 @@ def _reason_unused(found: Found, facts: Facts, by_name: dict[str, Facts]) -> Unu
     if not facts.episodes and (facts.faults or found.path != found.root.path):
         cause = "; ".join(["it holds no episodes", *(fault.cause for fault in facts.faults)])
         return UnusedFile(found.name, "empty", cause, False, found)
-    for original in (_COPY_ENDING.sub(".pkl", found.name), found.name.removesuffix(".gz")):
-        other = by_name.get(original) if original != found.name else None
-        if other and other.episodes and (other.episodes == facts.episodes or facts.format == "ragen-jsonl"):
-            return UnusedFile(
-                found.name, "backup", f"a copy of {original}, whose episodes count once", True, found
-            )
+    if original := _original_of(found, facts, by_name):
+        return UnusedFile(
+            found.name, "backup", f"a copy of {original}, whose episodes count once", True, found
+        )
+    return None
+
+
+def _original_of(found: Found, facts: Facts, by_name: _Files) -> str | None:
+    """The dump beside this one that it repeats. Equal content is not enough: two evaluations may agree."""
+
+    def readable(name: str) -> bool:
+        return name != found.name and name in by_name and by_name[name][1].episodes > 0
+
+    if readable(name := _BACKUP_ENDING.sub("", found.name)):
+        return name
+    if readable(name := _COPY_MARK.sub("", found.name)):
+        with contextlib.suppress(OSError):
+            if filecmp.cmp(by_name[name][0].path, found.path, shallow=False):
+                return name
+    for name in (_EXPORT_ENDING.sub(".pkl", found.name), found.name.removesuffix(".gz")):
+        if readable(name) and (by_name[name][1].episodes == facts.episodes or facts.format == "ragen-jsonl"):
+            return name
     return None

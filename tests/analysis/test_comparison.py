@@ -90,7 +90,8 @@ def test_the_dumps_of_one_checkpoint_share_their_problems(tmp_path):
         write_lines(
             tmp_path / "step_1" / f"{name}.jsonl", [verl_row(p, p % 2, uid=f"{name}{p}") for p in range(4)]
         )
-    [row] = rollout_core.summarize(tmp_path)
+    with pytest.warns(UserWarning, match="pooled with"):
+        [row] = rollout_core.summarize(tmp_path)
     assert (row["episodes"], row["stderr"], row["pass_hat_k"]) == (
         8,
         pytest.approx(0.5 / 3**0.5),

@@ -96,3 +96,55 @@ def test_a_bad_layout_is_explained(tmp_path, layout, cause):
 def test_folders_of_one_name_are_different_runs(tmp_path):
     folders = [write_scores(tmp_path / run / "val" / "1.jsonl", [1]).parent for run in ("ppo", "grpo")]
     assert open_catalog(folders, Choices()).runs == ["grpo/val", "ppo/val"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["ppo/global_step_1/train.jsonl", "ppo/global_step_1/validation.jsonl"],
+        ["ppo/step_1_train.jsonl", "ppo/step_1_val.jsonl"],
+    ],
+)
+def test_training_and_validation_at_one_step_stay_apart(tmp_path, names):
+    assert checkpoints(tmp_path, names) == [("ppo/train", 1), ("ppo/val", 1)]
+
+
+def test_numbers_in_a_name_make_series_only_where_those_meet_at_a_step(tmp_path):
+    names = [
+        "a/epoch1_step_10.jsonl",
+        "a/epoch2_step_20.jsonl",
+        "b/seed1_step_5.jsonl",
+        "b/seed2_step_5.jsonl",
+    ]
+    assert checkpoints(tmp_path, names) == [("a", 10), ("a", 20), ("b/seed1", 5), ("b/seed2", 5)]
+
+
+def test_pooling_unlike_files_is_said_and_pooling_shards_is_not(tmp_path):
+    for name in ("a/base.jsonl", "a/tuned.jsonl", "b/rank0.jsonl", "b/rank1.jsonl"):
+        write_scores(tmp_path / name, [1], step=0)
+    [warning] = rollout_core.load(tmp_path).warnings
+    assert warning.startswith("a/tuned.jsonl: pooled with a/base.jsonl as step 0 of a")
+    assert not rollout_core.load(tmp_path, layout="(?P<run>[^/]+)/").warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "scores", "episodes"),
+    [
+        ("10.jsonl.bak", [0], 2),
+        ("10.jsonl~", [1, 0], 2),
+        ("10 (1).jsonl", [1, 0], 2),
+        ("10 - Copy.jsonl", [1, 0], 2),
+        ("10 (1).jsonl", [0, 1], 4),
+    ],
+)
+def test_backups_and_copies_count_once(tmp_path, name, scores, episodes):
+    write_scores(tmp_path / "10.jsonl", [1, 0], step=10)
+    write_scores(tmp_path / name, scores, step=10)
+    assert len(rollout_core.load(tmp_path).episodes) == episodes
+
+
+def test_logs_that_begin_with_a_bracket_are_passed_over_in_silence(tmp_path):
+    write_scores(tmp_path / "1.jsonl", [1])
+    (tmp_path / "log.txt").write_text("[2026-01-01] started\n")
+    (tmp_path / "stdout").write_text("{'lr': 1}\nstarted\n")
+    assert not rollout_core.load(tmp_path).warnings
