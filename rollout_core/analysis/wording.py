@@ -130,14 +130,30 @@ def comparison_record(comparison: Comparison) -> dict[str, Any]:
 def method_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
     """How success and groups were decided in these runs."""
     chosen = set(runs)
+    return [*(note for note, _ in _rule_notes(catalog, chosen)), *_gap_notes(catalog, chosen)]
+
+
+def unknown_notes(catalog: Catalog) -> list[str]:
+    """Those of the `method_notes` that tell of something unknown."""
+    runs = set(catalog.runs)
+    return [*(note for note, unknown in _rule_notes(catalog, runs) if unknown), *_gap_notes(catalog, runs)]
+
+
+def _rule_notes(catalog: Catalog, chosen: set[str]) -> list[tuple[str, bool]]:
+    """A sentence for each rule, and whether it leaves success unknown."""
     by_rule = defaultdict(list)
     for run, rule in catalog.rules.items():
         if run in chosen:
-            by_rule[rule.words].append(run)
-    notes = [
-        f"Success is {words}." if len(by_rule) == 1 else f"In {listed(names)}, success is {words}."
-        for words, names in by_rule.items()
-    ]
+            by_rule[rule].append(run)
+    notes = []
+    for rule, names in by_rule.items():
+        subject = "Success" if len(by_rule) == 1 else f"In {listed(names)}, success"
+        notes.append((f"{subject} is {rule.words}.", rule.kind == "unknown"))
+    return notes
+
+
+def _gap_notes(catalog: Catalog, chosen: set[str]) -> list[str]:
+    notes = []
     unjudged = [
         dump
         for dump in catalog.dumps

@@ -26,7 +26,11 @@ def console(*, stderr: bool = False, width: int | None = None) -> "Console":
     """A console that interprets no markup, since what it prints may come from a dump."""
     from rich.console import Console
 
-    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+    class PipedConsole(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # rich would exit with 1, which says that a check failed
+
+    return PipedConsole(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
 def print_json(value: Any) -> None:

@@ -1,9 +1,11 @@
 import csv
 import io
 import json
+import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -188,3 +190,32 @@ def test_summary_loads_nothing_heavy_that_it_does_not_use(results):
 def test_the_python_api_offers_just_this():
     assert rollout_core.__all__ == ["Dump", "Episode", "LensError", "Message", "compare", "load", "summarize"]
     assert all(getattr(rollout_core, name).__name__ == name for name in rollout_core.__all__)
+
+
+def run_apart(*words, stdout=subprocess.PIPE, encoding="utf-8"):
+    environment = os.environ | {"PYTHONIOENCODING": encoding, "PYTHONUNBUFFERED": ""}
+    command = [sys.executable, "-m", "rollout_core", *map(str, words)]
+    return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, env=environment, check=False)
+
+
+def test_text_that_the_locale_lacks_is_spelled_out(tmp_path):
+    done = run_apart("inspect", write_lines(tmp_path / "1.jsonl", [verl_row("√", 1)]), encoding="ascii")
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert rb"Question \u221a?" in done.stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_closed_pipe_is_no_failure(results, flags):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        done = run_apart("summary", results, *flags, stdout=pipe)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_told_in_one_line(results):
+    with Path("/dev/full").open("wb") as full:
+        done = run_apart("export", results, stdout=full)
+    assert done.returncode == 1
+    assert done.stderr == b"rollout-lens: the output cannot be written: no space left on device\n"

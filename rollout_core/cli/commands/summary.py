@@ -5,7 +5,7 @@ from typing import Any
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import EVERYTHING, env_label
 from rollout_core.analysis.summary import summarize
-from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
+from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes, unknown_notes
 from rollout_core.cli.dump_options import PATH_HELP, add_dump_options, open_path, warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table
 from rollout_core.text import UNKNOWN, number, one_line, percent
@@ -24,13 +24,13 @@ def run(args: Namespace) -> int:
     catalog = open_path(args.path, args)
     rows = summarize(catalog, by_env=args.by == "env")
     warn_all(disagreements(catalog, EVERYTHING))
+    if args.json:
+        warn_all(unknown_notes(catalog))
+        print_json(rows)
+        return 0
     notes = method_notes(catalog, catalog.runs)
     if any(rule.kind == "unknown" for rule in catalog.rules.values()):
         notes.append("To say what counts as success, give a rule such as --success 'score >= 0.5'.")
-    if args.json:
-        warn_all([note for note in notes if "success is unknown" in note.lower() or "independent" in note])
-        print_json(rows)
-        return 0
     columns = _columns(rows, by_env=args.by == "env")
     cells = [[cell(row) for cell in columns.values()] for row in rows]
     print_table(list(columns), cells, text_columns=1 + (args.by == "env"))
