@@ -67,7 +67,7 @@ def success_curves(summaries: Sequence[Summary], group_size: int) -> go.Figure:
         shared_yaxes="all",
         subplot_titles=[_short(env) for env in envs],
         horizontal_spacing=0.02,
-        vertical_spacing=64 / height,
+        vertical_spacing=84 / height,
     )
     low, high = band(group_size)
     shapes, named = [], set()
@@ -184,7 +184,7 @@ def _rectangle(x0: float, x1: float, y0: float, y1: float, fill: str) -> dict[st
 
 
 def _cell_text(summary: Summary) -> str:
-    rate, flag = summary.success_rate, "*" if summary.n_errors else ""
+    rate, flag = summary.success_rate, "*" if summary.n_errors or summary.n_unjudged else ""
     if rate is None:
         return UNKNOWN + flag
     return str(round(100 * rate) if rate in (0, 1) else min(max(round(100 * rate), 1), 99)) + flag

@@ -1,14 +1,14 @@
 """What is asked of an environment, and what came of it."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, NamedTuple
 
-from rollout_core.envs.protocol import EnvSpec, StepResult
+from rollout_core.envs.protocol import Axis, EnvSpec, StepResult
 from rollout_core.episode import Message
-from rollout_core.errors import UsageError
+from rollout_core.errors import LensError, UsageError
 from rollout_core.text import number
 
 _LARGEST_SEED = 2**63  # readers of JSON round numbers beyond 2^64, which would merge problems
@@ -48,6 +48,11 @@ class Record:
         return None if self.error else self.turns[-1].result.success
 
     @property
+    def unjudged(self) -> bool:
+        """It ended, and the environment did not say whether in success."""
+        return not self.error and self.success is None
+
+    @property
     def reward(self) -> float | None:
         return None if self.error else math.fsum(turn.result.reward for turn in self.turns)
 
@@ -84,7 +89,7 @@ def axis_values(
         raise UsageError(f"the difficulty must be 0 or more, not {difficulty}")
     if spec.max_difficulty is not None and difficulty > spec.max_difficulty:
         raise UsageError(f"{spec.id} has difficulties 0 to {spec.max_difficulty}, not {difficulty}")
-    values = {axis.name: axis.at(difficulty) for axis in spec.axes}
+    values = {axis.name: _value_at(spec, axis, difficulty) for axis in spec.axes}
     bounds = {axis.name: axis.bounds for axis in spec.axes}
     for name, value in (overrides or {}).items():
         allowed = bounds.get(name)
@@ -96,31 +101,19 @@ def axis_values(
     return values
 
 
+def _value_at(spec: EnvSpec, axis: Axis, difficulty: int) -> float:
+    """A plain number: a NumPy integer would be saved as a float, and then replay as another episode."""
+    try:
+        value: Any = axis.at(difficulty)
+        return int(value) if isinstance(value, int | Integral) else float(value)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise LensError(f"{spec.id}'s axis {axis.name} fails at difficulty {difficulty}: {cause}") from error
+
+
 def axis_text(value: float) -> str:
     return str(value) if isinstance(value, int) else number(value)
 
 
 def levels_within(spec: EnvSpec, levels: Sequence[int]) -> list[int]:
     return [level for level in levels if spec.max_difficulty is None or level <= spec.max_difficulty]
-
-
-def plain(value: Any) -> Any:
-    """A copy in strict JSON values. Only people read a goal, so whatever JSON lacks is written as text."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if value - value == 0 else str(value)
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=str)
-    return str(value)
-
-
-def goal_texts(goal: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for name, value in goal.items()
-    }

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from rollout_core.envs.protocol import Environment, EnvSpec, HasGoal, Policy, StepResult
 from rollout_core.episode import Message
 from rollout_core.errors import LensError
-from rollout_core.probe.record import Exchange, Problem, Record, plain
+from rollout_core.probe.goals import plain
+from rollout_core.probe.record import Exchange, Problem, Record
 from rollout_core.text import shorten
 
 MAX_TURNS = 1000  # stops an environment that has no turn limit of its own

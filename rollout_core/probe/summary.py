@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rollout_core.probe.record import Record
 from rollout_core.stats import independent_rate
-from rollout_core.text import UNKNOWN, percent
+from rollout_core.text import UNKNOWN, count_of, percent
 
 BINS = 10
 
@@ -34,13 +34,14 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """Its fields are the JSON keys of `rollout-lens probe`."""
+    """Its fields, but for `n_unjudged`, are the JSON keys of `rollout-lens probe`."""
 
     env_id: str
     difficulty: int
     policy: str
     n_episodes: int
     n_errors: int
+    n_unjudged: int  # ended without an error, and without the environment's verdict
     success_rate: float | None
     ci_low: float | None
     ci_high: float | None
@@ -60,6 +61,18 @@ class Summary:
         return UNKNOWN if self.ci_low is None else f"{percent(self.ci_low)} to {percent(self.ci_high)}"
 
 
+def unjudged_warning(summaries: Sequence[Summary]) -> str:
+    """An environment that reports only its wins would otherwise pass for one that is always won."""
+    count = sum(summary.n_unjudged for summary in summaries)
+    envs = ", ".join(dict.fromkeys(summary.env_id for summary in summaries if summary.n_unjudged))
+    if not count:
+        return ""
+    return (
+        f"{envs}: {count_of(count, 'episode')} ended without success set to true or false, "
+        "and success rates leave those out."
+    )
+
+
 def summarize(env_id: str, difficulty: int, policy: str, outcomes: Sequence[Outcome]) -> Summary:
     finished = [outcome for outcome in outcomes if not outcome.error]
     rewards = [outcome.reward for outcome in finished if outcome.reward is not None]
@@ -72,6 +85,7 @@ def summarize(env_id: str, difficulty: int, policy: str, outcomes: Sequence[Outc
         policy=policy,
         n_episodes=len(outcomes),
         n_errors=len(outcomes) - len(finished),
+        n_unjudged=len(finished) - len(verdicts),
         success_rate=rate.value if rate else None,
         ci_low=rate.low if rate else None,
         ci_high=rate.high if rate else None,

@@ -13,12 +13,13 @@ from rollout_core.text import count_of, percent
 PASS_RATE = 0.9
 _DOUBTFUL_RATE = 0.5
 SMOKE_SEED = 42
+PROOF = "a proof takes an oracle, and a last step that reports success"
 
 
 class Solvability(NamedTuple):
     env_id: str
     difficulty: int
-    solvable_rate: float | None  # None without an oracle: unproven, which is not the same as unsolvable
+    solvable_rate: float | None  # None means unproven, which is not the same as unsolvable
     failures: list[Record]
 
     @property
@@ -41,9 +42,9 @@ class Solvability(NamedTuple):
 def verdict(levels: Sequence[Solvability]) -> str:
     unproven = sum(level.solvable_rate is None for level in levels)
     if unproven == len(levels):
-        return "Solvability is unproven, since there is no oracle."
+        return f"Solvability is unproven: {PROOF}."
     passed = sum(level.grade == "solvable" for level in levels)
-    rest = f" Without an oracle, {unproven:,} more are unproven." if unproven else ""
+    rest = f" Another {unproven:,} are unproven: {PROOF}." if unproven else ""
     played = count_of(len(levels) - unproven, "level")
     return f"The oracle solves at least {PASS_RATE:.0%} on {passed:,} of {played}.{rest}"
 
@@ -62,7 +63,9 @@ def validate(specs: Sequence[EnvSpec], max_difficulty: int, trials: int, seed: i
 def _validate_level(spec: EnvSpec, env: Environment, difficulty: int, trials: int, seed: int) -> Solvability:
     if not isinstance(env, HasOracle):
         return Solvability(spec.id, difficulty, None, [])
-    records = run_probe(Probe(spec, difficulty, "oracle", trials, seed), env=env)
+    records = list(run_probe(Probe(spec, difficulty, "oracle", trials, seed, with_goals=False), env=env))
+    if all(record.unjudged for record in records):
+        return Solvability(spec.id, difficulty, None, [])
     failures = [record for record in records if record.success is not True]
     return Solvability(spec.id, difficulty, (trials - len(failures)) / trials, failures)
 

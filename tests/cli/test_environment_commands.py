@@ -1,12 +1,17 @@
 import csv
+import sys
 from itertools import count
+from types import ModuleType
 
+import numpy as np
 import pytest
 
+from rollout_core.envs import Axis, EnvSpec, StepResult
 from rollout_core.envs.shop.environment import ShopEnvironment
+from rollout_core.probe.audit.checks import audit
 from rollout_core.probe.replay import saved_rows
 from rollout_core.text import number
-from tests.support.toy_envs import SOURCE, Sound
+from tests.support.toy_envs import SOURCE, Sound, spec_of
 
 TOYS = ("--envs", SOURCE)
 
@@ -129,3 +134,45 @@ def test_only_a_probe_that_is_saved_reads_goals(cli, tmp_path, monkeypatch):
     assert not read
     assert cli(*journey, "--out", tmp_path).json["rewards"] == rewards
     assert [len(row["goal"]["requests"]) for row in saved_rows(tmp_path)] == [5] * 10
+
+
+def test_a_rate_says_when_it_leaves_out_episodes_without_a_verdict(cli, monkeypatch):
+    verdicts = iter([True] * 3 + [None] * 7)
+    monkeypatch.setattr(Sound, "step", lambda *_: StepResult(terminated=True, success=next(verdicts)))
+    outcome = cli("probe", *TOYS, "--env", "Sound", "--json")
+    assert outcome.json["success_rate"] == 1
+    assert "Sound: 7 episodes ended without success set" in outcome.err
+
+
+def test_an_environment_that_reports_no_success_is_unproven_and_not_unsolvable(cli, monkeypatch):
+    monkeypatch.setattr(Sound, "step", lambda env, action: StepResult(terminated=True))
+    outcome = cli("validate", *TOYS, "--env", "Sound", "--json")
+    assert (outcome.status, {level["solvable_rate"] for level in outcome.json}) == (0, {None})
+    steps = list(audit([spec_of(Sound)], 0))
+    assert "reports no success" in steps[0].unchecked
+    assert not [finding for step in steps for finding in step.findings]
+
+
+@pytest.fixture
+def with_axis(monkeypatch):
+    def options(at):
+        module = ModuleType("with_axis")
+        module.SPEC = EnvSpec(id="Own", make=Sound, axes=[Axis(name="terms", at=at)])
+        monkeypatch.setitem(sys.modules, "with_axis", module)
+        return "--envs", "with_axis:SPEC", "--env", "Own"
+
+    return options
+
+
+@pytest.mark.parametrize("command", ["probe", "validate", "episode", "difficulty", "smoke-test", "audit"])
+def test_an_axis_that_raises_is_one_line(cli, with_axis, command):
+    outcome = cli(command, *with_axis(lambda d: 6 // d))
+    assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+    assert "axis terms fails at difficulty 0: ZeroDivisionError" in outcome.err
+
+
+def test_an_axis_of_numpy_integers_prints_and_replays(cli, with_axis, tmp_path):
+    own = with_axis(lambda d: np.int64(2 + d))
+    assert cli("difficulty", *own, "--range", 1, "--json").json == [{"d": 1, "terms": 3}]
+    cli("probe", *own, "--out", tmp_path)
+    assert cli("probe", *own[:2], "--replay", tmp_path).status == 0

@@ -8,7 +8,8 @@ from rollout_core.cli.output import console
 from rollout_core.envs.registry import DEFAULT_ENV
 from rollout_core.episode import Message
 from rollout_core.probe.batch import Probe, run_probe
-from rollout_core.probe.record import Exchange, Record, goal_texts
+from rollout_core.probe.goals import goal_texts
+from rollout_core.probe.record import Exchange, Record
 from rollout_core.text import count_of, number, one_line, printable, shorten
 
 _BRIEF = 300  # characters of a tool result or a system prompt

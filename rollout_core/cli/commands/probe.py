@@ -20,7 +20,7 @@ from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.record import Record
 from rollout_core.probe.replay import replay, saved_rows
 from rollout_core.probe.saved import check_writable, probe_name, save
-from rollout_core.probe.summary import Outcome, Summary, summarize
+from rollout_core.probe.summary import Outcome, Summary, summarize, unjudged_warning
 from rollout_core.text import count_of, number, one_line, percent
 
 _BAR_WIDTH = 40
@@ -74,11 +74,11 @@ def run(args: Namespace) -> int:
             records = options.collect(partial(map, keep, stream), "Playing", probe.episodes)
             seconds.append(time.perf_counter() - started)
             summaries.append(_summarize(records))
+    if unjudged := unjudged_warning(summaries):
+        warn(unjudged)
     several = registry.names_many(args.env)
     if args.json:
-        items = [
-            {**asdict(summary), "seconds": spent} for summary, spent in zip(summaries, seconds, strict=True)
-        ]
+        items = list(map(_as_json, summaries, seconds))
         print_json(items if several else items[0])
     else:
         _print_statistics(summaries, seconds)
@@ -116,6 +116,12 @@ def _summarize(records: Sequence[Record]) -> Summary:
             f"error, and the statistics leave those out. Seed {first['seed']}: {first['error']}"
         )
     return summary
+
+
+def _as_json(summary: Summary, seconds: float) -> dict[str, object]:
+    keys = asdict(summary)
+    del keys["n_unjudged"]
+    return {**keys, "seconds": seconds}
 
 
 def _print_statistics(summaries: Sequence[Summary], seconds: Sequence[float]) -> None:

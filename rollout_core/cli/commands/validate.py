@@ -9,7 +9,7 @@ from rich.text import Text
 
 from rollout_core.cli import environment_options as options
 from rollout_core.cli.output import add_json_option, print_json, print_table, warn
-from rollout_core.probe.validate import Solvability, count_levels, validate, verdict
+from rollout_core.probe.validate import PROOF, Solvability, count_levels, validate, verdict
 from rollout_core.text import count_of, one_line
 
 _COLOURS = {"solvable": "green", "doubtful": "yellow", "unsolvable": "red", "unproven": "dim"}
@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
     else:
         _print_levels(levels, args.trials)
     for env_id in dict.fromkeys(level.env_id for level in levels if level.solvable_rate is None):
-        warn(f"{env_id} has no oracle, so its solvability is unproven")
+        warn(f"the solvability of {env_id} is unproven: {PROOF}")
     return int(any(level.failed for level in levels))
 
 

@@ -15,6 +15,7 @@ CLASSES = {"shop_rlve": "ShopRLVEEnv", "ecom_rlve": "EcomRLVEEnv"}
 _CATALOG_SEED = 42
 _FIRST_PRODUCTS = tuple(f"syn_{number:06d}" for number in range(20))
 _REWARD_PARTS = ("r_task", "r_eff", "r_hall")
+_GOAL_FIELDS = ("target_product_ids", "constraints", "persona_weights", "extra")
 # The original leaves the prompt to the trainer.
 _INSTRUCTION = Message(
     "system",
@@ -98,7 +99,7 @@ class OriginalShop:
 
     def goal(self) -> Mapping[str, Any]:
         goal = self._env.get_episode_state().hidden_goal
-        return {"target_product_ids": list(goal.target_product_ids), "constraints": list(goal.constraints)}
+        return {name: getattr(goal, name) for name in _GOAL_FIELDS if hasattr(goal, name)}
 
     def _user_messages(self, observation: Any) -> list[Message]:
         fresh, self._shown = observation.conversation[self._shown :], len(observation.conversation)

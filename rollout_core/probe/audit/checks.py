@@ -57,6 +57,8 @@ def _unchecked(subject: Subject) -> str | None:
     gaps = []
     if "oracle" not in subject.policies:
         gaps.append("has no oracle, so solvability is unproven and constant answers were not tried")
+    elif not subject.provable:
+        gaps.append("reports no success, so solvability is unproven and junk was judged by its reward alone")
     if any(axis.bounds is None for axis in subject.spec.axes):
         gaps.append("has axes that take no overrides, so those were checked only all together")
     return f"{subject.spec.id} {'; it '.join(gaps)}" if gaps else None

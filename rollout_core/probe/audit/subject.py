@@ -44,6 +44,10 @@ class Subject:
             self._samples[policy, level] = list(run_probe(probe, env=self.env))
         return self._samples[policy, level]
 
+    @property
+    def provable(self) -> bool:
+        return "oracle" in self.policies and not all(record.unjudged for record in self.sample("oracle", 0))
+
     def ordinary_episodes(self) -> list[Record]:
         cells = [(policy, level) for level in self.spread_levels for policy in self.explorers]
         return [record for cell in cells for record in self.sample(*cell)]

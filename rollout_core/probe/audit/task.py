@@ -22,7 +22,7 @@ _AXIS_SEEDS = 60
 
 
 def check_solvable(subject: Subject) -> Iterator[Finding]:
-    if "oracle" not in subject.policies:
+    if not subject.provable:
         return
     played = [record for level in subject.levels for record in subject.sample("oracle", level)]
     if lost := [record for record in played if record.success is not True]:

@@ -1,5 +1,6 @@
 """The audit's findings, each with the seeds that show it."""
 
+import pandas as pd
 import streamlit as st
 
 from rollout_core.probe.audit.checks import MEANINGS, Step, audit, count_steps, verdict
@@ -7,6 +8,7 @@ from rollout_core.probe.audit.subject import Finding
 from rollout_core.ui import notices
 from rollout_core.ui.environments import controls, jobs
 from rollout_core.ui.environments.bench import Bench
+from rollout_core.ui.tables import show_table
 
 _SEEDS_OFFERED = 6
 
@@ -26,13 +28,11 @@ def show(bench: Bench) -> None:
         notices.warning(*(step.unchecked for step in steps if step.unchecked))
     for position, finding in enumerate(findings):
         _show_finding(bench, finding, position)
-    with st.container(gap="xsmall"):
-        notices.heading("What the audit looks for")
-        for check, meaning in MEANINGS.items():
-            found = sum(finding.check == check for finding in findings)
-            notices.caption(
-                f"{meaning.capitalize()} ({check})" + (f": {found or 'none'} found" if steps else "")
-            )
+    notices.heading("What the audit looks for")
+    checks = pd.DataFrame({"Check": list(MEANINGS), "A finding means that": list(MEANINGS.values())})
+    if steps:
+        checks["Findings"] = [sum(finding.check == check for finding in findings) for check in MEANINGS]
+    show_table(checks, "audit")
 
 
 def _show_finding(bench: Bench, finding: Finding, position: int) -> None:

@@ -12,6 +12,7 @@ from rollout_core.figures.probe import axis_curve
 from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.effect import Effect, measure_effect
 from rollout_core.probe.record import axis_text, axis_values
+from rollout_core.probe.summary import unjudged_warning
 from rollout_core.text import count_of, number, percent
 from rollout_core.transcript.markup import verbatim
 from rollout_core.ui import notices
@@ -49,12 +50,12 @@ def show(bench: Bench, spec: EnvSpec, levels: Sequence[int], level: int, seed: i
 def _show_card(spec: EnvSpec, axis: Axis, levels: Sequence[int], level: int, value: float) -> None:
     inert = axis.name in spec.inert_axes
     curve = base64.b64encode(axis_curve(levels, [axis.at(d) for d in levels], level).encode()).decode()
-    ends = f"{axis_text(axis.at(levels[0]))} to {axis_text(axis.at(levels[-1]))}"
+    ends = "".join(f"<span>{axis_text(axis.at(d))} at d={d}</span>" for d in sorted({levels[0], levels[-1]}))
     state = "lens-inert" if inert else "lens-moved" * (value != axis.at(level))
     st.html(
         f'<div class="lens-card {state}"><div><b>{verbatim(axis.name)}</b> '
         f"<code>{verbatim(axis.formula)}</code></div><small>{verbatim(axis.governs)}</small>"
-        f'<img alt="{ends}" title="{ends}" src="data:image/svg+xml;base64,{curve}"></div>'
+        f'<img alt="" src="data:image/svg+xml;base64,{curve}"><div class="lens-ends">{ends}</div></div>'
     )
     if inert or axis.bounds is None or axis.bounds[0] == axis.bounds[1]:
         notices.caption(f"Does not apply to {spec.id}." if inert else f"{axis_text(value)} at level {level}")
@@ -97,6 +98,7 @@ def _show_effect(bench: Bench, probe: Probe) -> None:
 
 
 def _show_numbers(effect: Effect) -> None:
+    notices.warning(unjudged_warning([effect.default, effect.overridden]))
     for name, side in (("Default", effect.default), ("Overridden", effect.overridden)):
         with st.container(gap=None):
             notices.sentence(f"{name}: {percent(side.success_rate)} succeed")

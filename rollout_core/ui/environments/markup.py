@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rollout_core.probe.record import goal_texts
+from rollout_core.probe.goals import goal_texts
 from rollout_core.transcript.markup import verbatim
 
 

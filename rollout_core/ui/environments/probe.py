@@ -117,7 +117,7 @@ def _show_quick_look(bench: Bench, row: DeltaGenerator) -> None:
         return save_sweep(run_sweep([probes[position]]), _new_folder())[0]
 
     def work(job: jobs.Job[list[Summary]]) -> list[Summary]:
-        return summarize_sweep(job.track(run_sweep(probes)))
+        return summarize_sweep(job.track(run_sweep([x._replace(with_goals=False) for x in probes])))
 
     if summaries := jobs.compute("quick_look", probes, len(probes) * _QUICK_EPISODES, "episodes", work):
         results.show(bench.view, summaries, row, save_cell)

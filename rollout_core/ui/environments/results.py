@@ -12,7 +12,7 @@ from rollout_core.errors import LensError
 from rollout_core.figures.probe import reward_histogram, success_curves, success_map
 from rollout_core.figures.style import PLOT_CONFIG
 from rollout_core.probe.band import band
-from rollout_core.probe.summary import Summary
+from rollout_core.probe.summary import Summary, unjudged_warning
 from rollout_core.stats import mixed_group_chance
 from rollout_core.text import count_of, number, percent
 from rollout_core.ui import links, notices, url
@@ -39,6 +39,7 @@ def show(
                 "equally hard. Click a cell, a point or a row for its episodes.",
             )
     _show_errors(summaries)
+    notices.warning(unjudged_warning(summaries))
     clicks = _show_maps(summaries, group_size)
     notices.heading("Success against difficulty, with 95% intervals")
     clicks.append(clicked_position(success_curves(summaries, group_size), "probe_curves"))

@@ -48,7 +48,8 @@ class StandIn:
         return {"tool_results_history": self.history}
 
     def get_episode_state(self):
-        return SimpleNamespace(hidden_goal=SimpleNamespace(target_product_ids=["syn_000001"], constraints=[]))
+        goal = SimpleNamespace(target_product_ids=["syn_000001"], constraints=[], extra={"order": "ord_002"})
+        return SimpleNamespace(hidden_goal=goal)
 
 
 def map_difficulty(d):
@@ -80,6 +81,7 @@ def test_probing_and_replaying(cli, package, tmp_path):
         ["tool", "user"]
     ] * 2 + [[]]
     assert row["parts"] == {"r_task": 1}
+    assert row["goal"]["extra"] == {"order": "ord_002"}
     assert cli("probe", "--envs", package, "--replay", tmp_path).status == 0
 
 
