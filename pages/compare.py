@@ -2,12 +2,12 @@ import streamlit as st
 
 from rollout_core.ui import url
 from rollout_core.ui.compare import download, over_time, overview, pair, several, standings
-from rollout_core.ui.scope import require_episodes, show_demo_label
+from rollout_core.ui.scope import require_episodes, show_origin
 from rollout_core.ui.view import current_view
 
 view = current_view()
 require_episodes(view)
-show_demo_label(view)
+show_origin(view)
 scope, metrics, curve = overview.show(view)
 
 sections = {

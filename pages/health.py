@@ -1,8 +1,8 @@
 from rollout_core.ui.health import overview
-from rollout_core.ui.scope import require_episodes, show_demo_label
+from rollout_core.ui.scope import require_episodes, show_origin
 from rollout_core.ui.view import current_view
 
 view = current_view()
 require_episodes(view)
-show_demo_label(view)
+show_origin(view)
 overview.show(view)

@@ -38,13 +38,18 @@ def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def rounded(value: float, places: int) -> float:
+    """In two steps, so that the order in which a mean was summed cannot decide a tie."""
+    return round(round(float(value), 10), places) + 0.0
+
+
 def percent(share: float | None) -> str:
     """A share that is not quite 0 or 1 is never rounded to it."""
     if share is None:
         return UNKNOWN
     if 1e-9 < share < 0.0005:
         return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 - 1e-9 else f"{share:.1%}".replace("-", "−")
+    return ">99.9%" if 0.9995 <= share < 1 - 1e-9 else f"{rounded(100 * share, 1):.1f}%".replace("-", "−")
 
 
 def number(value: float | None) -> str:
@@ -55,7 +60,7 @@ def number(value: float | None) -> str:
     if size >= 1e9 or 1e-12 < size < 0.001:
         return f"{value:.2e}".replace("-", "−")
     places = 0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3
-    return f"{round(value, places) + 0.0:,.{places}f}".replace("-", "−")
+    return f"{rounded(value, places):,.{places}f}".replace("-", "−")
 
 
 def byte_size(size: float) -> str:

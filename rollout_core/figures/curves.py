@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
@@ -16,6 +17,7 @@ from rollout_core.stats import Estimate
 
 MOST_BANDS = 8  # runs; more bands than this hide the lines, and each point's hover still gives its interval
 MOST_PANELS = 24
+SMOOTHING = 9  # checkpoints
 _PANELS_ACROSS = 3
 _LONGEST_ROW_LEGEND = 6
 _MOST_MARKERS = 40
@@ -34,6 +36,12 @@ def curve_figures(
         stepped, stepless = [], known
     figures = [_lines(curve, stepped, pens, height, legend)] if stepped else []
     return figures + ([_bars(curve, stepless, pens)] if stepless else [])
+
+
+def smooth_lines(figure: go.Figure) -> None:
+    """Draw each run as its moving average. Bands and hovers keep each checkpoint's own values."""
+    for line in figure.select_traces({"mode": "lines+markers"}):
+        line.y = pd.Series(line.y).rolling(SMOOTHING, center=True, min_periods=1).mean().tolist()
 
 
 def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, legend: bool) -> go.Figure:
@@ -134,7 +142,7 @@ def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
     figure.update_xaxes(title_text=literal(curve.label), title_standoff=14, showgrid=True)
     if curve.is_rate:
         figure.update_xaxes(tickformat=".0%", range=[0, 1.005])
-    return finish(figure, 90 + (34 if len(known) < 20 else 20) * len(known), showlegend=False)
+    return finish(figure, 90 + (34 if len(known) < 20 else 20) * len(known), showlegend=False, margin_r=24)
 
 
 def _hover(curve: Curve, points: Sequence[tuple[Point, Estimate]]) -> dict[str, Any]:

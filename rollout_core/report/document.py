@@ -97,7 +97,11 @@ def _findings(catalog: Catalog, scope: Scope) -> Iterator[str]:
     yield element("h2", "Findings")
     for run in dict.fromkeys(finding.run for finding in diagnosis.findings):
         yield element("h3", run)
-        yield bullets(finding.text for finding in diagnosis.findings if finding.run == run)
+        yield bullets(
+            f"{finding.severity.title()}: {finding.text}"
+            for finding in diagnosis.findings
+            if finding.run == run
+        )
     if not diagnosis.findings:
         yield element("p", "No training signal changed by more than the noise.")
     yield bullets(diagnosis.faults, "warnings")

@@ -31,6 +31,8 @@ def show_app(pages: Path) -> None:
     st.set_page_config(layout="wide", page_icon="🔍", initial_sidebar_state=250)
     st.logo(str(_HERE / "logo.svg"))
     st.html(_HERE / "style.css")
+    script = (_HERE / "history.js").read_text(encoding="utf-8")
+    st.container(key="scripts").html(f"<script>{script}</script>", unsafe_allow_javascript=True)
     page = st.navigation(
         [
             st.Page(

@@ -9,9 +9,10 @@ import streamlit as st
 
 from rollout_core.analysis.frames import Table
 from rollout_core.readers.values import digest
-from rollout_core.text import spreadsheet_text
+from rollout_core.text import rounded, spreadsheet_text
 
 _ROW_HEIGHT = 32  # pixels
+_SHORT_NAME = 14  # characters; the table judges widths by its first rows alone
 _PERCENT = "%.1f%%"
 
 
@@ -64,7 +65,9 @@ def show_results(table: Table, name: str, *, clickable: bool = False, hint: str 
     for column in set(columns) & set(table.frame):
         if table.styles[column] == "number" and 0 < table.frame[column].abs().max() < 0.01:
             columns[column] = st.column_config.NumberColumn(format="%.3g")
-    columns["Step"] = st.column_config.NumberColumn(format="plain")
+    if "Run" in table.frame and (longest := table.frame["Run"].str.len().max()) > _SHORT_NAME:
+        columns["Run"] = st.column_config.TextColumn(width=min(7 * int(longest), 380), pinned=True)
+    columns["Step"] = st.column_config.NumberColumn(format="%d")
     return show_table(table.frame, name, columns, clickable=clickable, hint=hint)
 
 
@@ -91,5 +94,5 @@ def _as_shown(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
         spec = (column or {}).get("type_config", {}).get("format") if not isinstance(column, str) else None
         if name in frame and (match := re.fullmatch(r"%\.(\d)f(%%)?", spec or "")):
             values = frame[name].astype(float) * (100 if spec == _PERCENT else 1)
-            shown[name] = [round(value, int(match[1])) for value in values]
+            shown[name] = [rounded(value, int(match[1])) for value in values]
     return shown

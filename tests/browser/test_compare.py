@@ -82,6 +82,12 @@ def test_a_lost_problem_opens_side_by_side_under_the_users_rule(page, serve, tmp
         "2.jsonl:1",
         "score > 0.5",
     ]
+    page.go_back()
+    expect(page.get_by_text("Step 2 solves 33.3 points fewer than step 1")).to_be_visible()
+    settle(page)
+    page.get_by_role("link", name="Episodes").click()
+    page.wait_for_url("**/episodes?*episode=*")
+    settle(page)
     page.get_by_role("link", name="Compare").click()
     expect(page.get_by_text("decided by your rule: score > 0.5")).to_be_visible()
 

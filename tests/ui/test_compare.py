@@ -1,3 +1,5 @@
+import json
+
 import pandas as pd
 import pytest
 
@@ -55,6 +57,14 @@ def test_the_page_and_the_commands_agree(cli, results):
     )
 
 
+def test_a_long_run_can_be_smoothed_and_the_page_says_so(tmp_path):
+    write_lines(tmp_path / "a.jsonl", [verl_row(0, int(step == 15), step=step) for step in range(30)])
+    app = run_page("compare", tmp_path, smooth="1")
+    line = json.loads(app.get("plotly_chart")[0].proto.spec)["data"][-1]
+    assert line["y"] == pytest.approx([0] * 11 + [1 / 9] * 9 + [0] * 10)
+    assert "moving averages" in text_of(app)
+
+
 def test_runs_are_chosen_by_pattern(results):
     assert set(run_page("compare", results, run="ppo*").dataframe[0].value["Run"]) == {"ppo-1", "ppo-2"}
     assert "No episodes match dpo*" in text_of(run_page("compare", results, run="dpo*"))
@@ -92,6 +102,17 @@ def test_a_bad_rule_is_explained_and_the_page_stays(results):
 def test_an_empty_folder_and_a_wrong_path_give_the_next_step(tmp_path):
     assert "validation_data_dir" in text_of(run_page("compare", tmp_path))
     assert "no such file or folder; give a dump" in text_of(run_page("compare", tmp_path / "nowhere"))
+
+
+def test_saved_probes_neither_hide_an_empty_folder_nor_join_the_leaderboard(
+    cli, results, tmp_path_factory, monkeypatch
+):
+    data = tmp_path_factory.mktemp("data")
+    monkeypatch.setenv("ROLLOUT_LENS_DATA", str(data))
+    cli("probe", "--env", "Sokoban", "--policy", "oracle", "--out", data / "probes")
+    assert "Your saved probes" in text_of(run_page("compare", tmp_path_factory.mktemp("empty")))
+    assert len(run_page("compare", results).dataframe[0].value) == 6
+    assert len(run_page("compare", results, run="*").dataframe[0].value) == 7
 
 
 def test_a_url_cannot_open_a_folder(results):

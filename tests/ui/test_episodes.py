@@ -73,7 +73,7 @@ def test_a_wrong_filter_shows_no_episode(folder):
 
 def test_bounds_become_conditions_and_move_the_reader_to_the_first_match(folder):
     app = run_page("episodes", folder)
-    app.number_input(key="reward >= ").set_value(0.5).run()
+    next(box for box in app.number_input if box.label == "Reward, at least").set_value(0.5).run()
     assert "60 episodes" in words(app)
     assert "Reply 1.1." in words(app)
 

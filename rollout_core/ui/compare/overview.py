@@ -9,7 +9,7 @@ from rollout_core.analysis.metrics import SUCCESS, Metric, available_metrics
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
-from rollout_core.figures.curves import MOST_BANDS, MOST_PANELS
+from rollout_core.figures.curves import MOST_BANDS, MOST_PANELS, SMOOTHING, smooth_lines
 from rollout_core.text import count_of
 from rollout_core.ui import notices, url
 from rollout_core.ui.charts import show_curve
@@ -36,11 +36,18 @@ def show(view: View) -> Overview:
     with first:
         metric = url.select("Metric", "metric", metrics or [SUCCESS], spell=lambda option: option.label)
     curve = view.snapshot.compute(metric_curve, metric, scope, by_env)
-    show_curve(view, curve, scope, "main", height=360)
     runs = scope.runs or view.catalog.runs
+    with controls:
+        long = max(map(len, scope.series(view.catalog).values())) > 3 * SMOOTHING
+        smooth = long and url.toggle("Smooth", "smooth")
+    height = 360 if len(runs) <= 2 * MOST_BANDS else 640  # room for the legend
+    show_curve(
+        view, curve, scope, "main", height=height, adjust=smooth_lines if smooth else lambda figure: None
+    )
     notices.caption(
         *view.snapshot.compute(method_notes, tuple(runs)),
-        *_reading_notes(curve, metric, len(runs)),
+        *_reading_notes(curve, metric),
+        f"Lines are moving averages over {SMOOTHING} checkpoints; hover for each one's own value." * smooth,
         "Click a point to read its episodes.",
     )
     if any(view.catalog.rules[run].kind == "unknown" for run in runs):
@@ -50,13 +57,16 @@ def show(view: View) -> Overview:
     return Overview(scope, metrics, curve)
 
 
-def _reading_notes(curve: Curve, metric: Metric, runs: int) -> list[str]:
+def _reading_notes(curve: Curve, metric: Metric) -> list[str]:
     if metric.source == "recorded":
         return ["This is the trainer's own figure for each whole dump, which has no interval."]
     notes = [SEEDS_CAVEAT]
     if unknown := sum(point.unknown for point in curve.points):
         notes.append(f"The value is unknown for {count_of(unknown, 'episode')}, which are left out.")
-    if runs > MOST_BANDS and any(point.checkpoint.step is not None for point in curve.points):
+    lines = {
+        point.checkpoint.run for point in curve.points if point.estimate and point.checkpoint.step is not None
+    }
+    if len(lines) > MOST_BANDS:
         notes.append(f"Bands are drawn for up to {MOST_BANDS} runs; hover over a point for its interval.")
     if len({point.env for point in curve.points}) > MOST_PANELS:
         notes.append(f"The first {MOST_PANELS} environments are drawn; choose others above.")
