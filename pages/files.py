@@ -1,11 +1,11 @@
 import streamlit as st
 
 from rollout_core.ui.files import address, detail, tree, unused, upload
-from rollout_core.ui.scope import show_demo_label
+from rollout_core.ui.scope import show_origin
 from rollout_core.ui.view import current_view
 
 view = current_view()
-show_demo_label(view)
+show_origin(view)
 if name := address.chosen_file():
     detail.show(view, name)
 else:
