@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rollout_core.analysis.comparison import Comparison, compare_checkpoints
 from rollout_core.analysis.wording import listed
-from rollout_core.errors import UsageError
+from rollout_core.errors import LensError, UsageError
 from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Checkpoint
 
@@ -36,6 +36,8 @@ def _split(side: str) -> tuple[str, int | None]:
 
 
 def _checkpoint(catalog: Catalog, path: str, step: int | None) -> Checkpoint:
+    if not catalog.checkpoints:
+        raise LensError(f"{path} holds no episodes, so there is nothing to compare")
     candidates = [checkpoint for checkpoint in catalog.checkpoints if step in (None, checkpoint.step)]
     if len(candidates) == 1:
         return candidates[0]

@@ -91,6 +91,8 @@ def flip_counts(comparison: Comparison) -> list[str]:
 
 
 def standings(board: Leaderboard) -> str:
+    if not board.ranks:
+        return "There are no episodes to rank."
     best = board.ranks[0]
     if best.estimate is None:
         return "Neither success nor reward is known here, so there is nothing to rank by."

@@ -12,6 +12,7 @@ import pytest
 
 import rollout_core
 from rollout_core.cli.launch import launch_words, parse_launch
+from tests.support.dataproto_files import write_dataproto
 from tests.support.dumps import chat, verl_row, write_lines, write_scores
 
 HOSTILE = "=1+1 \x1b[31m<img src=x onerror=alert(1)> [bold]'; DROP--"
@@ -219,3 +220,12 @@ def test_a_full_disk_is_told_in_one_line(results):
         done = run_apart("export", results, stdout=full)
     assert done.returncode == 1
     assert done.stderr == b"rollout-lens: the output cannot be written: no space left on device\n"
+
+
+def test_a_dump_without_rows_has_a_report_and_no_comparison(cli, tmp_path):
+    path = write_dataproto(tmp_path / "a.pkl", {}, {"uid": []}, {})
+    assert cli("report", path, "-o", tmp_path / "a.html").status == 0
+    assert "There are no episodes to rank." in (tmp_path / "a.html").read_text()
+    outcome = cli("compare", path, path)
+    assert outcome.status == 1
+    assert "holds no episodes" in outcome.err
