@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ _LONGEST_LABEL = 200
 _DEEPEST_FIELD = 3
 _MOST_FIELDS = 400
 _PLAIN = frozenset({bool, int, float, str, dict, list, type(None)})  # quicker to rule out than a Tensor
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,15}")  # as Python spells it, so "007" stays a name
 _FLAG_WORDS = {"true": True, "yes": True, "y": True, "t": True}
 _FLAG_WORDS |= {"false": False, "no": False, "n": False, "f": False}
 _UNKNOWN_WORDS = frozenset({"", "none", "null", "nan", "n/a", "na", "inf", "-inf", "infinity", "-infinity"})
@@ -71,7 +73,7 @@ def as_id(value: Any) -> int | str | None:
     value = unboxed(value)
     if isinstance(value, str):
         text = value.strip()
-        if text.isascii() and text.isdigit() and len(text) < 16 and str(int(text)) == text:
+        if _WHOLE_NUMBER.fullmatch(text) and abs(int(text)) < LARGEST_STEP:
             return int(text)
         return _short_text(text) or None
     if isinstance(value, bool):

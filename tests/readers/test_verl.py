@@ -105,3 +105,9 @@ def test_success_in_arrays_and_bytes(tmp_path, tensors, columns):
     tensors = {"token_level_scores": np.full((2, 1), 0.5), **tensors}
     path = write_dataproto(tmp_path / "a.pkl", tensors, {"data_source": [b"gsm"] * 2, **columns}, {})
     assert [(e.env, e.success) for e in rollout_core.load(path).episodes] == [("gsm", True), ("gsm", False)]
+
+
+def test_an_id_is_the_same_as_a_number_and_as_text(tmp_path):
+    rows = [verl_row(0, 1, uid=uid) for uid in (-7, "-7", 2**52, str(2**52), "007")]
+    episodes = rollout_core.load(write_lines(tmp_path / "5.jsonl", rows)).episodes
+    assert [episode.group for episode in episodes] == [-7, -7, 2**52, 2**52, "007"]
