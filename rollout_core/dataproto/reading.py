@@ -1,8 +1,5 @@
 """Recognising a file, and reading it so that only a ReadError can come out."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from rollout_core.dataproto.archive import PICKLE_MEMBER, SIGNATURE, first_member
@@ -12,6 +9,7 @@ from rollout_core.dataproto.source import ChangedError, File, Span
 from rollout_core.dataproto.stand_ins import MALFORMED
 from rollout_core.dataproto.unpickler import PROTOCOLS
 from rollout_core.errors import ReadError, TruncatedError
+from rollout_core.garbage import collector_paused
 
 # What can follow PROTO: a frame, a global, a mark, or a value that needs nothing on the stack.
 _FIRST_OPCODES = b"\x95c(]})\x8fNKMJG\x88\x89\x8a\x8bX\x8c\x8dBC\x8e\x96"
@@ -33,7 +31,7 @@ def read_batch(path: Path) -> Batch:
     """
     try:
         file = File(path)
-        with _collector_paused():
+        with collector_paused():
             return decode(Span(file, 0, file.size))
     except ChangedError as error:
         raise TruncatedError("the file is still being written") from error
@@ -60,15 +58,3 @@ def _check_head(head: bytes) -> None:
         raise TruncatedError("cut short: the file stops inside its header")
     if head != SIGNATURE and not is_pickle(head):
         raise ReadError("neither a pickle of protocol 2 to 5 nor an archive written by torch.save")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A load makes many containers and no garbage, so each collection would be a wasted walk."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -24,7 +24,7 @@ from rollout_core.index.discovery import Found
 from rollout_core.paths import cache_folder
 from rollout_core.readers.values import as_number, digest
 
-DEFAULT_LIMIT_MB = 4096
+DEFAULT_LIMIT_MB = 4000
 _BATCH_BYTES = 2**24
 _ABANDONED_AFTER = 3600  # seconds, for the temporary file of a process that was killed
 _SEAL = b"rollout-lens-crc32:"
@@ -150,7 +150,7 @@ def _limit() -> int:
     megabytes = as_number(setting)
     if megabytes is None or megabytes < 0:
         raise UsageError(f"ROLLOUT_LENS_CACHE_MB must be a number of megabytes, not {setting!r}")
-    return int(megabytes * 2**20)
+    return int(megabytes * 1e6)
 
 
 def _files(pattern: str) -> list[tuple[Path, os.stat_result]]:

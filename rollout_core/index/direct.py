@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from rollout_core.episode import Episode
 from rollout_core.errors import ReadError
+from rollout_core.garbage import collector_paused
 from rollout_core.index.discovery import roots_of, scan
-from rollout_core.index.facts import Survey, collector_paused
+from rollout_core.index.facts import Survey
 from rollout_core.index.plan import Choices, PlacedDump, Plan, make_plan
 from rollout_core.readers.formats import Reading
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import orjson
 import pyarrow as pa
 
+from rollout_core.garbage import collector_paused
 from rollout_core.index import cache
 from rollout_core.index.discovery import Found
-from rollout_core.index.facts import Facts, Survey, collector_paused
+from rollout_core.index.facts import Facts, Survey
 from rollout_core.readers.chat import response_length
 
 KIND = "scalars"

@@ -1,9 +1,7 @@
 """What one file says as a whole: all that is needed to place it in a run and to choose the run's rules."""
 
-import gc
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -52,18 +50,6 @@ class Facts:
         facts = cls(**value)
         facts.faults = [Fault(*fault) for fault in facts.faults]
         return facts
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Reading makes a great many objects and no garbage cycles, so collections only cost time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class Survey:

@@ -121,7 +121,7 @@ def test_the_limit_and_clearing(results, cache, cli, monkeypatch):
     (cache / "notes.txt").write_text("not ours")
     assert "entries  0" in cli("cache", "--clear").out
     assert (cache / "notes.txt").exists()
-    monkeypatch.setenv("ROLLOUT_LENS_CACHE_MB", str(2.5 * size / 2**20))
+    monkeypatch.setenv("ROLLOUT_LENS_CACHE_MB", str(2.5 * size / 1e6))
     assert rates(results) == RATES
     assert "entries  2" in cli("cache").out
 
