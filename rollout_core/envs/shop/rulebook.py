@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from random import Random
 from typing import Any, Literal, NamedTuple
 
@@ -34,6 +35,10 @@ FIELDS = (
     Field("loyalty balance", range(0, 5000)),
 )
 
+_BRACKETS = 8  # of a rule's first condition; with only two sides, a guess would win half the easiest cases
+# Wide, so that the user's number is seldom the end of a bracket, where a search for it would find the rule.
+_SCALES = tuple(field for field in FIELDS if len(field.values) >= 300)
+
 # Each subject has at least as many answers as rules, and neighbouring numbers differ by more than the
 # grader tolerates.
 _MOST_RULES = 12
@@ -58,12 +63,14 @@ SUBJECTS = (
 
 class Condition(NamedTuple):
     field: Field
-    op: Literal["in", "lt", "gte"]
+    op: Literal["in", "lt", "gte", "between"]
     allowed: Sequence[str] | range
 
     def __str__(self) -> str:
         if not isinstance(self.allowed, range):
             return f"{self.field.label} is {' or '.join(self.allowed)}"
+        if self.op == "between":
+            return f"{self.field.label} is from {self.allowed.start} to {self.allowed[-1]}"
         bound = f"under {self.allowed.stop}" if self.op == "lt" else f"at least {self.allowed.start}"
         return f"{self.field.label} is {bound}"
 
@@ -116,23 +123,30 @@ class Rulebook:
 
 
 def _draw_rules(subject: Subject, count: int, rng: Random) -> list[Rule]:
-    """Rules on the same fields, any two on opposite sides of one at least: no case falls under two."""
+    """Rules on the same fields, any two on different sides of one at least: no case falls under two."""
     # Drawn first, so that a seed has the same answer at every difficulty and a guess is as good at each.
     choices: Sequence[str | int] = subject.answers
     answers = rng.sample(choices, _MOST_RULES)
-    sides = [_split(field, rng) for field in rng.sample(FIELDS, count)]
-    patterns = [rng.getrandbits(count)]
-    while len(patterns) < min(2**count, _MOST_RULES):
-        neighbour = rng.choice(patterns) ^ (1 << rng.randrange(count))
-        if neighbour not in patterns:
-            patterns.append(neighbour)
-    rng.shuffle(patterns)
+    scale = rng.choice(_SCALES)
+    others = rng.sample([field for field in FIELDS if field is not scale], count - 1)
+    sides = [_brackets(scale, rng), *(_split(field, rng) for field in others)]
+    cases = [[rng.choice(options) for options in sides]]
+    while len(cases) < (_MOST_RULES if others else _BRACKETS):
+        neighbour, place = list(rng.choice(cases)), rng.randrange(count)
+        neighbour[place] = rng.choice(sides[place])
+        if neighbour not in cases:
+            cases.append(neighbour)
+    rng.shuffle(cases)
     return [
-        Rule(
-            subject.category, subject.title, [pair[pattern >> n & 1] for n, pair in enumerate(sides)], answer
-        )
-        for pattern, answer in zip(patterns, answers, strict=False)
+        Rule(subject.category, subject.title, case, answer)
+        for case, answer in zip(cases, answers, strict=False)
     ]
+
+
+def _brackets(field: Field, rng: Random) -> Sequence[Condition]:
+    size = len(field.values)
+    cuts = [0, *sorted(rng.sample(range(1, size), _BRACKETS - 1)), size]
+    return [Condition(field, "between", field.values[low:high]) for low, high in pairwise(cuts)]
 
 
 def _split(field: Field, rng: Random) -> tuple[Condition, Condition]:

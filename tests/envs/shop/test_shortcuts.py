@@ -1,4 +1,4 @@
-"""Players that use a tool and then answer without heeding the user or the result. Each once won too often."""
+"""Players that use a tool and then answer without heeding the user or the result. They must seldom win."""
 
 import re
 from statistics import fmean
@@ -29,6 +29,11 @@ def list_the_most_similar(game):
     return list_the_hits(game, re.search(r"syn_\d+", game.heard)[0])
 
 
+def quote_the_first_rule(game):
+    rule, *_ = game.result("policy.search", query=game.heard)
+    return game.answer(policy_answer=rule["text"].rpartition(" is ")[2].removesuffix("."))
+
+
 @pytest.mark.parametrize(
     ("env_id", "shortcut", "d", "most"),
     [
@@ -38,6 +43,7 @@ def list_the_most_similar(game):
         ("SUB", list_the_hits, 0, 0.15),
         ("SUB", list_the_most_similar, 0, 0.05),
         ("SUB", list_the_most_similar, 6, 0.05),
+        ("POLICY", quote_the_first_rule, 0, 0.2),  # one of eight rules
         ("BUNDLE", list_the_hits, 0, 0),
     ],
 )

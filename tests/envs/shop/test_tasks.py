@@ -152,12 +152,12 @@ def test_no_policy_answer_is_common(d):
 
 def test_the_right_rule_has_no_favourite_place_in_the_results():
     places = Counter()
-    for seed in range(60):
+    for seed in range(180):
         game = Game("POLICY", seed, 3)
         subject = re.search('"(.*?)"', game.goal["request"])[1]
-        texts = [rule["text"] for rule in game.result("policy.search", query=subject)]
+        texts = [rule["text"] for rule in game.result("policy.search", query=subject, top_k=12)]
         places[texts.index(game.goal["rule"])] += 1
-    assert sorted(places) == [0, 1, 2, 3]
+    assert sorted(places) == list(range(12))
     assert max(places.values()) <= 25
 
 
@@ -165,7 +165,7 @@ def test_the_right_rule_has_no_favourite_place_in_the_results():
 def test_no_case_falls_under_two_rules(conditions):
     for subject in SUBJECTS:
         rules = Rulebook("key", conditions).rules_on(subject)
-        assert len({rule.answer for rule in rules}) == len(rules) == min(2**conditions, 12)
+        assert len({rule.answer for rule in rules}) == len(rules) == (8 if conditions == 1 else 12)
         for rule in rules:
             case = [condition.allowed[0] for condition in rule.conditions]
             covering = [

@@ -135,8 +135,9 @@ def test_a_line_goes_back_once():
 
 
 def test_policy_search_scores_whole_words_above_parts_of_words(shop):
-    assert [rule["score"] for rule in shop.result("policy.search", query="restocking zzyzx")] == [0.5, 0.5]
-    assert [rule["score"] for rule in shop.result("policy.search", query="restock")] == [0.8, 0.8]
+    rules = shop.result("policy.search", query="restocking zzyzx", top_k=20)
+    assert [rule["score"] for rule in rules] == [0.5] * 8
+    assert [rule["score"] for rule in shop.result("policy.search", query="restock", top_k=20)] == [0.8] * 8
     assert shop.result("policy.search", query="zzyzx") == []
 
 

@@ -180,7 +180,9 @@ def _conditions_met(rule: str, heard: str) -> int:
     met = 0
     for label, test in re.findall(r"(?:^If|, and) ([\w ]+?) is ([\w ]+)", rule):
         fact = first(rf'{label} is "?(\w+)', heard)
-        if bound := first(r"(\d+)", test):
+        if bracket := re.fullmatch(r"from (\d+) to (\d+)", test):
+            met += fact.isdigit() and int(bracket[1]) <= int(fact) <= int(bracket[2])
+        elif bound := first(r"(\d+)", test):
             met += fact.isdigit() and (int(fact) < int(bound)) == test.startswith("under")
         else:
             met += fact in test.split(" or ")
