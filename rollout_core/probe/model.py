@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from json import JSONDecodeError
 from random import Random
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -69,9 +70,13 @@ class ModelPolicy:
             if choice.finish_reason in _BROKEN_OFF:
                 raise LensError(f"the server broke off its reply ({choice.finish_reason})")
             # A model that spends all its tokens on reasoning has answered, with nothing.
-            text = choice.message.content or ""
+            text = choice.message and (choice.message.content or "")
+            if not isinstance(text, str):
+                raise LensError("the server's reply holds no text")
             # A short key is a dummy, and may be a word of the answer.
             return self._without_key(text) if len(self._key) >= _SHORTEST_SECRET else text
+        except JSONDecodeError:
+            raise LensError("the request failed: the server's reply is not valid JSON") from None
         except Exception as error:
             # The client quotes a server, after a dash, only if it words its errors as OpenAI does.
             detail = str(getattr(error, "body", None) or error.__cause__ or "")

@@ -112,3 +112,17 @@ def test_a_reply_that_the_server_broke_off_is_an_error(cli, finish_reason, error
     body["choices"][0]["finish_reason"] = finish_reason
     with chat_server(lambda *request: (status, body)) as endpoint:
         assert probe_model(cli, endpoint).json["n_errors"] == errors
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b'{"choices": [{"mess', "is not valid JSON"),
+        ({"choices": [{"message": None}]}, "holds no text"),
+        (completion([{"type": "text"}])[1], "holds no text"),
+    ],
+)
+def test_a_malformed_reply_is_an_error_that_says_so(cli, body, cause):
+    with chat_server(lambda *request: (200, body)) as endpoint:
+        errors = [item["error"] for item in probe_model(cli, endpoint).json["errors"]]
+    assert errors == [f"policy: the request failed: the server's reply {cause}"] * 10

@@ -12,13 +12,13 @@ def completion(text):
 
 @contextmanager
 def chat_server(answer):
-    """`answer(body, headers)` gives a status and a JSON value. Yields the endpoint."""
+    """`answer(body, headers)` gives a status and a JSON value or bytes. Yields the endpoint."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             status, value = answer(body, self.headers) if self.path == "/v1/chat/completions" else (404, {})
-            data = json.dumps(value).encode()
+            data = value if isinstance(value, bytes) else json.dumps(value).encode()
             with suppress(ConnectionError):
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")

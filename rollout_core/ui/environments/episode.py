@@ -43,7 +43,7 @@ def show(bench: Bench) -> None:
             st.button(
                 "Reset the axes", on_click=controls.clear_overrides, type="tertiary", icon=":material/undo:"
             )
-    conversation, facts = st.columns([5, 2], gap="medium")
+    conversation, facts = st.columns([2, 1], gap="medium")
     with conversation:
         _show_conversation(record)
     with facts:

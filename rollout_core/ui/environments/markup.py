@@ -13,6 +13,17 @@ def text_html(text: str) -> str:
 
 def goal_html(goal: Mapping[str, Any]) -> str:
     entries = (
-        f"<dt>{verbatim(name)}</dt><dd>{verbatim(text)}</dd>" for name, text in goal_texts(goal).items()
+        f"<dt>{verbatim(name)}</dt><dd>{_hanging(text)}</dd>" for name, text in goal_texts(goal).items()
     )
     return f'<dl class="lens-goal">{"".join(entries)}</dl>'
+
+
+def _hanging(text: str) -> str:
+    """A long line wraps beneath its own start, so that an outline keeps its shape in a narrow column."""
+    if "\n" not in text:
+        return verbatim(text)
+    lines = ((len(line) - len(line.lstrip(" ")) + 2, line) for line in text.split("\n"))
+    return "".join(
+        f'<div style="padding-left:{depth}ch;text-indent:-{depth}ch">{verbatim(line or " ")}</div>'
+        for depth, line in lines
+    )
