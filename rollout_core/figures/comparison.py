@@ -199,7 +199,7 @@ def _with_checkpoint_axis(figure: go.Figure, checkpoints: Sequence[Checkpoint]) 
         title_text="Step" if stepped else None,
         title_standoff=14,
         tickvals=list(shown),
-        tickangle="auto" if stepped else -35,
+        tickangle=None if stepped else -35,
         ticklabeloverflow="allow",
         ticktext=[literal(str(checkpoints[at].step if stepped else checkpoints[at]), 40) for at in shown],
         range=[-0.5, len(checkpoints) - 0.5],
