@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 
 from rollout_core.episode import Episode
 from rollout_core.errors import ReadError
+from rollout_core.garbage import collector_paused
 from rollout_core.index import cache, text_measures
 from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Floats, Ints
 from rollout_core.index.derived import derived_entry
 from rollout_core.index.discovery import Found
-from rollout_core.index.facts import collector_paused
 from rollout_core.index.plan import PlacedDump, chosen_problem
 from rollout_core.index.text_measures import WORDS_COMPARED, Hashes
 from rollout_core.index.token_measures import Response, responses
