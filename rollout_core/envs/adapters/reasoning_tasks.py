@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
+from rollout_core.envs.adapters.evaluated_answers import is_safe_to_score
 from rollout_core.envs.protocol import Axis, EnvSpec, StepResult
 from rollout_core.episode import Message
 from rollout_core.errors import UsageError
@@ -80,13 +81,19 @@ class Task:
         tagged = bool(opened and closed)
         # Untagged text is scored whole, so that junk policies reach the task's own scorer too.
         given = answer if tagged else action
-        reward = self._dataset.score_answer(given.strip(), self._entry)
+        reward = self._score(given.strip())
         if reward < 1 and given != given.strip():
             # In a few tasks the blanks around the answer are part of it.
-            reward = max(reward, self._dataset.score_answer(given, self._entry))
+            reward = max(reward, self._score(given))
         return StepResult(
             reward=reward, terminated=True, success=reward >= 1, valid=tagged, reason="answered"
         )
+
+    def _score(self, answer: str) -> float:
+        """What may be code is scored as any other text that the task cannot read."""
+        harmless = answer if is_safe_to_score(self._name, answer) else "?"
+        score: float = self._dataset.score_answer(harmless, self._entry)
+        return score
 
     def goal(self) -> Mapping[str, Any]:
         return {"answer": self._entry["answer"]}
