@@ -101,6 +101,14 @@ def load(found: Found, kind: str) -> bytes | None:
     return data
 
 
+def stored_size(found: Found, kind: str) -> int | None:
+    """Of the entry that is there, which may be stale."""
+    try:
+        return _path(found, kind).stat().st_size
+    except OSError:
+        return None
+
+
 def save(found: Found, kind: str, data: bytes) -> None:
     """A full or read-only cache costs time on the next run and nothing else, so failing is silent."""
     path = _path(found, kind)

@@ -21,6 +21,7 @@ from rollout_core.patterns import compile_pattern
 from rollout_core.readers.formats import Reading
 from rollout_core.text import encodable
 
+_KIND = "text"
 _SCHEMA = pa.schema({"index": pa.int64(), "role": pa.string(), "text": pa.string()})
 
 
@@ -48,7 +49,12 @@ def search(
     query.pattern()
     files = [dump.found for dump in (catalog.dumps if dumps is None else dumps)]
     matched, faults = np.full(len(catalog), np.nan), []
-    for done, (file, result) in enumerate(map_files(functools.partial(_search_file, query), files), 1):
+    results = map_files(
+        functools.partial(_search_file, query),
+        files,
+        lambda file: cache.stored_size(file, _KIND) or file.size,
+    )
+    for done, (file, result) in enumerate(results, 1):
         if isinstance(result, ReadError):
             faults.append(f"{file.name}: not searched: {result}")
         else:
@@ -62,7 +68,7 @@ def search(
 def _search_file(query: Query, found: Found) -> Floats:
     match = pc.match_substring_regex if query.regex else pc.match_substring
     with_text, hits = set(), set()
-    for batch in derived_entry(found, "text", _SCHEMA, _texts).iter_batches(4096, use_threads=False):
+    for batch in derived_entry(found, _KIND, _SCHEMA, _texts).iter_batches(4096, use_threads=False):
         with_text.update(pc.unique(batch["index"]).to_pylist())
         if query.role:
             batch = batch.filter(pc.equal(batch["role"], encodable(query.role.lower())))

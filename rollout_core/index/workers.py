@@ -23,10 +23,15 @@ _TRIES_ALONE = 2
 
 
 def map_files(
-    work: Callable[[Found], Result], files: Sequence[Found]
+    work: Callable[[Found], Result],
+    files: Sequence[Found],
+    cost: Callable[[Found], int] = lambda file: file.size,
 ) -> Iterator[tuple[Found, Result | ReadError]]:
-    """Each file with its result, in the order of finishing. `work` must be picklable."""
-    if sum(file.size for file in files) < _WORTH_A_PROCESS:
+    """Each file with its result, in the order of finishing. `work` must be picklable.
+
+    `cost` is the bytes that it reads for a file. Starting processes takes longer than reading a few.
+    """
+    if sum(map(cost, files)) < _WORTH_A_PROCESS:
         for file in files:
             yield file, _attempt(work, file)
         return
