@@ -2,7 +2,7 @@ import streamlit as st
 
 from rollout_core.ui import url
 from rollout_core.ui.compare import download, over_time, overview, pair, several, standings
-from rollout_core.ui.scope import require_episodes, show_origin
+from rollout_core.ui.origin import require_episodes, show_origin
 from rollout_core.ui.view import current_view
 
 view = current_view()

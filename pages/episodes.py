@@ -1,7 +1,8 @@
 import streamlit as st
 
 from rollout_core.ui.episodes import address, bookmark, filters, reader, results, table, versus
-from rollout_core.ui.scope import require_episodes, show_gaps
+from rollout_core.ui.origin import require_episodes
+from rollout_core.ui.scope import show_gaps
 from rollout_core.ui.view import current_view
 
 view = current_view()

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from rollout_core.ui.files import address, detail, tree, unused, upload
-from rollout_core.ui.scope import show_origin
+from rollout_core.ui.origin import show_origin
 from rollout_core.ui.view import current_view
 
 view = current_view()

@@ -1,5 +1,5 @@
 from rollout_core.ui.health import overview
-from rollout_core.ui.scope import require_episodes, show_origin
+from rollout_core.ui.origin import require_episodes, show_origin
 from rollout_core.ui.view import current_view
 
 view = current_view()

@@ -116,11 +116,8 @@ def _band(points: Known, pen: Pen) -> dict[str, Any]:
 
 def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
     known = sorted(known, key=lambda pair: env_label(pair[0].env))
-    alone = curve.by_env and len({point.checkpoint for point, _ in known}) == 1
-    names = [
-        " · ".join([env_label(point.env)] * curve.by_env + [str(point.checkpoint)] * (not alone))
-        for point, _ in known
-    ]
+    alone = len({point.checkpoint for point in curve.points}) == 1
+    names = [_bar_name(point, by_env=curve.by_env, alone=alone) for point, _ in known]
     figure = go.Figure(
         go.Bar(
             x=[estimate.value for _, estimate in known],
@@ -143,6 +140,12 @@ def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
     if curve.is_rate:
         figure.update_xaxes(tickformat=".0%", range=[0, 1.005])
     return finish(figure, 90 + (34 if len(known) < 20 else 20) * len(known), showlegend=False, margin_r=24)
+
+
+def _bar_name(point: Point, *, by_env: bool, alone: bool) -> str:
+    if not by_env:
+        return str(point.checkpoint)
+    return env_label(point.env) if alone else f"{env_label(point.env)} · {point.checkpoint}"
 
 
 def _hover(curve: Curve, points: Sequence[tuple[Point, Estimate]]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints
 from rollout_core.analysis.curves import metric_curve
 from rollout_core.analysis.frames import differences_table, leaderboard_table
 from rollout_core.analysis.health import diagnose
+from rollout_core.analysis.health.absences import silences
 from rollout_core.analysis.leaderboard import leaderboard
 from rollout_core.analysis.metrics import REWARD, SUCCESS, values_of
 from rollout_core.analysis.recorded import disagreements
@@ -22,7 +23,7 @@ from rollout_core.figures.style import run_pens
 from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Checkpoint
 from rollout_core.index.episodes import fetch_episode
-from rollout_core.report.parts import bullets, element, figure_html, table_html
+from rollout_core.report.parts import bullets, escaped, figure_html, table_html
 from rollout_core.text import count_of, number
 from rollout_core.transcript.html import episode_html, stylesheet
 
@@ -40,7 +41,7 @@ def report_html(catalog: Catalog, scope: Scope, title: str) -> str:
             '<!doctype html><html lang="en"><head><meta charset="utf-8">',
             f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            element("title", f"{title} · Rollout Lens"),
+            escaped("title", f"{title} · Rollout Lens"),
             f"<style>{style}{stylesheet()}</style><script>{get_plotlyjs()}</script></head><body>",
             *(piece for section in sections for piece in section),
             "</body></html>",
@@ -52,9 +53,10 @@ def _opening(catalog: Catalog, scope: Scope, title: str) -> Iterator[str]:
     runs, episodes = scope.runs or catalog.runs, int(scope.mask(catalog).sum())
     counts = {"run": len(runs), "checkpoint": len(scope.checkpoints(catalog)), "episode": episodes}
     about = ", ".join(count_of(count, noun) for noun, count in counts.items())
-    yield element("h1", title)
-    yield element("p", f"A Rollout Lens report on {about}{' in ' * bool(scope.envs)}{', '.join(scope.envs)}.")
-    yield element("p", " ".join([*wording.method_notes(catalog, runs), wording.SEEDS_CAVEAT]), "note")
+    yield escaped("h1", title)
+    within = f" in {', '.join(scope.envs)}" if scope.envs else ""
+    yield escaped("p", f"A Rollout Lens report on {about}{within}.")
+    yield escaped("p", " ".join([*wording.method_notes(catalog, runs), wording.SEEDS_CAVEAT]), "note")
     yield bullets([*catalog.plan.warnings(scope.runs), *disagreements(catalog, scope)], "warnings")
 
 
@@ -62,30 +64,31 @@ def _curves(catalog: Catalog, scope: Scope) -> Iterator[str]:
     several_envs = len(scope.env_labels(catalog)) > 1
     for metric, by_env in ((SUCCESS, False), *[(SUCCESS, True)] * several_envs, (REWARD, False)):
         if figures := curve_figures(metric_curve(catalog, metric, scope, by_env), run_pens(catalog.runs)):
-            yield element("h2", metric.label + " by environment" * by_env)
+            yield escaped("h2", metric.label + " by environment" * by_env)
             yield from map(figure_html, figures)
 
 
 def _leaderboard(catalog: Catalog, scope: Scope) -> Iterator[str]:
     board = leaderboard(catalog, scope)
-    yield element("h2", "Leaderboard")
-    yield element("p", wording.standings(board), "verdict")
+    yield escaped("h2", "Leaderboard")
+    yield escaped("p", wording.standings(board), "verdict")
     yield table_html(leaderboard_table(board), _MOST_ROWS)
-    yield element("p", "Each checkpoint is tested against the best, with Holm's correction.", "note")
+    yield escaped("p", "Each checkpoint is tested against the best, with Holm's correction.", "note")
 
 
 def _first_to_last(catalog: Catalog, scope: Scope) -> Iterator[str]:
     series = {name: run for name, run in scope.series(catalog).items() if len(run) > 1}
-    yield element("h2", "First to last") * bool(series)
+    if series:
+        yield escaped("h2", "First to last")
     for name, checkpoints in series.items():
-        yield element("h3", name)
+        yield escaped("h3", name)
         try:
             comparison = compare_checkpoints(catalog, checkpoints[0], checkpoints[-1], scope)
         except LensError as error:
-            yield element("p", f"{error}.", "note")
+            yield escaped("p", f"{error}.", "note")
             continue
-        yield element("p", wording.verdict(comparison), "verdict")
-        yield element(
+        yield escaped("p", wording.verdict(comparison), "verdict")
+        yield escaped(
             "p", " ".join([*wording.qualifications(comparison), *wording.flip_counts(comparison)]), "note"
         )
         if len(by_env := compare_by_env(catalog, comparison, scope)) > 1:
@@ -94,27 +97,28 @@ def _first_to_last(catalog: Catalog, scope: Scope) -> Iterator[str]:
 
 def _findings(catalog: Catalog, scope: Scope) -> Iterator[str]:
     diagnosis = diagnose(catalog, scope)
-    yield element("h2", "Findings")
+    yield escaped("h2", "Findings")
     for run in dict.fromkeys(finding.run for finding in diagnosis.findings):
-        yield element("h3", run)
+        yield escaped("h3", run)
         yield bullets(
             f"{finding.severity.title()}: {finding.text}"
             for finding in diagnosis.findings
             if finding.run == run
         )
-    if not diagnosis.findings:
-        yield element("p", "No training signal changed by more than the noise.")
+    yield from (escaped("p", line) for line in silences(diagnosis))
     yield bullets(diagnosis.faults, "warnings")
 
 
 def _examples(catalog: Catalog, scope: Scope) -> Iterator[str]:
     lasts = list({checkpoint.run: checkpoint for checkpoint in scope.checkpoints(catalog)}.values())
-    yield element("h2", "Example episodes")
-    yield element(
+    yield escaped("h2", "Example episodes")
+    yield escaped(
         "p",
         "Each run's first success and failure at its last step, or its extremes of reward.",
         "note",
     )
+    if len(lasts) > _MOST_RUNS_WITH_EXAMPLES:
+        yield escaped("p", f"These are the first {_MOST_RUNS_WITH_EXAMPLES} of {len(lasts):,} runs.", "note")
     for checkpoint in lasts[:_MOST_RUNS_WITH_EXAMPLES]:
         for episode_id in _example_ids(catalog, scope, checkpoint):
             with contextlib.suppress(ReadError):  # the file has changed, and the report does without it
@@ -122,7 +126,7 @@ def _examples(catalog: Catalog, scope: Scope) -> Iterator[str]:
                 outcome = {True: "success", False: "failure", None: "success unknown"}[episode.success]
                 name = f"{episode.dump}:{episode.index}"
                 label = f"{checkpoint}: {outcome}, reward {number(episode.reward)} ({name})"
-                yield f'<details class="example">{element("summary", label)}{episode_html(episode)}</details>'
+                yield f'<details class="example">{escaped("summary", label)}{episode_html(episode)}</details>'
 
 
 def _example_ids(catalog: Catalog, scope: Scope, checkpoint: Checkpoint) -> list[int]:

@@ -15,12 +15,12 @@ from rollout_core.text import UNKNOWN, number, percent, printable
 _SPELLINGS: Mapping[str, Callable[[Any], str]] = {"percent": percent, "number": number, "p": p_text}
 
 
-def element(tag: str, text: str, kind: str = "") -> str:
+def escaped(tag: str, text: str, kind: str = "") -> str:
     return f'<{tag} class="{kind}">{escape(printable(text))}</{tag}>'
 
 
 def bullets(lines: Iterable[str], kind: str = "") -> str:
-    items = "".join(element("li", line) for line in lines)
+    items = "".join(escaped("li", line) for line in lines)
     return f'<ul class="{kind}">{items}</ul>' if items else ""
 
 
@@ -28,17 +28,16 @@ def table_html(table: Table, most_rows: int) -> str:
     frame = table.frame
     kinds = ["figure" if pd.api.types.is_numeric_dtype(frame[name]) else "" for name in frame]
     spellings = [_SPELLINGS.get(table.styles.get(str(name), ""), str) for name in frame]
-    head = "".join(element("th", str(name), kind) for name, kind in zip(frame, kinds, strict=True))
+    head = "".join(escaped("th", str(name), kind) for name, kind in zip(frame, kinds, strict=True))
     rows = [
         "".join(
-            element("td", UNKNOWN if pd.isna(cell) else spell(cell), kind)
+            escaped("td", UNKNOWN if pd.isna(cell) else spell(cell), kind)
             for cell, spell, kind in zip(row, spellings, kinds, strict=True)
         )
         for row in frame.head(most_rows).itertuples(index=False)
     ]
-    rest = element("p", f"These are the first {most_rows} of {len(frame):,}.", "note") * (
-        len(frame) > most_rows
-    )
+    is_cut = len(frame) > most_rows
+    rest = escaped("p", f"These are the first {most_rows} of {len(frame):,}.", "note") if is_cut else ""
     return f'<div class="scroll"><table><tr>{head}</tr><tr>{"</tr><tr>".join(rows)}</tr></table></div>{rest}'
 
 

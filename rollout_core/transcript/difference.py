@@ -1,5 +1,6 @@
 """Two episodes side by side, and the first point at which they part."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -25,11 +26,17 @@ def first_difference(left: Sequence[Entry], right: Sequence[Entry]) -> Differenc
         for part in ("role", "reasoning", "content", "tool_calls", "images"):
             texts = getattr(one.message, part), getattr(other.message, part)
             if texts[0] != texts[1] and part == "content":
-                offset = next(at for at, pair in enumerate(zip_longest(*texts)) if pair[0] != pair[1])
+                offset = _shared_length(*texts)
                 return Difference(position, offset, f"character {offset + 1:,}")
             if texts[0] != texts[1]:
                 return Difference(position, None, f"in its {part.replace('_', ' ')}")
     return None
+
+
+def _shared_length(one: str, other: str) -> int:
+    """By bisection, since a loop over the characters of a huge message takes many seconds."""
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: not other.startswith(one[:length]))
 
 
 def pair_html(

@@ -19,6 +19,10 @@ class Entry(NamedTuple):
     record: Turn | None = None
     is_final_state: bool = False
 
+    @property
+    def title(self) -> str:
+        return "final state" if self.is_final_state else self.message.role
+
 
 class Highlight(NamedTuple):
     """What a search looks for."""

@@ -129,9 +129,7 @@ def _segment_html(text: str, segment: Segment, spans: Sequence[Span], difference
 
 
 def _heading(entry: Entry) -> str:
-    parts = [
-        element("ep-role", "final state" if entry.is_final_state else label(entry.message.role), tag="b")
-    ]
+    parts = [element("ep-role", label(entry.title), tag="b")]
     if entry.turn is not None:
         parts.append(f"<span>turn {entry.turn:,}</span>")
     record = entry.record or Turn()

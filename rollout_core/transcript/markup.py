@@ -1,7 +1,7 @@
 """Untrusted text as HTML that shows every character and means nothing else."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from html import escape
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ _HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u2028-\u202e\u2060\u2066-\u2069\ufeff\U000e0000-\U000e007f]"
 )
 _MOST_MATCHES = 2000  # in one text
+_MOST_MATCHES_TRIED = 30_000
 
 
 def verbatim(text: str) -> str:
@@ -44,7 +45,9 @@ def fold(summary: str, body: str, *, is_open: bool = False) -> str:
 def match_spans(pattern: Any, text: str) -> list[Span]:
     if pattern is None:
         return []
-    spans: Iterable[Span] = (match.span() for match in pattern.finditer(encodable(text)))
+    # Empty matches count towards the limit too: `x*` has one at every character.
+    matches = islice(pattern.finditer(encodable(text)), _MOST_MATCHES_TRIED)
+    spans = (match.span() for match in matches)
     return list(islice(((start, stop) for start, stop in spans if stop > start), _MOST_MATCHES))
 
 

@@ -56,8 +56,7 @@ def whole_record(episode: Episode) -> dict[str, Any]:
 
 
 def _texts(entry: Entry) -> list[tuple[str, str]]:
-    message = entry.message
-    role = "final state" if entry.is_final_state else message.role
+    message, role = entry.message, entry.title
     texts = [(f"{role}, reasoning", message.reasoning)] if message.reasoning else []
     texts.append((role, message.content))
     return texts + [(f"{role}, call of {call.name}", call.arguments) for call in message.tool_calls]

@@ -1,11 +1,13 @@
 """An episode as lines for a terminal. Every control code in it is spelled out."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 from rollout_core.episode import Episode, Message, Turn
-from rollout_core.readers.chat import as_text
+from rollout_core.readers.chat import as_text, model_turns
 from rollout_core.text import count_of, number, one_line, printable, shorten
+from rollout_core.transcript.entries import entries_of
 
 _OUTCOMES = {True: ("success", "green"), False: ("failure", "red"), None: ("success unknown", "yellow")}
 _ROLE_COLOURS = {"system": "magenta", "user": "cyan", "assistant": "blue", "tool": "yellow"}
@@ -22,22 +24,20 @@ def episode_passages(episode: Episode, longest: int | None) -> Iterator[Passage]
     yield _heading(episode)
     if any(turn.reward is not None for turn in episode.turn_records):
         yield Passage(f"Turn rewards: {', '.join(_reward(turn.reward) for turn in episode.turn_records)}")
-    turn = 0
     # Some dumps keep only the last turns of an episode.
-    replies = sum(message.role == "assistant" for message in episode.messages)
+    replies = model_turns(episode.messages)
     missing = max((episode.turns or 0) - replies, 0) if episode.turn_records else 0
     if missing:
         yield Passage(f"The dump lacks the first {count_of(missing, 'turn')}.")
-    for message in episode.messages:
-        label = [message.role]
-        if message.role == "assistant":
-            label.append(f"turn {missing + turn + 1}")
-            if turn < len(episode.turn_records):
-                label += _turn_notes(episode.turn_records[turn])
-            turn += 1
-        yield from _message(", ".join(label), message, longest)
-    if episode.final_state:
-        yield from _message("final state", episode.final_state, longest)
+    later_turns = count(missing + 1)
+    for entry in entries_of(episode):
+        label = [entry.title]
+        turn = next(later_turns) if missing and entry.message.role == "assistant" else entry.turn
+        if turn is not None:
+            label.append(f"turn {turn}")
+        if entry.record:
+            label += _turn_notes(entry.record)
+        yield from _message(", ".join(label), entry.message, longest)
 
 
 def _heading(episode: Episode) -> Passage:

@@ -40,9 +40,13 @@ def show_curve(
     for number, figure in enumerate(figures):
         adjust(figure)
         if clicked := show_figure(figure, f"chart_{key}_{number}"):
+            # Streamlit may hand the list back as a mapping from positions.
             run, step, env = (
                 clicked[str(part)] if isinstance(clicked, dict) else clicked[part] for part in range(3)
             )
-            within = scope._replace(envs=(env_label(env or None),)) if curve.by_env else scope
             checkpoint = Checkpoint(run, int(step) if step else None)
-            links.go_to(view, "episodes", links.at_checkpoint(checkpoint, within) | (parameters or {}))
+            links.open_checkpoint(view, checkpoint, scope_of_point(curve, env or None, scope), parameters)
+
+
+def scope_of_point(curve: Curve, env: str | None, scope: Scope) -> Scope:
+    return scope._replace(envs=(env_label(env),)) if curve.by_env else scope

@@ -20,7 +20,7 @@ def sentence(text: str) -> None:
 
 
 def caption(*lines: str) -> None:
-    _show("caption", [" ".join(lines)])
+    _show("caption", [" ".join(filter(None, lines))])
 
 
 def info(*lines: str) -> None:

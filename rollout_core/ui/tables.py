@@ -11,6 +11,7 @@ from rollout_core.analysis.frames import Table
 from rollout_core.readers.values import digest
 from rollout_core.text import rounded, spreadsheet_text
 
+CLICK_A_ROW = "Click a row to read its episodes."
 _ROW_HEIGHT = 32  # pixels
 _SHORT_NAME = 14  # characters; the table judges widths by its first rows alone
 _PERCENT = "%.1f%%"

@@ -91,6 +91,17 @@ def several(
     return tuple(chosen)
 
 
+def subset(
+    label: str, name: str, options: Sequence[Option], *, spell: Callable[[Option], str] = str, **settings: Any
+) -> list[Option]:
+    """A multiple choice among fixed options, in their order. Any other value in the URL gets a warning."""
+    by_text = {spell(option): option for option in options}
+    chosen = several(label, name, list(by_text), **settings)
+    if not current_view().partial:
+        notices.warning(*(_absence(label, wanted) for wanted in chosen if wanted not in by_text))
+    return [option for text, option in by_text.items() if text in chosen]
+
+
 def text(label: str, name: str, *, resets: Sequence[str] = (), **settings: Any) -> str:
     value = st.query_params.get(name, "")
     st.text_input(label, value, **_bound(name, value, resets), **settings)
@@ -108,10 +119,12 @@ def _chosen(label: str, name: str, options: Sequence[str], default: int) -> str:
     if wanted is not None and wanted in options:
         return wanted
     if wanted and not current_view().partial:
-        notices.warning(
-            f"{label}: the link asks for “{wanted}”, which is not here. This is {options[default]}."
-        )
+        notices.warning(f"{_absence(label, wanted)} This is {options[default]}.")
     return options[default]
+
+
+def _absence(label: str, wanted: str) -> str:
+    return f"{label}: the link asks for “{wanted}”, which is not here."
 
 
 def _bound(name: str, value: Any, resets: Sequence[str]) -> dict[str, Any]:

@@ -195,3 +195,23 @@ def test_five_browsers_keep_their_own_selection_and_share_one_index(new_page, co
         page.get_by_role("button", name="Reload").click()
         expect(page.get_by_text(f"run{run} @ 1: {20 * run}.0%")).to_be_visible()
     assert counted_server.output().count("indexing") == 5
+
+
+def test_a_checkpoint_without_a_step_opens_apart_from_the_rest_of_its_run(page, serve, tmp_path):
+    write_scores(tmp_path / "ppo" / "1.jsonl", [0, 0, 1])
+    write_scores(tmp_path / "ppo" / "final.jsonl", [1, 1])
+    page.goto(serve(tmp_path, "--layout", "(?P<run>ppo)/"))
+    expect(page.get_by_text("The best is ppo, at 100.0%")).to_be_visible()
+    settle(page)
+    click_row(page, 0)
+    expect(page.locator(".ep-counts b")).to_have_text("2 episodes")
+
+
+def test_a_row_of_pass_at_k_opens_its_checkpoint(page, serve, tmp_path):
+    write_scores(tmp_path / "1.jsonl", [[0, 1], [0, 0]])
+    write_scores(tmp_path / "2.jsonl", [[1, 1], [0, 1], [1, 0]])
+    page.goto(f"{serve(tmp_path)}/?section=pass%40k")
+    expect(page.get_by_text("Click a row to read its episodes.")).to_be_attached()
+    settle(page)
+    click_row(page, 2)
+    expect(page.locator(".ep-counts b")).to_have_text("6 episodes")

@@ -34,6 +34,8 @@ def run_page(page, *words, **parameters):
 def text_of(app):
     """What the page says in HTML, without its tags."""
     bodies = [
-        element.proto.body for element in app.get("html") if not element.proto.body.startswith("<style")
+        element.proto.body
+        for element in app.get("html")
+        if not element.proto.body.startswith(("<style", "<script"))
     ]
     return html.unescape(re.sub(r"<[^>]+>", " ", "\n".join(bodies)))

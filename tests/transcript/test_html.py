@@ -3,6 +3,7 @@ import io
 import random
 import re
 from html import unescape
+from types import SimpleNamespace
 
 import PIL.Image
 import pytest
@@ -13,6 +14,7 @@ from rollout_core.transcript.boards import find_board
 from rollout_core.transcript.difference import first_difference, pair_html
 from rollout_core.transcript.entries import Entry, Highlight, entries_of, pages_of
 from rollout_core.transcript.html import Options, episode_html, message_html
+from rollout_core.transcript.markup import match_spans
 from rollout_core.transcript.raw import raw_pages
 from rollout_core.transcript.replay import moves_of
 from rollout_core.transcript.segments import segments
@@ -168,3 +170,9 @@ def test_the_difference_is_marked_on_both_sides():
     html = pair_html([(left, Options()), (right, Options())], range(2), first_difference(left, right))
     text = seen(html.replace('<span class="ep-parting">', "|"))
     assert re.search(r"<think>a\|b</think>.*<think>a\|$", text)
+
+
+def test_a_pattern_that_matches_nothing_everywhere_is_not_tried_at_every_character():
+    empty_matches = re.compile("x*").finditer("a" * 1_000_000)
+    assert match_spans(SimpleNamespace(finditer=lambda text: empty_matches), "") == []
+    assert next(empty_matches).start() < 100_000

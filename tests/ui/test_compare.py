@@ -3,8 +3,14 @@ import json
 import pandas as pd
 import pytest
 
+from rollout_core.analysis.distributions import distribution
+from rollout_core.analysis.listing import all_of, condition_mask
+from rollout_core.analysis.metrics import REWARD
+from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.ui.links import within_bin
 from rollout_core.ui.tables import as_csv
 from tests.support.dumps import verl_row, write_lines, write_old_ragen, write_scores
+from tests.support.health_runs import catalog_of
 from tests.support.pages import run_page, text_of
 
 SECTIONS = [
@@ -123,3 +129,21 @@ def test_a_url_cannot_open_a_folder(results):
 def test_a_download_holds_no_formula():
     frame = pd.DataFrame({"=name": ["@cmd", "plain"], "reward": [-1.5, None]})
     assert as_csv(frame).splitlines() == ["'=name,reward", "'@cmd,-1.5", "plain,"]
+
+
+@pytest.mark.parametrize(("section", "parameter"), [("pass@k", "at"), ("More metrics", "metrics")])
+def test_a_multiple_choice_names_what_a_link_asks_for_in_vain(results, section, parameter):
+    app = run_page("compare", results, section=section, **{parameter: "gone"})
+    assert "asks for “gone”, which is not here" in text_of(app)
+    assert len(app.get("plotly_chart")) > 1
+
+
+@pytest.mark.parametrize(
+    "scores", [[1, 1, None], [-1234567, None], [0, 0.5, 0.5, 1, None], [*range(40), None]]
+)
+def test_a_cell_of_a_distribution_leads_to_just_its_episodes(tmp_path, scores):
+    catalog = catalog_of(write_scores(tmp_path / "1.jsonl", scores))
+    spread = distribution(catalog, REWARD, tuple(catalog.checkpoints), EVERYTHING)
+    for position, [share] in enumerate(spread.shares):
+        masks = [condition_mask(catalog, text) for text in within_bin(spread, position)["where"]]
+        assert all_of([EVERYTHING.mask(catalog), *masks]).sum() == round(share * (len(scores) - 1))

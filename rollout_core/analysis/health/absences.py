@@ -1,9 +1,12 @@
-"""Which signals these dumps cannot give, and what it would take."""
+"""Why something is not there: a signal that these dumps cannot give, or a finding for a run."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
+from rollout_core.analysis.health.diagnosis import Diagnosis
 from rollout_core.analysis.health.signal import SignalCurve, Topic
+from rollout_core.analysis.wording import listed
+from rollout_core.index.layout import natural_key
 
 _GROUPS = "scores for several rollouts of a problem"
 # What is absent when no signal's key begins with any of the prefixes, and what it needs.
@@ -34,3 +37,19 @@ def absences(curves: Sequence[SignalCurve]) -> dict[Topic, str]:
         if not any(key.startswith(prefixes) for key in keys):
             missing[topic].append(f"{name} (that takes {need})")
     return {topic: f"Not measurable in these dumps: {'; '.join(names)}." for topic, names in missing.items()}
+
+
+def silences(diagnosis: Diagnosis) -> list[str]:
+    """Having no finding means one thing for a run that was tested, and another for one that could not be."""
+    present = {point.checkpoint.run for item in diagnosis.curves for point in item.curve.points}
+    silent = sorted(present - {finding.run for finding in diagnosis.findings}, key=natural_key)
+    lines = []
+    if quiet := [run for run in silent if run in diagnosis.tested_runs]:
+        lines.append(
+            f"No finding for {listed(quiet)}: nothing got worse by more than chance and enough to matter."
+        )
+    if untested := [run for run in silent if run not in diagnosis.tested_runs]:
+        lines.append(
+            f"Not tested: {listed(untested)}. A finding needs two steps of a run, with two problems at each."
+        )
+    return lines

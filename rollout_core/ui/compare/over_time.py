@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from rollout_core.analysis.distributions import Distribution, distribution
+from rollout_core.analysis.distributions import distribution
 from rollout_core.analysis.metrics import REWARD, TURNS
 from rollout_core.analysis.problems import FATES, ProblemMap, problem_map, prompts_of, turning_pair
 from rollout_core.analysis.scope import Scope
@@ -45,10 +45,9 @@ def show_problems(view: View, scope: Scope) -> None:
         f"Left out: {count_of(chart.seen_once, 'problem')} played only once." if chart.seen_once else "",
     )
     if clicked:
-        problem = view.catalog.problems[chart.problems[clicked[0]]]
-        links.go_to(
-            view, "episodes", links.at_checkpoint(chart.checkpoints[clicked[1]], scope) | {"problem": problem}
-        )
+        row, column = clicked
+        problem = view.catalog.problems[chart.problems[row]]
+        links.open_checkpoint(view, chart.checkpoints[column], scope, {"problem": problem})
 
 
 def show_distributions(view: View, scope: Scope) -> None:
@@ -59,8 +58,8 @@ def show_distributions(view: View, scope: Scope) -> None:
             if not spread.checkpoints:
                 notices.info(f"{title}: not recorded in these dumps.")
             elif clicked := show_figure(distribution_figure(spread, title), f"distribution_{metric.name}"):
-                at = links.at_checkpoint(spread.checkpoints[clicked[1]], scope)
-                links.go_to(view, "episodes", at | {"where": _conditions(spread, clicked[0])})
+                row, at = clicked
+                links.open_checkpoint(view, spread.checkpoints[at], scope, links.within_bin(spread, row))
     notices.caption(
         "Each column is a checkpoint, and gives the shares of its episodes. Click a cell to read them."
     )
@@ -98,10 +97,3 @@ def _show_fate(view: View, chart: ProblemMap, fate: str) -> None:
     if row is not None:
         pair = turning_pair(view.catalog, chart, int(listed[row]))
         links.go_to(view, "episodes", links.side_by_side(view.catalog, pair))
-
-
-def _conditions(spread: Distribution, position: int) -> list[str]:
-    name, edges = spread.metric.name, spread.edges.tolist()
-    return [f"{name} >= {edge!r}" for edge in edges[max(position - 1, 0) : position]] + [
-        f"{name} < {edge!r}" for edge in edges[position : position + 1]
-    ]

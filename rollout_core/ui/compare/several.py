@@ -10,7 +10,7 @@ from rollout_core.analysis.scope import Scope
 from rollout_core.figures.comparison import passes_figure
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_curve, show_figure
-from rollout_core.ui.tables import show_results
+from rollout_core.ui.tables import CLICK_A_ROW, show_results
 from rollout_core.ui.view import View
 
 _ACROSS = 3
@@ -22,10 +22,7 @@ def show_passes(view: View, scope: Scope) -> None:
     lasts = list({checkpoint.run: checkpoint for checkpoint in checkpoints}.values())[:_SHOWN_AT_FIRST]
     usual = dict.fromkeys([checkpoints[0], *lasts] if len(lasts) == 1 else lasts)
     hint = "The first and the last" if len(lasts) == 1 else "The last of each run"
-    names = url.several("Checkpoints", "at", list(map(str, checkpoints)), placeholder=hint)
-    chosen = (
-        tuple(checkpoint for checkpoint in checkpoints if str(checkpoint) in names) if names else tuple(usual)
-    )
+    chosen = tuple(url.subset("Checkpoints", "at", checkpoints, placeholder=hint) or usual)
     points = view.snapshot.compute(pass_curves, chosen, scope)
     if not any(point.k > 1 for point in points):
         notices.info(
@@ -36,20 +33,23 @@ def show_passes(view: View, scope: Scope) -> None:
         return
     if clicked := show_figure(passes_figure(points, view.pens), "passes"):
         checkpoint = list(dict.fromkeys(point.checkpoint for point in points))[clicked[0]]
-        links.go_to(view, "episodes", links.at_checkpoint(checkpoint, scope))
+        links.open_checkpoint(view, checkpoint, scope)
     notices.caption(
         "pass@k: at least one of k tries succeeds. pass^k: all k do.",
         "best@k is verl's estimate, which draws with replacement and so runs below pass@k.",
         "Use it to match your training logs.",
     )
-    show_results(passes_table(points), "pass-at-k")
+    row = show_results(passes_table(points), "pass-at-k", clickable=True, hint=CLICK_A_ROW)
+    if row is not None:
+        checkpoint, _ = list(dict.fromkeys((point.checkpoint, point.k) for point in points))[row]
+        links.open_checkpoint(view, checkpoint, scope)
 
 
 def show_metrics(view: View, scope: Scope, metrics: list[Metric]) -> None:
-    labels = url.several(
-        "Metrics", "metrics", [metric.label for metric in metrics], placeholder="The first six"
+    chosen = url.subset(
+        "Metrics", "metrics", metrics, spell=lambda metric: metric.label, placeholder="The first six"
     )
-    chosen = [metric for metric in metrics if metric.label in labels] if labels else metrics[:_SHOWN_AT_FIRST]
+    chosen = chosen or metrics[:_SHOWN_AT_FIRST]
     for start in range(0, len(chosen), _ACROSS):
         for offset, (column, metric) in enumerate(zip(st.columns(_ACROSS), chosen[start:], strict=False)):
             with column.container(gap=None):

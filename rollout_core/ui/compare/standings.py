@@ -4,14 +4,13 @@ from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.frames import curve_table, leaderboard_table, recorded_table
 from rollout_core.analysis.leaderboard import leaderboard
 from rollout_core.analysis.recorded import recorded_metrics
-from rollout_core.analysis.scope import Scope, env_label
+from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import standings
 from rollout_core.ui import links, notices, url
+from rollout_core.ui.charts import scope_of_point
 from rollout_core.ui.folders import SAVED_PROBES
-from rollout_core.ui.tables import show_results
+from rollout_core.ui.tables import CLICK_A_ROW, show_results
 from rollout_core.ui.view import View
-
-_CLICK = "Click a row to read its episodes."
 
 
 def without_probes(view: View, scope: Scope) -> Scope:
@@ -23,18 +22,17 @@ def without_probes(view: View, scope: Scope) -> Scope:
 def show_leaderboard(view: View, scope: Scope) -> None:
     board = view.snapshot.compute(leaderboard, without_probes(view, scope))
     notices.sentence(standings(board))
-    hint = f"Each checkpoint is tested against the best, with Holm's correction. {_CLICK}"
+    hint = f"Each checkpoint is tested against the best, with Holm's correction. {CLICK_A_ROW}"
     row = show_results(leaderboard_table(board), "leaderboard", clickable=True, hint=hint)
     if row is not None:
-        links.go_to(view, "episodes", links.at_checkpoint(board.ranks[row].checkpoint, scope))
+        links.open_checkpoint(view, board.ranks[row].checkpoint, scope)
 
 
 def show_values(view: View, scope: Scope, curve: Curve) -> None:
-    row = show_results(curve_table(curve), "values", clickable=True, hint=_CLICK)
+    row = show_results(curve_table(curve), "values", clickable=True, hint=CLICK_A_ROW)
     if row is not None:
         point = curve.points[row]
-        within = scope._replace(envs=(env_label(point.env),)) if curve.by_env else scope
-        links.go_to(view, "episodes", links.at_checkpoint(point.checkpoint, within))
+        links.open_checkpoint(view, point.checkpoint, scope_of_point(curve, point.env, scope))
 
 
 def show_recorded(view: View, scope: Scope) -> None:
@@ -52,7 +50,7 @@ def show_recorded(view: View, scope: Scope) -> None:
     if checked and not url.toggle("Also show those that we cannot check", "unchecked"):
         items = checked
     items = sorted(items, key=lambda item: not item.disagrees)
-    hint = f"Where success is inferred from the trainer's rate, the two agree by construction. {_CLICK}"
+    hint = f"Where success is inferred from the trainer's rate, the two agree by construction. {CLICK_A_ROW}"
     row = show_results(recorded_table(items), "recorded", clickable=True, hint=hint)
     if row is not None:
         links.go_to(view, "episodes", {"dump": items[row].dump.found.name})

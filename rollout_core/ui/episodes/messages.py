@@ -42,7 +42,9 @@ def show_transcript(view: View, opened: Opened, highlight: Highlight | None) -> 
     content.append(messages_html(entries[page.start : page.stop], options_for(opened, highlight)))
     if page.stop < len(entries):
         content.append(link(f"Continue with message {page.stop + 1:,}", {"message": str(page.stop + 1)}))
-    target = "mark" if asked is None else f'[data-message="{asked}"]' * (asked > page.start + 1)
+    target = f'[data-message="{asked}"]' if asked else "mark"
+    if asked == page.start + 1:  # stay at the top, where the goal and the matches are
+        target = ""
     st.html(revealing(element("ep-episode", *content), target))
 
 

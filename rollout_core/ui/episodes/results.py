@@ -1,6 +1,5 @@
 """From the filters to the episodes that pass them."""
 
-import time
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,8 @@ from rollout_core.index.search import Matches, Query
 from rollout_core.transcript.entries import Highlight
 from rollout_core.ui import notices
 from rollout_core.ui.episodes.filters import Filters, show_chips
+from rollout_core.ui.progress import DumpProgress
 from rollout_core.ui.view import View
-
-_PROGRESS_EVERY = 0.3  # seconds; a search that is over sooner shows no bar
 
 
 class Results(NamedTuple):
@@ -77,18 +75,9 @@ def _signal(view: View, filters: Filters) -> Column | None:
 
 
 def _search(view: View, query: Query, place: listing.Place) -> Matches:
-    bar, due = st.empty(), time.monotonic() + _PROGRESS_EVERY
-
-    def progress(done: int, total: int) -> None:
-        nonlocal due
-        if time.monotonic() > due:
-            due = time.monotonic() + _PROGRESS_EVERY
-            bar.progress(
-                done / total, f"Searching: {done:,} of {total:,} dumps. The first search reads them."
-            )
-
+    progress = DumpProgress("Searching, which is slower the first time")
     with st.spinner("Searching…"):
         matches = view.snapshot.compute(run_search, Search(query, place, progress))
-    bar.empty()
+    progress.clear()
     notices.warning(*matches.faults)
     return matches

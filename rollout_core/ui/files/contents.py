@@ -77,20 +77,14 @@ def show_metadata(structure: Structure) -> None:
 
 def _choose_row(rows: int, controls: DeltaGenerator) -> int | None:
     """None where there is no such row, which is said."""
-
-    def save() -> None:
-        url.write(address.ROW, str(st.session_state.file_row or ""))
-
     if not rows:
         return None
     asked = st.query_params.get(address.ROW, "0")
     row = int(asked) if asked.isdecimal() and len(asked) < 19 and int(asked) < rows else None
-    st.session_state.file_row = row
+    bound = url.bind_clearable(address.ROW, row, lambda chosen: url.write(address.ROW, str(chosen or "")))
     with controls:
         st.markdown("Row", width="content")
-        st.number_input(
-            "Row", 0, rows - 1, None, key="file_row", on_change=save, label_visibility="collapsed", width=170
-        )
+        st.number_input("Row", 0, rows - 1, None, label_visibility="collapsed", width=170, **bound)
     if row is None:
         notices.warning(f"Choose a row from 0 to {rows - 1:,}: “{asked}” is not one of them.")
     return row

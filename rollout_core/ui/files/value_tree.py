@@ -10,6 +10,7 @@ from typing import Any
 import streamlit as st
 
 from rollout_core.text import one_line, printable, shorten
+from rollout_core.transcript.markup import label, verbatim
 
 _FOLDED_CHARACTERS = 160
 _FOLDED_ITEMS = 12
@@ -23,19 +24,18 @@ def show_values(values: Mapping[str, Any], *, unfolded: int) -> None:
 
 
 def _node(name: object, value: Any, unfolded: int) -> str:
-    label = f"<b>{escape(one_line(str(name)))}:</b>"
+    heading = f"<b>{label(str(name))}:</b>"
     is_open = unfolded > 0
     if isinstance(value, dict | list) and value and not _is_short_list(value):
         items = value.items() if isinstance(value, dict) else enumerate(value)
         body = "".join(_node(key, item, unfolded - 1) for key, item in items)
     elif isinstance(value, str) and ("\n" in value or len(value) > _FOLDED_CHARACTERS // 2):
         is_open = unfolded != 0  # inside a folded branch, a text should not need a second click
-        # st.html would take the indentation off real line breaks.
-        body = f'<div class="text">{escape(printable(value)).replace(chr(10), "&#10;")}</div>'
+        body = f'<div class="text">{verbatim(value)}</div>'
     else:
-        return f'<div class="leaf">{label} {escape(_spelled(value))}</div>'
+        return f'<div class="leaf">{heading} {escape(_spelled(value))}</div>'
     summary = (
-        f"<summary>{label} <span>{escape(shorten(_spelled(value), _FOLDED_CHARACTERS))}</span></summary>"
+        f"<summary>{heading} <span>{escape(shorten(_spelled(value), _FOLDED_CHARACTERS))}</span></summary>"
     )
     return f'<details{" open" * is_open}>{summary}<div class="inner">{body}</div></details>'
 

@@ -1,8 +1,6 @@
 """The page in two stages, so that what the index knows does not wait for the dumps' text."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
 
@@ -12,21 +10,12 @@ from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
 from rollout_core.ui import notices
 from rollout_core.ui.health.findings import show_findings
 from rollout_core.ui.health.signals import MOST_AT_ONCE, Board, show_numbers
+from rollout_core.ui.progress import DumpProgress
 from rollout_core.ui.scope import choose_envs, choose_runs, require_match, show_gaps
 from rollout_core.ui.view import View
 
 _FEW_FILES = 20  # left to index, as when Follow finds a new dump
 _MOST_WHILE_INDEXING = 100_000  # episodes; working on more every second would hold the indexing up
-
-
-@dataclass(frozen=True)
-class _Progress:
-    """All are equal, so that a bar is no part of the key under which a result is remembered."""
-
-    bar: Any = field(compare=False)
-
-    def __call__(self, done: int, total: int) -> None:
-        self.bar.progress(done / total, f"Reading text and tokens, once: {done:,} of {total:,} dumps.")
 
 
 def show(view: View) -> None:
@@ -39,7 +28,7 @@ def show(view: View) -> None:
     if indexing and (total > MOST_AT_ONCE or len(view.catalog) > _MOST_WHILE_INDEXING):
         notices.info("The signals appear once indexing has finished. Compare fills in meanwhile.")
         return
-    findings, status = st.empty(), st.empty()
+    findings, progress = st.empty(), DumpProgress("Reading text and tokens, once")
     show_gaps(view, scope)
     faults = st.container()
     diagnosis = view.snapshot.compute(diagnose_index, scope)
@@ -51,8 +40,8 @@ def show(view: View) -> None:
     board = Board(view, scope)
     board.add(diagnosis.curves)
     if not indexing:
-        from_dumps = view.snapshot.compute(diagnose_dumps, scope, _Progress(status))
-        status.empty()
+        from_dumps = view.snapshot.compute(diagnose_dumps, scope, progress)
+        progress.clear()
         diagnosis = diagnosis.joined(from_dumps)
         st.session_state.health_shown = showing
         with findings.container():

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from html import escape
 from typing import get_args
 
 import streamlit as st
@@ -15,10 +14,10 @@ from rollout_core.analysis.scope import Scope
 from rollout_core.figures.curves import MOST_BANDS
 from rollout_core.figures.health import fit_to_grid
 from rollout_core.readers.values import digest
-from rollout_core.text import one_line
+from rollout_core.transcript.markup import element, label
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_curve
-from rollout_core.ui.tables import show_results
+from rollout_core.ui.tables import CLICK_A_ROW, show_results
 from rollout_core.ui.view import View
 
 _ALL = "All"
@@ -46,7 +45,7 @@ class Board:
         self._places = {}
         for number, topic in enumerate(topics):
             if chosen in (_ALL, topic):
-                st.html(f'<div class="lens-topic">{topic}</div>')
+                st.html(element("lens-topic", topic))
                 self._places[topic] = (
                     st.container(key=f"signals_{width}_{number}"),
                     st.container(gap="xsmall"),
@@ -56,7 +55,7 @@ class Board:
         for signal, curve in curves:
             if signal.topic in self._places:
                 with self._places[signal.topic][0].container(gap=None):
-                    st.html(f'<div class="lens-signal">{escape(one_line(signal.title))}</div>')
+                    st.html(element("lens-signal", label(signal.title)))
                     notices.caption(signal.explanation)
                     show_curve(
                         self._view,
@@ -73,29 +72,30 @@ class Board:
         missing = absences(diagnosis.curves)
         for topic, (_, notes) in self._places.items():
             with notes:
-                for line in filter(None, [*diagnosis.formats * (topic == "Text"), missing.get(topic)]):
+                for line in diagnosis.formats if topic == "Text" else ():
                     notices.caption(line)
+                if topic in missing:
+                    notices.caption(missing[topic])
 
 
 def show_numbers(view: View, diagnosis: Diagnosis, scope: Scope) -> None:
     if not diagnosis.curves:
         return
-    st.html('<div class="lens-topic">The numbers</div>')
+    st.html(element("lens-topic", "The numbers"))
     signal, curve = url.select(
         "Signal", "numbers", diagnosis.curves, spell=lambda item: item.signal.title, width=360
     )
     table = curve_table(curve)
-    row = show_results(table, "health-signal", clickable=True, hint="Click a row to read its episodes.")
+    row = show_results(table, "health-signal", clickable=True, hint=CLICK_A_ROW)
     if row is not None:
-        checkpoint = curve.points[row].checkpoint
-        links.go_to(view, "episodes", links.at_checkpoint(checkpoint, scope) | {"signal": signal.key})
+        links.open_checkpoint(view, curve.points[row].checkpoint, scope, {"signal": signal.key})
 
 
 def _show_legend(view: View, runs: Sequence[str]) -> None:
     pens = view.pens
     entries = "".join(
         f'<span><i style="border-top: 3px {_BORDERS[pens[run].dash]} {pens[run].colour}"></i>'
-        f"{escape(one_line(run))}</span>"
+        f"{label(run)}</span>"
         for run in runs
     )
     intervals = "Hover over a point for its" if len(runs) > MOST_BANDS else "Bands and whiskers show the"
