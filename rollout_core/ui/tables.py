@@ -1,19 +1,19 @@
 """Tables whose rows lead somewhere, and which download safely."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from rollout_core.analysis.frames import Table
-from rollout_core.readers.values import digest
 from rollout_core.text import rounded, spreadsheet_text
 
 CLICK_A_ROW = "Click a row to read its episodes."
 _ROW_HEIGHT = 32  # pixels
 _SHORT_NAME = 14  # characters; the table judges widths by its first rows alone
+_SHOWN, _KEYS_MADE = "tables_shown", "table_keys_made"
 _PERCENT = "%.1f%%"
 
 
@@ -25,13 +25,16 @@ def show_table(
     clickable: bool = False,
     rows_shown: int = 12,
     hint: str = "",
+    row_names: Sequence[str] | None = None,
 ) -> int | None:
-    """Show a table and its download. Returns the position in `frame` of a row that was clicked."""
+    """Show a table and its download. Returns the position in `frame` of a row that was clicked.
+
+    With `row_names`, the table stays scrolled where it is when figures change or rows join at the end.
+    """
     selection: dict[str, Any] = {}
     if clickable:
-        # A selection is a position, which would outlive a change of rows if the key stayed the same.
-        rows = digest(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
-        selection = {"key": f"table_{name}_{rows}", "on_select": "rerun", "selection_mode": "single-cell"}
+        rows = pd.util.hash_pandas_object(frame, index=False) if row_names is None else row_names
+        selection = {"key": _key(name, list(rows)), "on_select": "rerun", "selection_mode": "single-cell"}
     event: Any = st.dataframe(
         _as_shown(frame, columns or {}),
         column_config=columns,
@@ -53,7 +56,10 @@ def show_table(
             icon=":material/download:",
             type="tertiary",
         )
-    return int(event.selection.cells[0][0]) if clickable and event.selection.cells else None
+    if not clickable or not event.selection.cells:
+        return None
+    del st.session_state[_SHOWN][name]  # so that the click is not reported again
+    return int(event.selection.cells[0][0])
 
 
 def show_results(table: Table, name: str, *, clickable: bool = False, hint: str = "") -> int | None:
@@ -86,6 +92,17 @@ def percent_column(about: str | None = None) -> Any:
 
 def number_column(about: str | None = None, places: int = 3) -> Any:
     return st.column_config.NumberColumn(format=f"%.{places}f", help=about)
+
+
+def _key(name: str, rows: list[object]) -> str:
+    """A selection is a position, so a key may last only while every position stands for the same row."""
+    shown: dict[str, tuple[str, list[object]]] = st.session_state.setdefault(_SHOWN, {})
+    key, earlier = shown.get(name, ("", []))
+    if not key or rows[: len(earlier)] != earlier:
+        st.session_state[_KEYS_MADE] = st.session_state.get(_KEYS_MADE, 0) + 1
+        key = f"table_{name}_{st.session_state[_KEYS_MADE]}"
+    shown[name] = key, rows
+    return key
 
 
 def _as_shown(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:

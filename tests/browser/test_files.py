@@ -32,3 +32,19 @@ def test_a_click_opens_that_file_and_an_upload_is_read(page, serve, tmp_path):
     page.get_by_role("button", name="Read its episodes").click()
     page.wait_for_url("**/episodes?*dump=uploads*")
     assert sorted(path.name for path in (tmp_path / "results").iterdir()) == ["10.jsonl", "20.jsonl"]
+
+
+def test_follow_leaves_the_tree_scrolled_and_a_click_still_opens_its_row(page, serve, tmp_path):
+    for step in range(10, 50):
+        write_scores(tmp_path / f"{step}.jsonl", [1, 0])
+    page.goto(f"{serve(tmp_path)}/files?follow=true")
+    expect(page.get_by_text("40 dumps", exact=True)).to_be_visible()
+    settle(page)
+    tree = page.locator(".dvn-scroller")
+    tree.evaluate("tree => tree.scrollTop = 10 * 32")
+    write_scores(tmp_path / "50.jsonl", [1, 0])
+    expect(page.get_by_text("41 dumps", exact=True)).to_be_visible()
+    settle(page)
+    click_row(page, 0)
+    page.wait_for_url("**/files?*file=*")
+    assert page.url.endswith("file=20.jsonl")

@@ -96,7 +96,6 @@ def _choose_from_table(frame: pd.DataFrame, parameter: str, names: Sequence[str]
     if chosen is not None and chosen not in names:
         notices.warning(f"The link asks for the {parameter} “{chosen}”, which this file lacks.")
         chosen = None
-    # The mark also makes this another table, which forgets the click that chose it.
     marked = frame.copy()
     marked.iloc[:, 0] = [
         f"▸ {label}" if name == chosen else label for name, label in zip(names, frame.iloc[:, 0], strict=True)

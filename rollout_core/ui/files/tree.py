@@ -55,7 +55,10 @@ def _show_lines(tree: Tree) -> None:
         "Rows skipped": st.column_config.NumberColumn(format="localized"),
     }
     hint = "Click a dump to see what it holds, or a folder to go into it."
-    clicked = show_table(tree.frame, "files", columns, clickable=True, rows_shown=20, hint=hint)
+    paths = [line.path for line in tree.lines]
+    clicked = show_table(
+        tree.frame, "files", columns, clickable=True, rows_shown=20, hint=hint, row_names=paths
+    )
     if clicked is not None:
         line = tree.lines[clicked]
         (address.open_folder if line.is_folder else address.open_file)(line.path)
