@@ -36,7 +36,7 @@ def _explain_emptiness(view: View) -> None:
     notices.info(
         "Rollout Lens reads verl and RAGEN pickles, and JSON or JSON Lines with chats, at any depth.",
         "verl writes them when trainer.validation_data_dir or trainer.rollout_data_dir is set.",
-        "Turn on Follow in the sidebar to see dumps as they arrive, or drop one on the Files page"
+        "Turn on Follow in the sidebar to see dumps as they arrive, or upload one under Files"
         + (", or open another folder in the sidebar." if on_loopback() else "."),
     )
     unused = [file for file in view.catalog.plan.unused if file.found or not file.harmless]

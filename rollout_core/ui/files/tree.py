@@ -16,10 +16,6 @@ _NAME_WIDTHS = (160, 345)
 
 def show(view: View, header: DeltaGenerator) -> None:
     if not view.catalog.dumps:
-        if not view.partial:
-            with header.container():
-                notices.heading("No dumps here yet")
-            notices.info("Upload one, or turn on Follow in the sidebar to see dumps as they are written.")
         return
     folder = address.chosen_folder()
     with header:
