@@ -12,7 +12,12 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 def encodable(text: str) -> str:
     """Replace lone surrogates, which JSON and file names allow and UTF-8 does not."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    if not text.isascii():
+        try:
+            text.encode()  # ten times quicker than the search
+        except UnicodeEncodeError:
+            return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def printable(text: str) -> str:

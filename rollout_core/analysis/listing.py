@@ -67,7 +67,9 @@ class Listing(NamedTuple):
     failures: int
 
     def position_of(self, episode_id: int | None) -> int | None:
-        found = () if episode_id is None else np.flatnonzero(self.ids == episode_id)
+        if episode_id is None:
+            return None
+        found = np.flatnonzero(self.ids == episode_id)
         return int(found[0]) if len(found) else None
 
 
@@ -82,7 +84,8 @@ def rows_of(catalog: Catalog, ids: Ints) -> list[Row]:
             episode,
             f"{catalog.dumps[columns.dump[episode]].found.name}:{columns.position[episode]}",
             int(columns.position[episode]),
-            *catalog.checkpoints[columns.checkpoint[episode]],
+            catalog.checkpoints[columns.checkpoint[episode]].run,
+            catalog.checkpoints[columns.checkpoint[episode]].step,
             catalog.envs[columns.env[episode]],
             None if np.isnan(columns.success[episode]) else bool(columns.success[episode]),
             *(known(getattr(columns, name)[episode]) for name in MEASURES),

@@ -62,7 +62,7 @@ def grpo_advantages(scores: Floats) -> Floats:
     if len(present) < 2:
         return np.full(len(scores), np.nan)
     if present.min() == present.max():  # or the mean's rounding error, divided by ε, would show
-        return scores - present[0]
+        return scores - float(present[0])
     advantages: Floats = (scores - present.mean()) / (present.std(ddof=1) + GRPO_EPSILON)
     return advantages
 

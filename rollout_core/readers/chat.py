@@ -39,8 +39,9 @@ def as_messages(value: Any, role: str = "user") -> list[Message]:
         if type(item) is dict and len(item) == 2:  # nearly every message is this plain, so it has a fast path
             speaker, content = item.get("role"), item.get("content")
             if type(content) is str and speaker in _COMMON_ROLES:
-                messages.append(Message(speaker, content if content.isascii() else encodable(content)))
-                size = _within_limit(size + len(content))
+                text = content if content.isascii() else encodable(content)
+                messages.append(tuple.__new__(Message, (speaker, text, (), (), None)))
+                size = _within_limit(size + len(text))
                 continue
         messages.append(_message(item, role))
         size = _within_limit(size + footprint(messages[-1]))
@@ -97,12 +98,14 @@ def opening(messages: Sequence[Message]) -> Sequence[Message]:
 
 def problem_of(env: str | None, prompt: Sequence[Message]) -> str | None:
     """The same for the same prompt in the same environment; None when the prompt is empty."""
-    if not any(message.images or message.content.strip() for message in prompt):
-        return None
     parts: list[str | bytes] = [env or ""]
+    empty = True
     for message in prompt:
-        parts += (message.role, message.content, *(image.data for image in message.images))
-    return digest(*parts)
+        empty = empty and not (message.images or message.content.strip())
+        parts += message.role, message.content
+        for image in message.images:
+            parts.append(image.data)
+    return None if empty else digest(*parts)
 
 
 def _message(item: Any, default_role: str) -> Message:
@@ -183,9 +186,13 @@ def _image(value: Any) -> Image | None:
 
 def as_texts(values: Iterable[Any]) -> list[str]:
     """Within the limit on one episode. A value that is referred to many times is converted once."""
+    values = list(values)
+    if set(map(type, values)) == {str}:
+        _within_limit(sum(map(len, values)))
+        return list(map(encodable, values))
     texts, size = [], 0
     converted: dict[int, str] = {}
-    for value in list(values):
+    for value in values:
         if id(value) not in converted:
             converted[id(value)] = as_text(value)
         texts.append(converted[id(value)])

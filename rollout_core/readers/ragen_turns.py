@@ -35,7 +35,8 @@ def from_history(history: Sequence[Any], messages: list[Message]) -> Transcript:
     final_state = None
     if played and entries[-1] is not played[-1]:
         last = entries[-1]
-        final_state = Message("user", as_text(last.get("state")), images=as_images(last.get("images")))
+        images = as_images(last["images"]) if "images" in last else ()
+        final_state = Message("user", as_text(last.get("state")), (), images)
     return Transcript(messages, list(map(_turn, played, states)), final_state, len(played), True)
 
 
@@ -100,7 +101,7 @@ def _turn(entry: Mapping[str, Any], state: str) -> Turn:
     return Turn(
         as_number(entry.get("reward")),
         valid if type(valid) is bool else as_flag(valid),
-        None if actions is None else as_list(actions),
+        actions if actions is None or type(actions) is list else as_list(actions),
         state,
         info,
     )

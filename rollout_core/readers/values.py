@@ -15,6 +15,7 @@ Scalar = bool | int | float | str
 LARGEST_NUMBER = 1e100  # beyond it sums and squares overflow, so such a value is unknown
 LARGEST_STEP = 2**53
 _LONGEST_LABEL = 200
+_SEQUENCES = (list, tuple)
 _DEEPEST_FIELD = 3
 _MOST_FIELDS = 400
 _PLAIN = frozenset({bool, int, float, str, dict, list, type(None)})  # quicker to rule out than a Tensor
@@ -41,6 +42,8 @@ def unboxed(value: Any) -> Any:
 
 
 def as_number(value: Any) -> float | None:
+    if type(value) is float:
+        return value if abs(value) < LARGEST_NUMBER else None
     value = unboxed(value)
     if isinstance(value, str):
         word = value.strip().lower().replace("−", "-")
@@ -70,6 +73,8 @@ def as_step(value: Any) -> int | None:
 
 def as_id(value: Any) -> int | str | None:
     """An id or a name. 7, 7.0 and "7" are the same id."""
+    if type(value) is int and abs(value) < LARGEST_STEP:
+        return value
     value = unboxed(value)
     if isinstance(value, str):
         text = value.strip()
@@ -102,7 +107,7 @@ def as_mapping(value: Any) -> Mapping[Any, Any]:
 
 
 def as_list(value: Any) -> list[Any] | tuple[Any, ...]:
-    return value if isinstance(value, list | tuple) else ()
+    return value if isinstance(value, _SEQUENCES) else ()
 
 
 def first_present(row: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
@@ -117,12 +122,9 @@ def without(row: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def digest(*parts: str | bytes) -> str:
-    state = hashlib.sha1(usedforsecurity=False)
-    for part in parts:
-        data = part.encode("utf-8", "replace") if isinstance(part, str) else part
-        state.update(b"%d:" % len(data))
-        state.update(data)
-    return state.hexdigest()[:16]
+    encoded = [part.encode("utf-8", "replace") if isinstance(part, str) else part for part in parts]
+    joined = b"".join([b"%d:%b" % (len(data), data) for data in encoded])
+    return hashlib.sha1(joined, usedforsecurity=False).hexdigest()[:16]
 
 
 def scalar_fields(fields: Mapping[Any, Any]) -> dict[str, Scalar]:
