@@ -47,7 +47,7 @@ class Entry(NamedTuple):
 
 def index_file(found: Found) -> bytes:
     """Read a file, and save its entry to the cache if that can be done."""
-    writer, survey = cache.EntryWriter(SCHEMA), Survey(found)
+    writer, survey = cache.EntryWriter(SCHEMA), Survey(found, detailed=False)
     with collector_paused():
         for episode, fields in survey:
             writer.add(

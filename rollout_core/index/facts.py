@@ -55,10 +55,11 @@ class Facts:
 class Survey:
     """One pass over a file, after which `facts` describes it. A file that fails has no episodes."""
 
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: Found, *, detailed: bool = True) -> None:
         self.facts = Facts()
         self.reading: Reading | None = None
         self._found = found
+        self._detailed = detailed
         self._scores: set[float] = set()
         self._sizes: Counter[tuple[str | None, int | None]] = Counter()
         self._problems: dict[str | None, set[str | None]] = defaultdict(set)
@@ -67,7 +68,7 @@ class Survey:
     def __iter__(self) -> Iterator[tuple[Episode, dict[str, Scalar]]]:
         try:
             self.reading = self._found.read()
-            for episode in self.reading.episodes():
+            for episode in self.reading.episodes(detailed=self._detailed):
                 fields = scalar_fields(episode.fields)
                 self._add(episode, fields)
                 yield episode, fields

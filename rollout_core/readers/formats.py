@@ -57,7 +57,8 @@ class Reading:
                 return
         raise NotADumpError("it is JSON, but holds no chat messages and no prompt with a response")
 
-    def episodes(self) -> Iterator[Episode]:
+    def episodes(self, *, detailed: bool = True) -> Iterator[Episode]:
+        self.source.detailed = detailed
         try:
             for index, episode in enumerate(self.format.read(self.source)):
                 episode.index = index

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, groupby
 from typing import Any
 
 from rollout_core.dataproto import Batch
@@ -43,7 +43,7 @@ def _read(source: Source) -> Iterator[Episode]:
     by_part: list[list[tuple[Episode, bool]]] = [[] for _ in batch.parts]
     for rows, history, metric in zip(row_groups, histories, metrics, strict=True):
         part, first = bisect_right(part_ends, rows[0]), rows[0]
-        transcript = _transcript([chats[row] for row in rows], history)
+        transcript = _transcript([chats[row] for row in rows], history, detailed=source.detailed)
         episode = _episode(
             {name: column[first] for name, column in columns.items()}, transcript, metric, notes
         )
@@ -59,11 +59,11 @@ def _read(source: Source) -> Iterator[Episode]:
     )
 
 
-def _transcript(chats: Sequence[Any], history: Any) -> Transcript:
+def _transcript(chats: Sequence[Any], history: Any, *, detailed: bool) -> Transcript:
     """From the messages of each of an episode's rows, and its history where there is one."""
     windows = [as_messages(chat) for chat in {id(chat): chat for chat in chats}.values()]
     if as_list(history):
-        return ragen_turns.from_history(history, ragen_turns.first_window(windows))
+        return ragen_turns.from_history(history, ragen_turns.first_window(windows), detailed=detailed)
     return ragen_turns.from_windows(windows)
 
 
@@ -97,9 +97,12 @@ def _completed(pending: Sequence[tuple[Episode, bool]], meta: dict[str, Any]) ->
             episode.env = env
             if success is not None:
                 episode.success, episode.success_source = success, "inferred"
-    for episode, complete in pending:
-        episode.problem = problem_of(episode.env, opening(episode.messages)) if complete else None
-        episode.step = as_step(meta.get("global_steps"))
+    step = as_step(meta.get("global_steps"))
+    # A group's rollouts are neighbours, so its prompt is hashed once.
+    for (env, prompt), alike in groupby(pending, lambda pair: (pair[0].env, opening(pair[0].messages))):
+        problem = problem_of(env, prompt)
+        for episode, complete in alike:
+            episode.problem, episode.step = problem if complete else None, step
     return episodes
 
 

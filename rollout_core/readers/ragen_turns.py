@@ -18,26 +18,29 @@ _MOST_ACTIONS = 256
 class Transcript(NamedTuple):
     messages: Sequence[Message]
     turn_records: Sequence[Turn]
+    rewards: Sequence[float | None]
     final_state: Message | None
     turns: int | None
     complete: bool  # it begins with the first turn
 
 
-def from_history(history: Sequence[Any], messages: list[Message]) -> Transcript:
+def from_history(history: Sequence[Any], messages: list[Message], *, detailed: bool) -> Transcript:
+    """Unless `detailed`, it has no turn records and no final state."""
     entries = [entry for entry in history if type(entry) is dict]
     played = [entry for entry in entries if "llm_response" in entry or "llm_raw_response" in entry]
-    states = as_texts([entry.get("state") for entry in played or entries[:1]])
     if model_turns(messages) != len(played):
         replies = as_texts([entry.get("llm_response", entry.get("llm_raw_response")) for entry in played])
-        messages = _rebuilt(states, replies, opening(messages))
+        messages = _rebuilt(_states(played or entries[:1]), replies, opening(messages))
     if any("images" in entry for entry in played):
         messages = _with_images(messages, played)
+    records = list(map(_turn, played, _states(played))) if detailed else ()
     final_state = None
-    if played and entries[-1] is not played[-1]:
+    if detailed and played and entries[-1] is not played[-1]:
         last = entries[-1]
         images = as_images(last["images"]) if "images" in last else ()
         final_state = Message("user", as_text(last.get("state")), (), images)
-    return Transcript(messages, list(map(_turn, played, states)), final_state, len(played), True)
+    rewards = [as_number(entry.get("reward")) for entry in played]
+    return Transcript(messages, records, rewards, final_state, len(played), True)
 
 
 def from_windows(windows: Sequence[list[Message]]) -> Transcript:
@@ -69,11 +72,11 @@ def from_messages(messages: list[Message]) -> Transcript:
     headings = [match for message in opening(messages) if (match := _TURN_HEADING.search(message.content))]
     outside_window = max(int(headings[0][1]) - 1, 0) if headings else 0
     turns = len(records) + outside_window if messages else None
-    return Transcript(messages, records, None, turns, not outside_window)
+    return Transcript(messages, records, [turn.reward for turn in records], None, turns, not outside_window)
 
 
 def total_reward(transcript: Transcript) -> float | None:
-    rewards = [turn.reward for turn in transcript.turn_records if turn.reward is not None]
+    rewards = [reward for reward in transcript.rewards if reward is not None]
     if not rewards or len(rewards) != transcript.turns:
         return None
     return round(math.fsum(rewards), 12)
@@ -86,6 +89,10 @@ def instruction(messages: Sequence[Message]) -> str:
 
 def _last_exchange(messages: Sequence[Message]) -> tuple[tuple[str, str], ...]:
     return tuple((message.role, message.content) for message in messages[-2:])
+
+
+def _states(entries: Sequence[Mapping[str, Any]]) -> list[str]:
+    return as_texts([entry.get("state") for entry in entries])
 
 
 def _turn(entry: Mapping[str, Any], state: str) -> Turn:

@@ -74,6 +74,7 @@ class Source:
     def __init__(self, path: Path, members: Sequence[Path] = (), only: Sequence[int] | None = None) -> None:
         self.path = path
         self.notes = Notes()
+        self.detailed = True  # False lets a reader leave out turn records and final states
         self.batch: Batch | None = None
         self._members = members
         self._only = only
