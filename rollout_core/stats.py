@@ -1,12 +1,12 @@
 """Arrays in, estimates out. docs/statistics.md gives the formulas and the reasons for them."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 ALPHA = 0.05
 POWER = 0.8
@@ -35,8 +35,16 @@ class Difference(NamedTuple):
     lost: int | None = None
 
 
+@functools.cache
+def distributions() -> Any:
+    """`scipy.special`, imported when first needed: that takes longer than most commands' own work."""
+    from scipy import special
+
+    return special
+
+
 def t_quantile(freedom: float, probability: float = 1 - ALPHA / 2) -> float:
-    return float(special.stdtrit(freedom, probability))
+    return float(distributions().stdtrit(freedom, probability))
 
 
 def clustered_mean(totals: ArrayLike, counts: ArrayLike) -> Estimate | None:
@@ -173,11 +181,11 @@ def _all_drawn_from(part: Floats, whole: Floats, k: int) -> Floats:
 def _sign_test(gained: int, lost: int) -> float:
     if gained + lost == 0:
         return 1.0
-    return min(1.0, 2 * float(special.bdtr(min(gained, lost), gained + lost, 0.5)))
+    return min(1.0, 2 * float(distributions().bdtr(min(gained, lost), gained + lost, 0.5)))
 
 
 def _t_test(value: float, stderr: float, freedom: float) -> float:
-    return 2 * float(special.stdtr(freedom, -abs(value) / stderr))
+    return 2 * float(distributions().stdtr(freedom, -abs(value) / stderr))
 
 
 def _detectable(stderr: float, freedom: float) -> float | None:

@@ -3,7 +3,7 @@
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -40,11 +40,16 @@ def choices_of(args: Namespace) -> Choices:
     return Choices(args.success, args.group_by, args.layout)
 
 
-def open_path(path: str, args: Namespace) -> "Catalog":
-    """Index a path, and warn of all that could not be read."""
+def open_path(path: str, args: Namespace, meanwhile: Callable[[], object] = lambda: None) -> "Catalog":
+    """Index a path, and warn of all that could not be read. `meanwhile` is called as the workers work."""
     from rollout_core.index.catalog import open_catalog
 
-    with progress_bar("Indexing") as progress:
+    def progress(done: int, total: int) -> None:
+        draw(done, total)
+        if done:
+            meanwhile()
+
+    with progress_bar("Indexing") as draw:
         catalog = open_catalog(
             [path], choices_of(args), follow_symlinks=args.follow_symlinks, progress=progress
         )

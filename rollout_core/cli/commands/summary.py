@@ -8,6 +8,7 @@ from rollout_core.analysis.summary import summarize
 from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes, unknown_notes
 from rollout_core.cli.dump_options import PATH_HELP, add_dump_options, open_path, warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table
+from rollout_core.stats import distributions
 from rollout_core.text import UNKNOWN, number, one_line, percent
 
 Row = dict[str, Any]
@@ -21,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    catalog = open_path(args.path, args)
+    catalog = open_path(args.path, args, meanwhile=distributions)
     rows = summarize(catalog, by_env=args.by == "env")
     warn_all(disagreements(catalog, EVERYTHING))
     if args.json:
