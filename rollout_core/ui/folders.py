@@ -1,7 +1,7 @@
 """The folders that a workspace opens besides the user's results: the demo, saved probes and uploads."""
 
-import atexit
 import contextlib
+import functools
 import shutil
 import tempfile
 from pathlib import Path
@@ -40,9 +40,11 @@ def demo_root() -> Root:
     return Root(folder.resolve())
 
 
-@st.cache_resource(show_spinner=False)
+def remove_scratch_folder() -> None:
+    shutil.rmtree(_scratch_folder(), ignore_errors=True)
+
+
+@functools.cache
 def _scratch_folder() -> Path:
     """Private to this server, and gone when it stops."""
-    folder = Path(tempfile.mkdtemp(prefix="rollout-lens-")).resolve()
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    return Path(tempfile.mkdtemp(prefix="rollout-lens-")).resolve()

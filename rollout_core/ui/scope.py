@@ -44,7 +44,7 @@ def require_match(view: View, scope: Scope) -> None:
 def show_gaps(view: View, scope: Scope) -> None:
     """Whatever is missing from the numbers of these runs."""
     if lines := view.catalog.plan.warnings(scope.runs):
-        notices.warning(f"Not everything is counted ({count_of(len(lines), 'warning')}):", *lines)
+        notices.warning(f"These numbers come with {count_of(len(lines), 'warning')}:", *lines)
 
 
 def _env_labels(catalog: Catalog, scope: Scope) -> list[str]:

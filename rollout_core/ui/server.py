@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rollout_core.cli.launch import Launch, is_loopback, parse_launch
 from rollout_core.cli.output import warn
 from rollout_core.errors import UsageError
+from rollout_core.ui import folders
 
 
 def launch() -> Launch:
@@ -32,7 +33,9 @@ def on_loopback() -> bool:
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     announce()
+    folders.uploads_root()  # made now, so that browsers which arrive together cannot each make one
     yield
+    folders.remove_scratch_folder()
 
 
 def announce() -> None:

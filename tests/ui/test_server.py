@@ -1,4 +1,5 @@
 import http.client
+import signal
 from urllib.parse import urlsplit
 
 import pytest
@@ -49,6 +50,17 @@ def test_only_our_own_host_names_are_served(port, host, served):
 @pytest.mark.parametrize(("origin", "code"), [("http://localhost:1", 403), ("https://proxy.test", 101)])
 def test_a_page_from_elsewhere_cannot_connect(port, origin, code):
     assert status(port, "/_stcore/stream", UPGRADE | {"Origin": origin}) == code
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_stopping_is_quiet_and_removes_the_uploads(tmp_path, how):
+    with serving(tmp_path, env={"TMPDIR": str(tmp_path)}) as process:
+        assert status(urlsplit(process.url).port, "/", {}) == 200
+        assert len(list(tmp_path.glob("rollout-lens-*"))) == 1
+        process.send_signal(how)
+        process.wait(60)
+        assert "Traceback" not in process.output()
+    assert list(tmp_path.glob("rollout-lens-*")) == []
 
 
 def test_beyond_loopback_there_is_a_warning_and_no_opening_of_folders(tmp_path, monkeypatch, capsys):

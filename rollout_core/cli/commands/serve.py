@@ -1,3 +1,4 @@
+import contextlib
 import errno
 import os
 import socket
@@ -36,10 +37,12 @@ def run(args: Namespace) -> int:
     if not args.no_browser and _has_a_screen():
         threading.Thread(target=_open_when_up, args=(args.host, args.port), daemon=True).start()
 
+    from click import Abort
     from streamlit.web.cli import main
 
     server = [f"--server.address={args.host}", f"--server.port={args.port}"]
-    main(["run", str(_app_script()), *server, "--", *launch_words(launch)], standalone_mode=False)
+    with contextlib.suppress(Abort):  # Ctrl-C, which is how a server is meant to end
+        main(["run", str(_app_script()), *server, "--", *launch_words(launch)], standalone_mode=False)
     return 0
 
 

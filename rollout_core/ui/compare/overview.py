@@ -41,9 +41,9 @@ def show(view: View) -> Overview:
         long = max(map(len, scope.series(view.catalog).values())) > 3 * SMOOTHING
         smooth = long and url.toggle("Smooth", "smooth")
     height = 360 if len(runs) <= 2 * MOST_BANDS else 640  # room for the legend
-    show_curve(
-        view, curve, scope, "main", height=height, adjust=smooth_lines if smooth else lambda figure: None
-    )
+    behind = scope._replace(envs=()) if metric.source == "recorded" else scope  # a whole dump's figure
+    adjust = smooth_lines if smooth else lambda figure: None
+    show_curve(view, curve, behind, "main", height=height, adjust=adjust)
     notices.caption(
         *view.snapshot.compute(method_notes, tuple(runs)),
         *_reading_notes(curve, metric),
