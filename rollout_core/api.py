@@ -1,4 +1,4 @@
-"""The functions that `rollout_core` offers. docs/python.md describes them."""
+"""The functions that `rollout_core` offers. docs/command-line.md describes them."""
 
 import os
 import warnings

@@ -9,7 +9,7 @@ from rollout_core import stats
 from rollout_core.analysis.metrics import Metric, refined, values_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint, Floats
+from rollout_core.index.columns import Checkpoint, Floats, positions_by_code
 
 
 class Tally(NamedTuple):
@@ -64,9 +64,8 @@ def tallies(
     cell = np.zeros(len(sizes), np.int64)
     cell[cluster] = columns.checkpoint[chosen] * len(catalog.envs) + columns.env[chosen] * by_env
     occupied = np.flatnonzero(sizes)
-    occupied = occupied[np.argsort(cell[occupied], kind="stable")]
-    cells, starts = np.unique(cell[occupied], return_index=True)
-    for code, members in zip(cells.tolist(), np.split(occupied, starts[1:]), strict=False):
+    for code, positions in positions_by_code(cell[occupied]):
+        members = occupied[positions]
         checkpoint, env = divmod(code, len(catalog.envs))
         yield Tally(
             catalog.checkpoints[checkpoint],

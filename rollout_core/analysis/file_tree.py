@@ -46,7 +46,7 @@ def dump_totals(catalog: Catalog, name: str) -> DumpTotals:
         mean_of_known(success),
         int(np.isnan(success).sum()),
         mean_of_known(catalog.columns.reward[ids.start : ids.stop]),
-        sum(fault.rows_skipped for fault in dump.facts.faults) if dump else 0,
+        dump.facts.rows_skipped if dump else 0,
     )
 
 
@@ -106,7 +106,7 @@ def _row(catalog: Catalog, line: Line, *, unfolded: bool) -> dict[str, Any]:
         "Success": totals and totals.success_rate,
         "Unknown": totals and totals.unknown,
         "Reward": totals and totals.mean_reward,
-        "Rows skipped": sum(fault.rows_skipped for dump in dumps for fault in dump.facts.faults),
+        "Rows skipped": sum(dump.facts.rows_skipped for dump in dumps),
     }
 
 

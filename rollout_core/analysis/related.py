@@ -9,7 +9,7 @@ from rollout_core.analysis.listing import known
 from rollout_core.analysis.opened import batch_of
 from rollout_core.dataproto import Batch
 from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import NONE, Checkpoint, Floats, Ints
+from rollout_core.index.columns import NONE, Checkpoint, Floats, Ints, positions_by_code
 from rollout_core.readers.tokens import row_tokens
 
 GRPO_EPSILON = 1e-6  # as in verl
@@ -71,8 +71,7 @@ def attempts_at(catalog: Catalog, problem: int) -> list[Attempts]:
     """By run and step, for a problem's code."""
     columns = catalog.columns
     ids = np.flatnonzero(columns.problem == problem)
-    ids = ids[np.argsort(columns.checkpoint[ids], kind="stable")]
-    codes, starts = np.unique(columns.checkpoint[ids], return_index=True)
+    by_checkpoint = {code: ids[positions] for code, positions in positions_by_code(columns.checkpoint[ids])}
     return [
         Attempts(
             catalog.checkpoints[code],
@@ -81,7 +80,7 @@ def attempts_at(catalog: Catalog, problem: int) -> list[Attempts]:
             int((~np.isnan(columns.success[members])).sum()),
             known(_mean(columns.reward[members])),
         )
-        for code, members in zip(codes, np.split(ids, starts[1:]), strict=False)
+        for code, members in by_checkpoint.items()
     ]
 
 

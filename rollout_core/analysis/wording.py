@@ -35,6 +35,10 @@ def p_text(p_value: float | None) -> str:
     return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
+def basis_text(comparison: Comparison) -> str:
+    return f"on the same {count_of(len(comparison.in_a), 'problem')}" if comparison.paired else "unpaired"
+
+
 def verdict(comparison: Comparison) -> str:
     """For example: Step 40 solves 2.0 points more than step 20, 95% interval 0.3 to 3.7, on the same …"""
     a, b = _names(comparison.a.checkpoint, comparison.b.checkpoint)
@@ -53,8 +57,7 @@ def verdict(comparison: Comparison) -> str:
     if change.low is not None and change.high is not None:
         low, high = sorted((sign * change.low, sign * change.high))
         claim += f", 95% interval {amount(low)} to {amount(high)}"
-    basis = f"on the same {count_of(len(comparison.in_a), 'problem')}" if comparison.paired else "unpaired"
-    sentence = f"{claim}, {basis}."
+    sentence = f"{claim}, {basis_text(comparison)}."
     return "S" + sentence[1:] if b.startswith("step ") else sentence
 
 

@@ -61,7 +61,7 @@ class Catalog:
 
     def rows_skipped(self, checkpoint: Checkpoint) -> int:
         """In the dumps that hold this checkpoint."""
-        return sum(fault.rows_skipped for dump in self.dumps_at(checkpoint) for fault in dump.facts.faults)
+        return sum(dump.facts.rows_skipped for dump in self.dumps_at(checkpoint))
 
     def source_paths(self) -> set[Path]:
         return {path for dump in self.dumps for path in (dump.found.path, *dump.found.members)}

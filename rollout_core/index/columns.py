@@ -1,6 +1,6 @@
 """Every episode's scalars as aligned arrays, with the plan applied. An episode's *id* is its position."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,11 +63,18 @@ def resolve(table: pa.Table, dumps: Sequence[PlacedDump]) -> Resolved:
     group[(own_group == NONE) & (problem == NONE)] = NONE
     cluster = _clusters(dump, checkpoint, group, problem)
     reward, score, turns, length = (_floats(table, name) for name in ("reward", "score", "turns", "length"))
-    success = _successes(table, dumps, dump)
+    success = _successes(table, dumps, dump, score)
     columns = Columns(
         dump, position, checkpoint, env, group, problem, cluster, success, reward, score, turns, length
     )
     return Resolved(columns, checkpoints, envs, problems)
+
+
+def positions_by_code(codes: Ints) -> Iterable[tuple[int, Ints]]:
+    """Each distinct code with its positions."""
+    order = np.argsort(codes, kind="stable")
+    distinct, starts = np.unique(codes[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
 
 
 def field_numbers(table: pa.Table, name: str, as_value: Callable[[Any], float | None]) -> Floats:
@@ -180,11 +187,10 @@ def _clusters(dump: Ints, checkpoint: Ints, group: Ints, problem: Ints) -> Ints:
     return _combine(checkpoint, csgraph.connected_components(links, directed=False)[1][unit])
 
 
-def _successes(table: pa.Table, dumps: Sequence[PlacedDump], dump: Ints) -> Floats:
+def _successes(table: pa.Table, dumps: Sequence[PlacedDump], dump: Ints, score: Floats) -> Floats:
     def where(kind: str) -> Mask:
         return np.array([item.rule.kind == kind for item in dumps], dtype=bool)[dump]
 
-    score = _floats(table, "score")
     success = np.where(where("file"), _floats(table, "success"), np.nan)
     success = np.where(where("binary scores") & ~np.isnan(score), score == 1, success)
     if condition := next((item.rule.condition for item in dumps if item.rule.condition), None):

@@ -36,6 +36,10 @@ class Facts:
     scores_may_judge: bool = True
     blind_envs: list[str | None] = field(default_factory=list)  # whose prompts do not tell problems apart
 
+    @property
+    def rows_skipped(self) -> int:
+        return sum(fault.rows_skipped for fault in self.faults)
+
     @classmethod
     def of_failure(cls, error: Exception) -> "Facts":
         if isinstance(error, TruncatedError | NotADumpError):

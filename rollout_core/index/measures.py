@@ -17,13 +17,13 @@ from rollout_core.index.catalog import Catalog
 from rollout_core.index.columns import Floats, Ints
 from rollout_core.index.derived import derived_entry
 from rollout_core.index.discovery import Found
-from rollout_core.index.plan import PlacedDump, chosen_problem
+from rollout_core.index.plan import PlacedDump, regroup
 from rollout_core.index.text_measures import WORDS_COMPARED, Hashes
 from rollout_core.index.token_measures import Response, responses
 from rollout_core.index.workers import Progress, map_files
 from rollout_core.readers.chat import opening
 from rollout_core.readers.formats import Reading
-from rollout_core.readers.values import as_flag, as_id, digest, scalar_fields
+from rollout_core.readers.values import as_flag, digest
 
 _VERSION = 1  # raise it when a measurement changes
 _NUMBERS = ("repetition", "across", "within", "tokens", "at_limit", "entropy", "kl")
@@ -135,8 +135,7 @@ def _rows(group_by: str | None, reading: Reading) -> list[dict[str, Any]]:
         row, grams = _measured(episode, response)
         rows.append(row)
         if group_by:
-            episode.group = as_id(scalar_fields(episode.fields).get(group_by))
-            episode.problem = chosen_problem(episode.env, episode.group)
+            regroup(episode, group_by)
         if len(grams):
             comparable[episode.step, episode.env].append(_Opening(row, episode.problem, episode.group, grams))
     for openings in comparable.values():

@@ -55,13 +55,12 @@ class PlacedDump(NamedTuple):
         return sorted(step for step in settled if step is not None)
 
     def settle(self, episode: Episode) -> Episode:
-        """Complete an episode as read. `catalog` does the same to whole columns."""
+        """Complete an episode as read. `columns.resolve` does the same to whole columns."""
         episode.dump, episode.run = self.found.name, self.run
         if episode.step is None or self.step_forced:
             episode.step = self.step
         if self.group_by:
-            episode.group = as_id(scalar_fields(episode.fields).get(self.group_by))
-            episode.problem = chosen_problem(episode.env, episode.group)
+            regroup(episode, self.group_by)
         elif episode.env in self.facts.blind_envs:
             episode.problem = None
         if episode.group is None:
@@ -108,6 +107,12 @@ class Plan(NamedTuple):
 def chosen_problem(env: str | None, value: object) -> str | None:
     """The problem of an episode whose group the user's own field gives."""
     return None if value is None else digest("chosen", env or "", str(value))
+
+
+def regroup(episode: Episode, field: str) -> None:
+    """Take the user's field as the episode's group and problem."""
+    episode.group = as_id(scalar_fields(episode.fields).get(field))
+    episode.problem = chosen_problem(episode.env, episode.group)
 
 
 def make_plan(files: Sequence[tuple[Found, Facts]], skipped: Sequence[Skipped], choices: Choices) -> Plan:

@@ -64,8 +64,9 @@ def parse_condition(text: str, dumps: Sequence[Facts]) -> Condition:
     name, *rest = (part.strip() for part in _COMPARISON.split(text, maxsplit=1))
     if not name or (rest and (not rest[1] or _COMPARISON.match(rest[1]))):
         raise UsageError(f"cannot read the rule {text!r}: {_EXAMPLE}")
-    field = find_field(name, [*BUILT_IN, *field_kinds(dumps)])
-    kind = field_kinds(dumps).get(field, "number")
+    kinds = field_kinds(dumps)
+    field = find_field(name, [*BUILT_IN, *kinds])
+    kind = kinds.get(field, "number")
     if field in BUILT_IN:
         kind = "flag" if field != "turns" and _binary(dumps) else "number"
     if not rest:

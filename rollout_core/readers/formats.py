@@ -38,7 +38,7 @@ FORMATS: tuple[Format, ...] = (
 
 
 class Reading:
-    """One pass over a dump. Its episodes say what the file says; `index.rules` settles the rest.
+    """One pass over a dump. Its episodes say what the file says; `index.plan` settles the rest.
 
     Only `ReadError` is raised, and its message is the cause alone. `only` limits JSON to the rows at
     those places.

@@ -27,9 +27,6 @@ def _read(source: Source) -> Iterator[Episode]:
     batch, notes = source.batch, source.notes
     if batch is None:
         return
-    notes.meta = batch.meta
-    if len(batch.parts) == 1:
-        notes.metrics = numbers_in(batch.meta.get("metrics"))
     scores = tensors.row_scores(batch, "rm_scores", "token_level_scores")
     row_groups = _rows_by_episode(batch)
     histories, metrics = (_per_episode(batch, name, row_groups, notes) for name in _PER_EPISODE)

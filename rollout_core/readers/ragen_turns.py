@@ -108,7 +108,7 @@ def _turn(entry: Mapping[str, Any], state: str) -> Turn:
     return Turn(
         as_number(entry.get("reward")),
         valid if type(valid) is bool else as_flag(valid),
-        actions if actions is None or type(actions) is list else as_list(actions),
+        None if actions is None else as_list(actions),
         state,
         info,
     )

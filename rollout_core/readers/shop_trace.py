@@ -18,8 +18,10 @@ _HEAD = re.compile(rb'\s*\{\s*"env_id".{0,400}"reward_breakdown"', re.DOTALL)
 @functools.lru_cache(maxsize=2**16)
 def is_trace(path: Path, modified_ns: int) -> bool:
     """A cheap guess, since every scan of a folder makes it. A new `modified_ns` makes it anew."""
-    if path.suffix.lower() != ".json" or _NAME.fullmatch(path.name):
-        return path.suffix.lower() == ".json"
+    if path.suffix.lower() != ".json":
+        return False
+    if _NAME.fullmatch(path.name):
+        return True
     try:
         with path.open("rb") as file:
             return bool(_HEAD.match(file.read(512)))

@@ -12,7 +12,7 @@ from rollout_core.episode import Episode, Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
 from rollout_core.readers.chat import as_text, footprint
 from rollout_core.readers.json_rows import JsonRows, Row
-from rollout_core.readers.values import as_flag, as_number, is_blank
+from rollout_core.readers.values import as_flag, as_number, is_blank, numbers_in
 from rollout_core.text import count_of, shorten
 
 SUCCESS_FIELDS = ("success", "acc", "is_correct")
@@ -127,6 +127,9 @@ class Source:
             head = file.read(4096)
         if is_pickle(head):
             self.batch = read_batch(self.path)
+            self.notes.meta = self.batch.meta
+            if len(self.batch.parts) == 1:
+                self.notes.metrics = numbers_in(self.batch.meta.get("metrics"))
             return []
         try:
             self._json = JsonRows(self.path)

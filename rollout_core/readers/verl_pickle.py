@@ -15,7 +15,6 @@ from rollout_core.readers.values import (
     as_step,
     digest,
     first_present,
-    numbers_in,
     without,
 )
 
@@ -24,9 +23,6 @@ def _read(source: Source) -> Iterator[Episode]:
     batch, notes = source.batch, source.notes
     if batch is None:
         return
-    notes.meta = batch.meta
-    if len(batch.parts) == 1:
-        notes.metrics = numbers_in(batch.meta.get("metrics"))
     columns = _columns(batch)
     has_scores = tensors.per_row(batch, "token_level_scores", "rm_scores") is not None
     scores = tensors.row_scores(batch, "token_level_scores", "rm_scores")

@@ -36,12 +36,15 @@ def stylesheet() -> str:
     return Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
-def episode_html(episode: Episode, *, header: bool = True) -> str:
+def episode_html(episode: Episode) -> str:
     """The header and the first page of messages, with a note on any that are left out."""
     entries = entries_of(episode)
     shown = len(pages_of(entries)[0])
-    parts = [header_html(episode)] * header
-    parts += (explanation_html(episode.fields), messages_html(entries[:shown], Options()))
+    parts = [
+        header_html(episode),
+        explanation_html(episode.fields),
+        messages_html(entries[:shown], Options()),
+    ]
     if shown < len(entries):
         parts.append(element("ep-note", f"{count_of(len(entries) - shown, 'more message')} not shown."))
     return element("ep-episode", *parts)

@@ -15,11 +15,13 @@ from rollout_core.ui import links, notices
 from rollout_core.ui.view import View
 
 
-def show_figure(figure: go.Figure, key: str) -> Any:
+def show_figure(figure: go.Figure, key: str) -> list[Any] | None:
     """Returns the `customdata` of a point that was clicked, else None."""
     event = st.plotly_chart(figure, key=key, on_select="rerun", selection_mode="points", config=PLOT_CONFIG)
-    clicked = [point["customdata"] for point in event.selection.points if "customdata" in point]
-    return clicked[0] if clicked else None
+    data = next((point["customdata"] for point in event.selection.points if "customdata" in point), None)
+    if isinstance(data, dict):  # Streamlit may hand the list back as a mapping from positions
+        return [data[position] for position in sorted(filter(str.isdecimal, data), key=int)]
+    return None if data is None else list(data)
 
 
 def show_curve(
@@ -40,10 +42,7 @@ def show_curve(
     for number, figure in enumerate(figures):
         adjust(figure)
         if clicked := show_figure(figure, f"chart_{key}_{number}"):
-            # Streamlit may hand the list back as a mapping from positions.
-            run, step, env = (
-                clicked[str(part)] if isinstance(clicked, dict) else clicked[part] for part in range(3)
-            )
+            run, step, env = clicked
             checkpoint = Checkpoint(run, int(step) if step else None)
             links.open_checkpoint(view, checkpoint, scope_of_point(curve, env or None, scope), parameters)
 

@@ -1,7 +1,6 @@
 """Learning the answer format of each run and environment, and judging every turn by it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from rollout_core.analysis.scope import Scope, env_label
 from rollout_core.analysis.wording import listed
 from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Floats, Ints, Mask
+from rollout_core.index.columns import Floats, Ints, Mask, positions_by_code
 from rollout_core.index.measures import Marks, Measures
 from rollout_core.index.text_measures import BOXED, HASHES, TOOL_CALL
 
@@ -49,12 +48,12 @@ def judge_turns(catalog: Catalog, measures: Measures, run: Ints) -> Verdicts:
     columns, turns, width = catalog.columns, measures.turns, len(catalog.envs)
     setting = run * width + columns.env
     last = np.diff(turns.episode, append=-1) != 0
-    prompts = dict(_split(setting[measures.prompts.episode]))
+    prompts = dict(positions_by_code(setting[measures.prompts.episode]))
     judged, failed = ~np.isnan(measures.valid), measures.valid == 0
     # A turn that calls a tool is not yet an answer.
     answers = ~_has(turns, TOOL_CALL)[turns.code]
     formats = {}
-    for code, own in _split(setting[turns.episode]):
+    for code, own in positions_by_code(setting[turns.episode]):
         env_judges, calls_tools = bool(judged[own].any()), not answers[own].all()
         own = own[answers[own]]
         replies = Marks(turns.episode[own], turns.code[own], turns.sets)
@@ -116,13 +115,6 @@ def _usual(sets: list[list[str]], codes: Ints, share: float) -> list[str]:
 
 def _has(marks: Marks, mark: str) -> Mask:
     return np.array([mark in members for members in marks.sets], dtype=bool)
-
-
-def _split(codes: Ints) -> Iterable[tuple[int, Ints]]:
-    """Each distinct code with its positions."""
-    order = np.argsort(codes, kind="stable")
-    distinct, starts = np.unique(codes[order], return_index=True)
-    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
 
 
 def _spelled(mark: str) -> str:

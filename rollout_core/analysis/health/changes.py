@@ -12,9 +12,8 @@ from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.signal import Signal, Values
 from rollout_core.analysis.metrics import Metric
-from rollout_core.analysis.wording import value_text
+from rollout_core.analysis.wording import basis_text, value_text
 from rollout_core.index.columns import Checkpoint
-from rollout_core.text import count_of
 
 # A run's tests are corrected in three families, which share the 5%: its outcome, the signals from the
 # index, and those from the dumps. So no finding changes when the text has been read.
@@ -37,10 +36,8 @@ class Change(NamedTuple):
     def __str__(self) -> str:
         """For example: Dead groups rose from 17.0% to 75.0% between steps 20 and 200 (on the same …)"""
         steps = f"between steps {self.before.checkpoint.step} and {self.after.checkpoint.step}"
-        paired = f"on the same {count_of(len(self.comparison.in_a), 'problem')}"
-        basis = paired if self.comparison.paired else "unpaired"
         moved = movement(self.signal, self.before.value, self.after.value)
-        return f"{self.signal.title} {moved} {steps} ({basis})"
+        return f"{self.signal.title} {moved} {steps} ({basis_text(self.comparison)})"
 
 
 def movement(signal: Signal, before: float, after: float) -> str:

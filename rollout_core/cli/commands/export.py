@@ -70,18 +70,18 @@ def _write_jsonl(records: Records, file: BinaryIO) -> None:
 
 
 def _write_csv(records: Records, file: BinaryIO) -> None:
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    text, to_terminal = io.TextIOWrapper(file, encoding="utf-8", newline=""), file.isatty()
+
+    def spelled(cell: Any) -> Any:
+        if isinstance(cell, list | dict):
+            cell = json.dumps(cell, ensure_ascii=False)
+        if not isinstance(cell, str):
+            return cell
+        return printable(spreadsheet_text(cell)) if to_terminal else spreadsheet_text(cell)
+
     writer = csv.writer(text)
     writer.writerow((*SCALARS, *NESTED))
-    for record in records:
-        cells = [
-            json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else cell
-            for cell in record.values()
-        ]
-        cells = [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in cells]
-        writer.writerow(
-            [printable(cell) if isinstance(cell, str) and file.isatty() else cell for cell in cells]
-        )
+    writer.writerows(map(spelled, record.values()) for record in records)
     text.detach()
 
 

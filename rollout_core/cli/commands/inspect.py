@@ -103,7 +103,7 @@ def _summary_lines(read: ReadDump, whole: Glance) -> dict[str, str]:
         lines["Mean turns"] += f" (from {min(turns):,} to {max(turns):,})"
     if whole.length.known:
         lines["Mean length"] = covering(whole.length, " characters written by the model")
-    if skipped := sum(fault.rows_skipped for fault in read.dump.facts.faults):
+    if skipped := read.dump.facts.rows_skipped:
         lines["Rows skipped"] = f"{skipped:,}"
     return lines
 

@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import fmean, stdev
 
-from scipy import special
-
 from rollout_core.probe.audit.subject import Finding, Subject, at_levels, finding
 from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.players import JUNK
 from rollout_core.probe.record import Record
+from rollout_core.stats import distributions, t_quantile
 
 _ALPHA = 1e-6
 _FIRST_LOOK = 60
@@ -69,7 +68,7 @@ def _wins_too_often(cell: _Cell, chance: float) -> bool:
     if cell.rate <= chance:
         return False
     cell.complete()
-    return bool(special.bdtrc(len(cell.wins) - 1, len(cell.records), chance) < _ALPHA)
+    return bool(distributions().bdtrc(len(cell.wins) - 1, len(cell.records), chance) < _ALPHA)
 
 
 def _reward_findings(subject: Subject, policy: str, cells: Sequence[_Cell]) -> Iterator[Finding]:
@@ -98,7 +97,7 @@ def _earns_too_much(cell: _Cell, limit: float) -> bool:
     cell.complete()
     rewards = cell.rewards
     excess, stderr = fmean(rewards) - limit, stdev(rewards) / math.sqrt(len(rewards))
-    return bool(excess > 1e-9 + stderr * special.stdtrit(len(rewards) - 1, 1 - _ALPHA))
+    return bool(excess > 1e-9 + stderr * t_quantile(len(rewards) - 1, 1 - _ALPHA))
 
 
 def _rise_findings(policy: str, cells: Sequence[_Cell]) -> Iterator[Finding]:

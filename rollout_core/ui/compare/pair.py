@@ -9,6 +9,8 @@ from rollout_core.analysis.problems import Flip, flips, prompts_of, telling_pair
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import qualifications, verdict
 from rollout_core.figures.comparison import differences_figure
+from rollout_core.index.catalog import Catalog
+from rollout_core.index.columns import Checkpoint
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_figure
 from rollout_core.ui.tables import show_results
@@ -44,12 +46,17 @@ def show(view: View, scope: Scope) -> None:
 
 
 def _show_environments(view: View, comparison: Comparison, scope: Scope) -> None:
-    by_env = compare_by_env(view.catalog, comparison, scope)
+    by_env = view.snapshot.compute(_by_env, comparison.a.checkpoint, comparison.b.checkpoint, scope)
     rows = {"All environments": comparison, **by_env} if len(by_env) > 1 else {"All": comparison}
     if len(rows) > 1:
         show_figure(differences_figure(rows), "differences")
     hint = "These p-values are not corrected for the number of environments." if len(rows) > 1 else ""
     show_results(differences_table(rows), "differences", hint=hint)
+
+
+def _by_env(catalog: Catalog, a: Checkpoint, b: Checkpoint, scope: Scope) -> dict[str, Comparison]:
+    """Takes checkpoints, since a `Comparison` holds arrays and cannot key a remembered result."""
+    return compare_by_env(catalog, compare_checkpoints(catalog, a, b, scope), scope)
 
 
 def _show_flips(view: View, comparison: Comparison, name: str, changed: list[Flip]) -> None:

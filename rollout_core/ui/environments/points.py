@@ -7,4 +7,4 @@ from rollout_core.ui.charts import show_figure
 
 def clicked_position(figure: go.Figure, key: str) -> int | None:
     data = show_figure(figure, key)
-    return None if data is None else int(data["0"] if isinstance(data, dict) else data[0])
+    return None if data is None else int(data[0])
