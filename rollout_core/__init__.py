@@ -8,21 +8,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rollout_core.api import compare, load, summarize
+    from rollout_core.api.checkpoints import compare, summarize
+    from rollout_core.api.loading import load
     from rollout_core.dump import Dump
     from rollout_core.episode import Episode, Message
     from rollout_core.errors import LensError
 
 __all__ = ["Dump", "Episode", "LensError", "Message", "compare", "load", "summarize"]
 
-_HOMES = {"Dump": "dump", "Episode": "episode", "Message": "episode", "LensError": "errors"}
+_HOMES = {
+    "Dump": "dump",
+    "Episode": "episode",
+    "Message": "episode",
+    "LensError": "errors",
+    "compare": "api.checkpoints",
+    "load": "api.loading",
+    "summarize": "api.checkpoints",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that a command loads only what it needs."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

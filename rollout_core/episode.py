@@ -45,8 +45,9 @@ class Turn(NamedTuple):
 
 @dataclass(slots=True, kw_only=True)
 class Episode:
-    dump: str = ""  # with `index`, the stable identity: the path relative to the folder opened
+    dump: str = ""  # the path relative to the folder opened
     index: int = 0  # position among the dump's episodes
+    key: str = ""  # the lasting identity: 32 hex digits of a hash of what the file says about it
     run: str = ""
     step: int | None = None
     env: str | None = None
@@ -56,6 +57,8 @@ class Episode:
     success_source: SuccessSource | None = None
     reward: float | None = None  # the environment's return where it is recorded, else `score`
     score: float | None = None  # what the trainer saw, penalties and normalisation included
+    error: str | None = None  # what went wrong around the model, such as a time-out or a crashed sandbox
+    truncated: bool | None = None  # whether a limit on length or turns ended it
     turns: int | None = None  # model turns
     messages: Sequence[Message] = ()
     turn_records: Sequence[Turn] = ()  # empty, or one for each assistant message

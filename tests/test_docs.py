@@ -9,8 +9,8 @@ import pytest
 import rollout_core
 from rollout_core.cli.commands import serve
 from rollout_core.cli.main import COMMANDS
+from rollout_core.formats import reading as formats
 from rollout_core.probe.demo import write_demo
-from rollout_core.readers import formats
 from tests.support.dumps import write_lines
 
 CHECKOUT = Path(__file__).parents[1]

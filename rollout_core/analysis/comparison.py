@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from rollout_core import stats
 from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric, values_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import NONE, Checkpoint, Floats, Ints
 from rollout_core.errors import LensError
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import NONE, Checkpoint, Floats, Ints
 
 
 class Sample(NamedTuple):

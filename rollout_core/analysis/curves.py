@@ -8,8 +8,8 @@ import numpy as np
 from rollout_core import stats
 from rollout_core.analysis.metrics import Metric, refined, values_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint, Floats, positions_by_code
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint, Floats, positions_by_code
 
 
 class Tally(NamedTuple):
@@ -105,7 +105,7 @@ def _recorded_curve(catalog: Catalog, metric: Metric, scope: Scope) -> Curve:
     """The trainer's own means, which have no interval. Several dumps are weighted by their episodes."""
     points = []
     for checkpoint in scope.checkpoints(catalog):
-        dumps = [dump.facts for dump in catalog.dumps_at(checkpoint) if metric.name in dump.facts.metrics]
+        dumps = [dump.info for dump in catalog.dumps_at(checkpoint) if metric.name in dump.info.metrics]
         if dumps:
             sizes = [facts.episodes for facts in dumps]
             value = float(np.average([facts.metrics[metric.name] for facts in dumps], weights=sizes))

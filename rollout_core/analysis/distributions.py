@@ -7,8 +7,8 @@ import numpy as np
 
 from rollout_core.analysis.metrics import Metric, values_of
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint, Floats
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint, Floats
 
 _MOST_BINS = 18
 _ROUNDING = 1e-6

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from rollout_core.analysis.recorded import mean_of_known
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.layout import natural_key
-from rollout_core.index.plan import PlacedDump
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.runs.layout import natural_key
+from rollout_core.runs.plan import PlacedDump
 from rollout_core.text import count_of, one_line
 
 _MOST_LINES_UNFOLDED = 60
@@ -46,7 +46,7 @@ def dump_totals(catalog: Catalog, name: str) -> DumpTotals:
         mean_of_known(success),
         int(np.isnan(success).sum()),
         mean_of_known(catalog.columns.reward[ids.start : ids.stop]),
-        dump.facts.rows_skipped if dump else 0,
+        dump.info.rows_skipped if dump else 0,
     )
 
 
@@ -56,7 +56,7 @@ def file_tree(catalog: Catalog, folder: str = "", wanted: str = "") -> Tree:
     dumps = [
         dump
         for dump in catalog.dumps
-        if dump.found.name.startswith(prefix) and wanted.casefold() in dump.found.name.casefold()
+        if dump.file.name.startswith(prefix) and wanted.casefold() in dump.file.name.casefold()
     ]
     lines = list(_lines(dumps, prefix, 0))
     at_depth, deepest = Counter(line.depth for line in lines), 0
@@ -77,15 +77,15 @@ def _lines(dumps: Sequence[PlacedDump], prefix: str, depth: int) -> Iterator[Lin
     """A folder with a single dump, or with a single folder, shares its line with it."""
     branches = defaultdict(list)
     for dump in dumps:
-        first, slash, _ = dump.found.name.removeprefix(prefix).partition("/")
+        first, slash, _ = dump.file.name.removeprefix(prefix).partition("/")
         branches[first + slash].append(dump)
     for branch in sorted(branches, key=natural_key):
         members = branches[branch]
         if len(members) == 1:
-            name = members[0].found.name
+            name = members[0].file.name
             yield Line(name, name.removeprefix(prefix), depth, False, members)
         else:
-            path = posixpath.commonpath([posixpath.dirname(dump.found.name) for dump in members])
+            path = posixpath.commonpath([posixpath.dirname(dump.file.name) for dump in members])
             yield Line(path, f"{path.removeprefix(prefix)}/", depth, True, members)
             yield from _lines(members, f"{path}/", depth + 1)
 
@@ -98,15 +98,15 @@ def _row(catalog: Catalog, line: Line, *, unfolded: bool) -> dict[str, Any]:
     return {
         "Name": _INDENT * line.depth + mark + one_line(line.label),
         "Path": line.path,
-        "Format": count_of(len(dumps), "dump") if line.is_folder else dumps[0].facts.format,
-        "Size": sum(dump.found.size for dump in dumps),
+        "Format": count_of(len(dumps), "dump") if line.is_folder else dumps[0].info.format,
+        "Size": sum(dump.file.size for dump in dumps),
         "Run": count_of(len(runs), "run") if len(runs) > 1 else dumps[0].run,
         "Step": steps_text(sorted({step for dump in dumps for step in dump.steps()})),
-        "Episodes": sum(dump.facts.episodes for dump in dumps),
+        "Episodes": sum(dump.info.episodes for dump in dumps),
         "Success": totals and totals.success_rate,
         "Unknown": totals and totals.unknown,
         "Reward": totals and totals.mean_reward,
-        "Rows skipped": sum(dump.facts.rows_skipped for dump in dumps),
+        "Rows skipped": sum(dump.info.rows_skipped for dump in dumps),
     }
 
 

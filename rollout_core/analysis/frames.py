@@ -107,7 +107,7 @@ def recorded_table(items: Sequence[Recorded]) -> Table:
             "Trainer's": item.theirs,
             "Ours": item.ours,
             "Check": None if item.ours is None else "⚠ disagrees" if item.disagrees else "agrees",
-            "Dump": item.dump.found.name,
+            "Dump": item.dump.file.name,
         }
         for item in items
     ]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from rollout_core.episode import Episode
-from rollout_core.readers.chat import response_length
-from rollout_core.readers.ragen_inference import recorded_rates
+from rollout_core.formats.dialects.chat import response_length
+from rollout_core.formats.ragen_inference import recorded_rates
 
 # What RAGEN records for each environment, and whether it is a share.
 _MEASURES = {

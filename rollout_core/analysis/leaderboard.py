@@ -9,8 +9,8 @@ from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric, values_of
 from rollout_core.analysis.passes import PASS_AT_K, pass_value, usual_group_size
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.summary import mean_of
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
 
 Standing = Literal["best", "tied with best", "below best", "not testable"]
 

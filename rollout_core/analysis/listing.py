@@ -12,19 +12,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rollout_core.analysis.scope import EVERYTHING, Scope, env_label
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Floats, Ints, Mask, field_numbers
 from rollout_core.errors import UsageError
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Floats, Ints, Mask, field_numbers
-from rollout_core.index.facts import Facts
-from rollout_core.index.layout import natural_key
-from rollout_core.index.rules import find_field, parse_condition
+from rollout_core.index.dump_info import DumpInfo
+from rollout_core.runs.layout import natural_key
+from rollout_core.runs.rules import find_field, parse_condition
 
 OUTCOMES = ("success", "failure", "unknown")
 MEASURES = ("reward", "score", "turns", "length")
 OWN_COLUMNS = ("index", "run", "step", "env", "outcome", *MEASURES)
 
 
-class Place(NamedTuple):
+class Selection(NamedTuple):
     """Where the episodes come from. An empty field sets no limit, and a wrong name matches nothing."""
 
     scope: Scope = EVERYTHING
@@ -82,7 +82,7 @@ def rows_of(catalog: Catalog, ids: Ints) -> list[Row]:
     return [
         Row(
             episode,
-            f"{catalog.dumps[columns.dump[episode]].found.name}:{columns.position[episode]}",
+            f"{catalog.dumps[columns.dump[episode]].file.name}:{columns.position[episode]}",
             int(columns.position[episode]),
             catalog.checkpoints[columns.checkpoint[episode]].run,
             catalog.checkpoints[columns.checkpoint[episode]].step,
@@ -108,7 +108,7 @@ def all_of(masks: Sequence[Mask]) -> Mask:
     return functools.reduce(np.logical_and, masks)
 
 
-def place_mask(catalog: Catalog, place: Place) -> Mask:
+def place_mask(catalog: Catalog, place: Selection) -> Mask:
     columns, mask = catalog.columns, place.scope.mask(catalog)
     if place.steps:
         at_step = np.array([str(checkpoint.step) in place.steps for checkpoint in catalog.checkpoints])
@@ -141,7 +141,7 @@ def outcomes_of(catalog: Catalog) -> list[str]:
 
 def condition_mask(catalog: Catalog, text: str) -> Mask:
     """Raises `UsageError` for a condition that cannot be read. An unknown value meets no condition."""
-    condition = parse_condition(text, [Facts(fields=catalog.fields | {"length": "number"})])
+    condition = parse_condition(text, [DumpInfo(fields=catalog.fields | {"length": "number"})])
     if isinstance(condition.target, str):
         mask: Mask = field_numbers(catalog.table, condition.field, condition.judge) == 1
     else:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core.analysis.curves import Curve, curve_of
-from rollout_core.analysis.listing import Place, place_mask
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Floats, Mask
-from rollout_core.index.search import Matches, Query, search
+from rollout_core.analysis.listing import Selection, place_mask
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Floats, Mask
+from rollout_core.catalog.search import Matches, Query, search
 from rollout_core.index.workers import Progress
 
 
@@ -18,7 +18,7 @@ class Search:
     """Equal whoever watches its progress, so that its result can be remembered."""
 
     query: Query
-    place: Place
+    place: Selection
     progress: Progress = field(default=lambda done, total: None, compare=False)
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Floats
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Floats
 
 
 class Metric(NamedTuple):
@@ -47,7 +47,7 @@ def refined(catalog: Catalog, metric: Metric) -> Metric:
 def available_metrics(catalog: Catalog, scope: Scope) -> list[Metric]:
     """The metrics that the scope has values for, beginning with the one to lead with."""
     mask, runs = scope.mask(catalog), set(scope.runs or catalog.runs)
-    dumps = [dump.facts for dump in catalog.dumps if dump.run in runs]
+    dumps = [dump.info for dump in catalog.dumps if dump.run in runs]
     columns = [metric for metric in _COLUMNS if not np.isnan(values_of(catalog, metric)[mask]).all()]
     fields = [
         Metric(f"Field: {name}", "field", name)

@@ -3,15 +3,15 @@
 import re
 from typing import NamedTuple
 
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.episodes import fetch_episode, open_dump
 from rollout_core.dataproto import Batch
 from rollout_core.episode import Episode
 from rollout_core.errors import LensError, ReadError
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.episodes import fetch_episode, open_dump
-from rollout_core.index.plan import PlacedDump
-from rollout_core.readers.tokens import lacks_response, row_tokens
-from rollout_core.readers.values import digest
+from rollout_core.formats.tokens import lacks_response, row_tokens
+from rollout_core.runs.plan import PlacedDump
 from rollout_core.text import count_of
+from rollout_core.values import digest
 
 _NAME = re.compile(r"(.+):([0-9]{1,18})(?:~([0-9a-f]+))?", re.DOTALL)
 _FINGERPRINT_LENGTH = 6
@@ -70,12 +70,12 @@ def open_episode(catalog: Catalog, episode_id: int) -> Opened:
 
 
 def batch_of(dump: PlacedDump) -> Batch | None:
-    if not (dump.facts.format or "").endswith("pickle"):
+    if not (dump.info.format or "").endswith("pickle"):
         return None
     # Tensors are read when asked for, so they would come from the new file and the text from the old.
-    if not dump.found.is_unchanged():
-        raise ReadError(f"{dump.found.name}: it has changed since it was indexed")
-    return open_dump(dump.found).reading.batch
+    if not dump.file.is_unchanged():
+        raise ReadError(f"{dump.file.name}: it has changed since it was indexed")
+    return open_dump(dump.file).reading.batch
 
 
 def _fingerprint(episode: Episode, batch: Batch | None) -> str:

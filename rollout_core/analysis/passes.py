@@ -8,8 +8,8 @@ import numpy as np
 from rollout_core import stats
 from rollout_core.analysis.curves import Tally, tallies
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint, Floats
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint, Floats
 
 PASS_AT_K, PASS_HAT_K, BEST_AT_K = "pass@k", "pass^k", "best@k (verl)"
 _ESTIMATORS: Mapping[str, Callable[[Floats, Floats, int], Floats]] = {

@@ -7,11 +7,11 @@ import numpy as np
 from rollout_core.analysis.comparison import Comparison, sample_of
 from rollout_core.analysis.metrics import SUCCESS, Metric, values_of
 from rollout_core.analysis.scope import Scope
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint, Floats, Ints
+from rollout_core.catalog.episodes import fetch_episodes
 from rollout_core.errors import ReadError
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint, Floats, Ints
-from rollout_core.index.episodes import fetch_episodes
-from rollout_core.readers.chat import opening
+from rollout_core.formats.dialects.chat import opening
 from rollout_core.text import shorten
 
 FATES = ("forgotten", "learned", "regained", "never solved", "always solved")

@@ -7,9 +7,9 @@ import numpy as np
 
 from rollout_core import stats
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import NONE, Floats, Ints
-from rollout_core.index.plan import PlacedDump
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import NONE, Floats, Ints
+from rollout_core.runs.plan import PlacedDump
 from rollout_core.text import number
 
 _TOLERANCE = 1e-3
@@ -29,7 +29,7 @@ class Recorded(NamedTuple):
         )
 
     def __str__(self) -> str:
-        claim = f"{self.dump.found.name} records {self.name} as {number(self.theirs)}"
+        claim = f"{self.dump.file.name} records {self.name} as {number(self.theirs)}"
         return f"{claim}, but its episodes give {number(self.ours)}"
 
 
@@ -41,7 +41,7 @@ def recorded_metrics(catalog: Catalog, scope: Scope, *, fields: bool = True) -> 
 
 
 def recorded_in(catalog: Catalog, dump: PlacedDump, *, fields: bool = True) -> list[Recorded]:
-    metrics = dump.facts.metrics.items()
+    metrics = dump.info.metrics.items()
     return [Recorded(dump, name, value, _ours(catalog, dump, name, fields)) for name, value in metrics]
 
 
@@ -52,17 +52,17 @@ def disagreements(catalog: Catalog, scope: Scope) -> list[str]:
 def _ours(catalog: Catalog, dump: PlacedDump, name: str, fields: bool) -> float | None:
     tag, _, measure = name.rpartition("/")
     field = name.removeprefix("avg_metrics.") if name.startswith("avg_metrics.") else measure
-    span, columns = catalog.ids_in(dump.found.name), catalog.columns
+    span, columns = catalog.ids_in(dump.file.name), catalog.columns
     if name in _MEAN_SCORES:
         return mean_of_known(columns.score[span.start : span.stop])
-    if name.startswith("avg_metrics.") and fields and field in dump.facts.fields:
+    if name.startswith("avg_metrics.") and fields and field in dump.info.fields:
         return mean_of_known(catalog.field(field)[span.start : span.stop])
     if tag not in catalog.envs or not measure.startswith(("success", "pass@", "num_actions")):
         return None
     ids = span.start + np.flatnonzero(columns.env[span.start : span.stop] == catalog.envs.index(tag))
     if measure == "success":
         return mean_of_known(columns.success[ids])
-    if measure == "num_actions" and fields and field in dump.facts.fields:
+    if measure == "num_actions" and fields and field in dump.info.fields:
         return mean_of_known(catalog.field(field)[ids])
     k = measure.removeprefix("pass@")
     return _pass_at(catalog, ids, int(k)) if k.isdecimal() and len(k) < 6 and int(k) else None

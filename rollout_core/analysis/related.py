@@ -7,10 +7,10 @@ import numpy as np
 
 from rollout_core.analysis.listing import known
 from rollout_core.analysis.opened import batch_of
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import NONE, Checkpoint, Floats, Ints, positions_by_code
 from rollout_core.dataproto import Batch
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import NONE, Checkpoint, Floats, Ints, positions_by_code
-from rollout_core.readers.tokens import row_tokens
+from rollout_core.formats.tokens import row_tokens
 
 GRPO_EPSILON = 1e-6  # as in verl
 _TENSOR = "advantages"
@@ -40,7 +40,7 @@ def group_of(catalog: Catalog, episode_id: int) -> Group | None:
     if columns.group[episode_id] == NONE:
         return None
     dump = catalog.dumps[columns.dump[episode_id]]
-    within = catalog.ids_in(dump.found.name)
+    within = catalog.ids_in(dump.file.name)
     ids = within.start + np.flatnonzero(
         columns.group[within.start : within.stop] == columns.group[episode_id]
     )
@@ -49,7 +49,7 @@ def group_of(catalog: Catalog, episode_id: int) -> Group | None:
         rows = (catalog.table["rows"][episode].as_py() for episode in ids.tolist())
         return Group(ids, np.array([_recorded(batch, own) for own in rows]), "tensor")
     for name in _FIELDS:
-        if dump.facts.fields.get(name, "text") != "text":
+        if dump.info.fields.get(name, "text") != "text":
             return Group(ids, catalog.field(name)[ids], "field")
     if np.isnan(columns.score[ids]).all():
         return Group(ids, grpo_advantages(columns.reward[ids]), "reward")

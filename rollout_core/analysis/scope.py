@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint, Ints, Mask
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint, Ints, Mask
 
 NO_ENV = "(no environment)"
 _STEPLESS = "Dumps without steps"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rollout_core.analysis.comparison import Comparison, compare_checkpoints
 from rollout_core.analysis.wording import listed
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import LensError, UsageError
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint
 
 _STEPS_LISTED = 20
 

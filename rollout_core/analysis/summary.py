@@ -5,8 +5,8 @@ from typing import Any
 from rollout_core.analysis.curves import Tally, tallies
 from rollout_core.analysis.passes import BEST_AT_K, PASS_AT_K, PASS_HAT_K, pass_values, usual_group_size
 from rollout_core.analysis.scope import EVERYTHING, Scope
-from rollout_core.index.catalog import Catalog
-from rollout_core.readers.ragen_inference import recorded_rates
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.formats.ragen_inference import recorded_rates
 
 
 def summarize(catalog: Catalog, scope: Scope = EVERYTHING, *, by_env: bool = False) -> list[dict[str, Any]]:
@@ -23,7 +23,7 @@ def summarize(catalog: Catalog, scope: Scope = EVERYTHING, *, by_env: bool = Fal
 def _row(catalog: Catalog, success: Tally, reward: Tally, score: Tally, turns: Tally) -> dict[str, Any]:
     rate, mean_reward = success.estimate(rate=True), reward.estimate(rate=False)
     dumps = catalog.dumps_at(success.checkpoint)
-    recorded = recorded_rates(dumps[0].facts.metrics) if len(dumps) == 1 else {}
+    recorded = recorded_rates(dumps[0].info.metrics) if len(dumps) == 1 else {}
     return {
         "run": success.checkpoint.run,
         "step": success.checkpoint.step,

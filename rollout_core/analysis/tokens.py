@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollout_core.index.columns import Floats
-from rollout_core.readers.tokens import Tokens
+from rollout_core.catalog.columns import Floats
+from rollout_core.formats.tokens import Tokens
 
 # By verl's and RAGEN's tensor names, in the order offered. Other tensors follow under their own names.
 _MEANINGS = MappingProxyType(

@@ -6,9 +6,9 @@ from typing import Any
 
 from rollout_core.analysis.comparison import Comparison
 from rollout_core.analysis.leaderboard import Leaderboard
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint
-from rollout_core.readers.ragen_inference import recorded_rates
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
+from rollout_core.formats.ragen_inference import recorded_rates
 from rollout_core.stats import Estimate
 from rollout_core.text import UNKNOWN, count_of, number, percent
 
@@ -162,12 +162,12 @@ def _gap_notes(catalog: Catalog, chosen: set[str]) -> list[str]:
     unjudged = [
         dump
         for dump in catalog.dumps
-        if dump.run in chosen and not (dump.facts.recorded or dump.facts.inferred or dump.rule.condition)
+        if dump.run in chosen and not (dump.info.recorded or dump.info.inferred or dump.rule.condition)
     ]
-    if len(unjudged) == 1 and (rates := recorded_rates(unjudged[0].facts.metrics)):
+    if len(unjudged) == 1 and (rates := recorded_rates(unjudged[0].info.metrics)):
         listing = ", ".join(f"{env} {percent(rate)}" for env, rate in rates.items())
-        notes.append(f"The trainer recorded {listing} for {unjudged[0].found.name}.")
-    elif any(recorded_rates(dump.facts.metrics) for dump in unjudged):
+        notes.append(f"The trainer recorded {listing} for {unjudged[0].file.name}.")
+    elif any(recorded_rates(dump.info.metrics) for dump in unjudged):
         notes.append("Where success is unknown for each episode, the trainer's recorded rates still hold.")
     if blind := catalog.runs_without_groups() & chosen:
         notes.append(

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from rollout_core.catalog.direct import require_dumps
 from rollout_core.cli.output import console, warn
-from rollout_core.index.direct import require_dumps
-from rollout_core.index.plan import Choices
+from rollout_core.runs.plan import Choices
 
 if TYPE_CHECKING:
-    from rollout_core.index.catalog import Catalog
+    from rollout_core.catalog.catalog import Catalog
     from rollout_core.index.workers import Progress
 
 PATH_HELP = "a dump, or a folder that holds dumps"
@@ -42,7 +42,7 @@ def choices_of(args: Namespace) -> Choices:
 
 def open_path(path: str, args: Namespace, meanwhile: Callable[[], object] = lambda: None) -> "Catalog":
     """Index a path, and warn of all that could not be read. `meanwhile` is called as the workers work."""
-    from rollout_core.index.catalog import open_catalog
+    from rollout_core.catalog.catalog import open_catalog
 
     def progress(done: int, total: int) -> None:
         draw(done, total)

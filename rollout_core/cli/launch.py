@@ -9,7 +9,7 @@ from rollout_core.cli.dump_options import add_dump_options, add_tokenizer_option
 from rollout_core.cli.environment_options import add_environment_options
 from rollout_core.cli.main import Parser
 from rollout_core.index.discovery import Root, roots_of
-from rollout_core.index.plan import Choices
+from rollout_core.runs.plan import Choices
 
 
 class Launch(NamedTuple):

@@ -20,9 +20,9 @@ import pyarrow.json
 import pyarrow.parquet as pq
 
 from rollout_core.errors import UsageError
-from rollout_core.index.discovery import Found
+from rollout_core.index.discovery import DumpFile
 from rollout_core.paths import cache_folder
-from rollout_core.readers.values import as_number, digest
+from rollout_core.values import as_number, digest
 
 DEFAULT_LIMIT_MB = 4000
 _BATCH_BYTES = 2**24
@@ -54,7 +54,7 @@ class EntryWriter:
         if len(self._lines) > _BATCH_BYTES:
             self._flush()
 
-    def finish(self, found: Found, header: Any = None) -> bytes:
+    def finish(self, found: DumpFile, header: Any = None) -> bytes:
         self._flush()
         self._writer.add_key_value_metadata(
             {"header": json.dumps(header), "signature": _signature(found), "seal": _SEAL + _BLANK}
@@ -85,7 +85,7 @@ def header_of(entry: pq.ParquetFile) -> Any:
     return json.loads(entry.metadata.metadata[b"header"])
 
 
-def load(found: Found, kind: str) -> bytes | None:
+def load(found: DumpFile, kind: str) -> bytes | None:
     path = _path(found, kind)
     try:
         data = path.read_bytes()
@@ -101,7 +101,7 @@ def load(found: Found, kind: str) -> bytes | None:
     return data
 
 
-def stored_size(found: Found, kind: str) -> int | None:
+def stored_size(found: DumpFile, kind: str) -> int | None:
     """Of the entry that is there, which may be stale."""
     try:
         return _path(found, kind).stat().st_size
@@ -109,7 +109,7 @@ def stored_size(found: Found, kind: str) -> int | None:
         return None
 
 
-def save(found: Found, kind: str, data: bytes) -> None:
+def save(found: DumpFile, kind: str, data: bytes) -> None:
     """A full or read-only cache costs time on the next run and nothing else, so failing is silent."""
     path = _path(found, kind)
     with contextlib.suppress(OSError):
@@ -145,11 +145,11 @@ def _folder() -> Path:
     return cache_folder() / "index"
 
 
-def _path(found: Found, kind: str) -> Path:
+def _path(found: DumpFile, kind: str) -> Path:
     return _folder() / f"{digest(os.fsencode(found.path))}.{kind}.parquet"
 
 
-def _signature(found: Found) -> bytes:
+def _signature(found: DumpFile) -> bytes:
     return b"rollout-lens-source:" + digest(os.fsencode(found.path), found.signature).encode()
 
 

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rollout_core.errors import ReadError
+from rollout_core.formats.reading import DumpReader
 from rollout_core.index import cache
-from rollout_core.index.discovery import Found
-from rollout_core.readers.formats import Reading
+from rollout_core.index.discovery import DumpFile
 
 
 def derived_entry(
-    found: Found, kind: str, schema: pa.Schema, rows_of: Callable[[Reading], Iterable[dict[str, Any]]]
+    found: DumpFile, kind: str, schema: pa.Schema, rows_of: Callable[[DumpReader], Iterable[dict[str, Any]]]
 ) -> pq.ParquetFile:
     """The cached entry of this `kind`, or a new one. A change to `rows_of` needs a new `kind`."""
     data = cache.load(found, kind)

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rollout_core.errors import UsageError
+from rollout_core.formats.reading import READER_VERSION, DumpReader
+from rollout_core.formats.shop_trace import is_trace
+from rollout_core.formats.source import cause_of
+from rollout_core.formats.verifiers import METADATA
 from rollout_core.paths import cache_folder
-from rollout_core.readers.formats import READER_VERSION, Reading
-from rollout_core.readers.shop_trace import is_trace
-from rollout_core.readers.source import cause_of
-from rollout_core.readers.values import digest
-from rollout_core.readers.verifiers import METADATA
+from rollout_core.values import digest
 
 # Dumps are told by their content, since verl's may have any name. These are never dumps, and are not opened.
 _OTHER_ENDINGS = tuple(
@@ -31,7 +31,7 @@ class Root(NamedTuple):
     prefix: str = ""
 
 
-class Found(NamedTuple):
+class DumpFile(NamedTuple):
     """A file that may be a dump, or a folder of one-episode files."""
 
     name: str  # the stable identity: the root's prefix, then `relative`
@@ -43,8 +43,8 @@ class Found(NamedTuple):
     signature: str  # changes whenever what would be read from it may have changed
     members: tuple[Path, ...] = ()
 
-    def read(self, only: Sequence[int] | None = None) -> Reading:
-        return Reading(self.path, self.members, only)
+    def read(self, only: Sequence[int] | None = None) -> DumpReader:
+        return DumpReader(self.path, self.members, only)
 
     def is_unchanged(self) -> bool:
         try:
@@ -60,8 +60,8 @@ class Skipped(NamedTuple):
     harmless: bool = False  # nothing is missing because of it
 
 
-class Scan(NamedTuple):
-    found: list[Found]
+class Listing(NamedTuple):
+    found: list[DumpFile]
     skipped: list[Skipped]
 
 
@@ -85,7 +85,7 @@ def roots_of(paths: Iterable[str | os.PathLike[str]]) -> tuple[Root, ...]:
     )
 
 
-def scan(roots: Sequence[Root], *, follow_symlinks: bool = False) -> Scan:
+def scan(roots: Sequence[Root], *, follow_symlinks: bool = False) -> Listing:
     walk = _Walk(roots, follow_symlinks)
     for root in roots:
         walk.visit(root)
@@ -99,12 +99,12 @@ def scan(roots: Sequence[Root], *, follow_symlinks: bool = False) -> Scan:
         found.append(
             item if repeats[item.name] == 1 else item._replace(name=f"{item.name} ({repeats[item.name]})")
         )
-    return Scan(sorted(found, key=lambda item: item.name), walk.skipped)
+    return Listing(sorted(found, key=lambda item: item.name), walk.skipped)
 
 
 class _Walk:
     def __init__(self, roots: Sequence[Root], follow_symlinks: bool) -> None:
-        self.found: list[Found] = []
+        self.found: list[DumpFile] = []
         self.skipped: list[Skipped] = []
         self.links: list[tuple[Root, Path, str]] = []
         self._roots = roots
@@ -196,7 +196,7 @@ class _Walk:
             self._seen.add(path)
             size, modified = sum(s.st_size for s in statuses), max(s.st_mtime for s in statuses)
             name, signature = _full_name(root, relative), _signature(path, members, statuses)
-            self.found.append(Found(name, root, _name(relative), path, size, modified, signature, members))
+            self.found.append(DumpFile(name, root, _name(relative), path, size, modified, signature, members))
 
     def _skip(self, root: Root, relative: str, cause: str, *, harmless: bool = False) -> None:
         self.skipped.append(Skipped(_full_name(root, relative), cause, harmless))

@@ -1,4 +1,4 @@
-"""A file's index entry: its facts, and one row of scalars for each episode, as the file says them."""
+"""A file's index entry: its info, and one row of scalars for each episode, as the file says them."""
 
 from dataclasses import asdict
 from typing import NamedTuple
@@ -6,11 +6,11 @@ from typing import NamedTuple
 import orjson
 import pyarrow as pa
 
+from rollout_core.formats.dialects.chat import response_length
 from rollout_core.garbage import collector_paused
 from rollout_core.index import cache
-from rollout_core.index.discovery import Found
-from rollout_core.index.facts import Facts, Survey
-from rollout_core.readers.chat import response_length
+from rollout_core.index.discovery import DumpFile
+from rollout_core.index.dump_info import DumpInfo, DumpSurvey
 
 KIND = "scalars"
 SCHEMA = pa.schema(
@@ -31,23 +31,23 @@ SCHEMA = pa.schema(
 
 
 class Entry(NamedTuple):
-    found: Found
-    facts: Facts
+    file: DumpFile
+    info: DumpInfo
     table: pa.Table | None = None  # None where it has no episodes
 
     @classmethod
-    def from_bytes(cls, found: Found, data: bytes) -> "Entry":
+    def from_bytes(cls, found: DumpFile, data: bytes) -> "Entry":
         file = cache.open_entry(data)
         # Group by group, since reading the whole at once needs more than twice the memory.
         groups = [file.read_row_group(group, use_threads=False) for group in range(file.num_row_groups)]
         return cls(
-            found, Facts.from_json(cache.header_of(file)), pa.concat_tables(groups) if groups else None
+            found, DumpInfo.from_json(cache.header_of(file)), pa.concat_tables(groups) if groups else None
         )
 
 
-def index_file(found: Found) -> bytes:
+def index_file(found: DumpFile) -> bytes:
     """Read a file, and save its entry to the cache if that can be done."""
-    writer, survey = cache.EntryWriter(SCHEMA), Survey(found, detailed=False)
+    writer, survey = cache.EntryWriter(SCHEMA), DumpSurvey(found, detailed=False)
     with collector_paused():
         for episode, fields in survey:
             writer.add(
@@ -65,10 +65,10 @@ def index_file(found: Found) -> bytes:
                     "fields": orjson.dumps(fields).decode(),
                 }
             )
-        facts = survey.facts
+        info = survey.info
         del survey
-    data = (cache.EntryWriter(SCHEMA) if facts.failure else writer).finish(found, asdict(facts))
+    data = (cache.EntryWriter(SCHEMA) if info.failure else writer).finish(found, asdict(info))
     # The cause may lie outside the file, as with a network fault or a lack of memory.
-    if facts.failure != "unreadable":
+    if info.failure != "unreadable":
         cache.save(found, KIND, data)
     return data

@@ -6,22 +6,18 @@ from typing import NamedTuple
 
 from rollout_core.errors import ReadError
 from rollout_core.index import cache
-from rollout_core.index.discovery import Found, Root, Skipped, scan
+from rollout_core.index.discovery import DumpFile, Root, Skipped, scan
+from rollout_core.index.dump_info import DumpInfo
 from rollout_core.index.entry import KIND, Entry, index_file
-from rollout_core.index.facts import Facts
-from rollout_core.index.plan import Choices, Plan, make_plan
 from rollout_core.index.workers import Progress, map_files
 
 
-class Contents(NamedTuple):
+class LibraryContents(NamedTuple):
     """A library at one moment."""
 
     version: int  # rises with every change
     entries: tuple[Entry, ...]
     skipped: tuple[Skipped, ...]
-
-    def plan(self, choices: Choices) -> Plan:
-        return make_plan([(entry.found, entry.facts) for entry in self.entries], self.skipped, choices)
 
 
 class Library:
@@ -38,10 +34,10 @@ class Library:
     def version(self) -> int:
         return self._version
 
-    def contents(self) -> Contents:
+    def contents(self) -> LibraryContents:
         with self._changing:
             entries = tuple(self._entries[name] for name in sorted(self._entries))
-            return Contents(self._version, entries, self._skipped)
+            return LibraryContents(self._version, entries, self._skipped)
 
     def refresh(self, progress: Progress = lambda done, total: None) -> None:
         """Read whatever is new or has changed. `contents` fills in meanwhile."""
@@ -49,9 +45,9 @@ class Library:
             found, skipped = scan(self.roots, follow_symlinks=self._follow_symlinks)
             self._keep_only({file.name for file in found}, tuple(skipped))
             changed = [
-                file for file in found if (old := self._entries.get(file.name)) is None or old.found != file
+                file for file in found if (old := self._entries.get(file.name)) is None or old.file != file
             ]
-            unread: list[Found] = []
+            unread: list[DumpFile] = []
             for position, file in enumerate(changed):
                 if (data := cache.load(file, KIND)) is None:
                     unread.append(file)
@@ -62,7 +58,7 @@ class Library:
                 map_files(index_file, unread), len(changed) - len(unread) + 1
             ):
                 if isinstance(result, ReadError):
-                    self._put(Entry(file, Facts.of_failure(result)))
+                    self._put(Entry(file, DumpInfo.of_failure(result)))
                 else:
                     self._put(Entry.from_bytes(file, result))
                 progress(done, len(changed))
@@ -78,5 +74,5 @@ class Library:
 
     def _put(self, entry: Entry) -> None:
         with self._changing:
-            self._entries[entry.found.name] = entry
+            self._entries[entry.file.name] = entry
             self._version += 1

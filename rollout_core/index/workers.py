@@ -12,7 +12,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExec
 from typing import TypeVar
 
 from rollout_core.errors import ReadError
-from rollout_core.index.discovery import Found
+from rollout_core.index.discovery import DumpFile
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]  # files done, and files in all
@@ -23,10 +23,10 @@ _TRIES_ALONE = 2
 
 
 def map_files(
-    work: Callable[[Found], Result],
-    files: Sequence[Found],
-    cost: Callable[[Found], int] = lambda file: file.size,
-) -> Iterator[tuple[Found, Result | ReadError]]:
+    work: Callable[[DumpFile], Result],
+    files: Sequence[DumpFile],
+    cost: Callable[[DumpFile], int] = lambda file: file.size,
+) -> Iterator[tuple[DumpFile, Result | ReadError]]:
     """Each file with its result, in the order of finishing. `work` must be picklable.
 
     `cost` is the bytes that it reads for a file. Starting processes takes longer than reading a few.
@@ -47,14 +47,14 @@ def map_files(
         yield from ((file, _alone(work, file)) for file in suspects)
 
 
-def _alone(work: Callable[[Found], Result], file: Found) -> Result | ReadError:
+def _alone(work: Callable[[DumpFile], Result], file: DumpFile) -> Result | ReadError:
     for _ in range(_TRIES_ALONE):
         for _, result in list(_until_broken(work, [file], 1)):
             return result
     return ReadError("the process that was reading it died, perhaps for lack of memory")
 
 
-def _attempt(work: Callable[[Found], Result], file: Found) -> Result | ReadError:
+def _attempt(work: Callable[[DumpFile], Result], file: DumpFile) -> Result | ReadError:
     try:
         return work(file)
     except ReadError as error:
@@ -62,10 +62,10 @@ def _attempt(work: Callable[[Found], Result], file: Found) -> Result | ReadError
 
 
 def _until_broken(
-    work: Callable[[Found], Result], files: Sequence[Found], workers: int
-) -> Iterator[tuple[Found, Result | ReadError]]:
+    work: Callable[[DumpFile], Result], files: Sequence[DumpFile], workers: int
+) -> Iterator[tuple[DumpFile, Result | ReadError]]:
     executor = _executor(workers)
-    futures: dict[Future[Result | ReadError], Found] = {}
+    futures: dict[Future[Result | ReadError], DumpFile] = {}
     try:
         for file in files:
             futures[executor.submit(_attempt, work, file)] = file

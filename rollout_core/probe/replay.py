@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from rollout_core.envs.protocol import Environment, EnvSpec
 from rollout_core.errors import ReadError
+from rollout_core.formats.probe import VERSION_KEY, check_version
 from rollout_core.probe.record import Problem
 from rollout_core.probe.runner import Playthrough, build
 from rollout_core.probe.saved import to_row
-from rollout_core.readers.probe import VERSION_KEY, check_version
 
 Row = Mapping[str, Any]
 

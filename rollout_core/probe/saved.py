@@ -13,8 +13,8 @@ from typing import Any
 
 from rollout_core.episode import Message
 from rollout_core.errors import LensError
+from rollout_core.formats.probe import VERSION, VERSION_KEY
 from rollout_core.probe.record import Record
-from rollout_core.readers.probe import VERSION, VERSION_KEY
 
 
 def to_row(record: Record) -> dict[str, Any]:

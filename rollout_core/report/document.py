@@ -17,12 +17,12 @@ from rollout_core.analysis.leaderboard import leaderboard
 from rollout_core.analysis.metrics import REWARD, SUCCESS, values_of
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import Scope
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
+from rollout_core.catalog.episodes import fetch_episode
 from rollout_core.errors import LensError, ReadError
 from rollout_core.figures.curves import curve_figures
 from rollout_core.figures.style import run_pens
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint
-from rollout_core.index.episodes import fetch_episode
 from rollout_core.report.parts import bullets, escaped, figure_html, table_html
 from rollout_core.text import count_of, number
 from rollout_core.transcript.html import episode_html, stylesheet

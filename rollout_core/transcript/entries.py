@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rollout_core.episode import Episode, Message, Turn
-from rollout_core.readers.chat import model_turns, size_of
+from rollout_core.formats.dialects.chat import model_turns, size_of
 
 LONGEST_TEXT = 30_000  # characters shown of one text before it is cut
 _PAGE_MESSAGES = 100

@@ -6,9 +6,9 @@ from typing import Any
 
 from rollout_core.dataproto import plain
 from rollout_core.episode import Episode
-from rollout_core.readers.values import as_mapping
 from rollout_core.text import count_of, number, shorten
 from rollout_core.transcript.markup import element, fold, label, verbatim
+from rollout_core.values import as_mapping
 
 # Fields that explain an outcome, under the names that the formats give them.
 _EXPLAINING = (

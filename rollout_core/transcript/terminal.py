@@ -5,7 +5,7 @@ from itertools import count
 from typing import NamedTuple
 
 from rollout_core.episode import Episode, Message, Turn
-from rollout_core.readers.chat import as_text, model_turns
+from rollout_core.formats.dialects.chat import as_text, model_turns
 from rollout_core.text import count_of, number, one_line, printable, shorten
 from rollout_core.transcript.entries import entries_of
 

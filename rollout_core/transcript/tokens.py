@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rollout_core.analysis.listing import known
 from rollout_core.analysis.tokens import Series
-from rollout_core.readers.tokens import Tokens
+from rollout_core.formats.tokens import Tokens
 from rollout_core.transcript.header import short_number
 from rollout_core.transcript.markup import element, verbatim
 

@@ -7,8 +7,8 @@ import streamlit as st
 
 from rollout_core.analysis.distributions import Distribution
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.ui.view import View
 
 Parameters = dict[str, str | Sequence[str]]
@@ -57,4 +57,4 @@ def side_by_side(catalog: Catalog, pair: tuple[int, int]) -> Parameters:
 def episode_name(catalog: Catalog, episode_id: int) -> str:
     """`<dump>:<index>`, which outlasts the catalog as an id does not."""
     dump = catalog.dumps[int(catalog.columns.dump[episode_id])]
-    return f"{dump.found.name}:{catalog.columns.position[episode_id]}"
+    return f"{dump.file.name}:{catalog.columns.position[episode_id]}"

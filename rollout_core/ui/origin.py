@@ -39,5 +39,5 @@ def _explain_emptiness(view: View) -> None:
         "Turn on Follow in the sidebar to see dumps as they arrive, or upload one under Files"
         + (", or open another folder in the sidebar." if on_loopback() else "."),
     )
-    unused = [file for file in view.catalog.plan.unused if file.found or not file.harmless]
+    unused = [file for file in view.catalog.plan.unused if file.file or not file.harmless]
     notices.warning(*(f"{file.name}: {file.cause}" for file in unused[:_CAUSES_SHOWN]))

@@ -5,7 +5,7 @@ import fnmatch
 import streamlit as st
 
 from rollout_core.analysis.scope import Scope, env_label
-from rollout_core.index.catalog import Catalog
+from rollout_core.catalog.catalog import Catalog
 from rollout_core.text import count_of
 from rollout_core.ui import notices, url
 from rollout_core.ui.view import View

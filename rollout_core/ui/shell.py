@@ -7,7 +7,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from rollout_core.errors import LensError, UsageError
 from rollout_core.index.discovery import Root
-from rollout_core.index.plan import Choices
+from rollout_core.runs.plan import Choices
 from rollout_core.text import count_of
 from rollout_core.ui import folders, notices, sidebar
 from rollout_core.ui.server import launch
@@ -18,6 +18,7 @@ _HERE = Path(__file__).parent
 _PAGES = {
     "compare": "show_chart",
     "episodes": "forum",
+    "behaviour": "troubleshoot",
     "health": "monitor_heart",
     "files": "folder_open",
     "environments": "extension",
@@ -39,6 +40,7 @@ def show_app(pages: Path) -> None:
                 pages / f"{name}.py", title=name.title(), icon=f":material/{icon}:", default=name == "compare"
             )
             for name, icon in _PAGES.items()
+            if (pages / f"{name}.py").exists()
         ],
         position="top",
     )

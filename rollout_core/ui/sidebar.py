@@ -7,10 +7,10 @@ import streamlit as st
 from rollout_core.cli.launch import Launch
 from rollout_core.errors import UsageError
 from rollout_core.index.discovery import Root, roots_of
-from rollout_core.index.plan import Choices
-from rollout_core.readers.values import digest
+from rollout_core.runs.plan import Choices
 from rollout_core.ui import notices
 from rollout_core.ui.server import on_loopback
+from rollout_core.values import digest
 
 _FOLDERS_KEPT = 64
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from rollout_core.catalog.catalog import Catalog
 from rollout_core.cli.launch import Launch
 from rollout_core.figures.style import Pen, run_pens
-from rollout_core.index.catalog import Catalog
 from rollout_core.ui.workspace import Snapshot, Workspace
 
 _KEY = "view"

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
-from rollout_core.index.catalog import Catalog
+from rollout_core.catalog.catalog import Catalog
 from rollout_core.index.discovery import Root
 from rollout_core.index.library import Library
-from rollout_core.index.plan import Choices
+from rollout_core.runs.plan import Choices
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

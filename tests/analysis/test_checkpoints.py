@@ -10,8 +10,8 @@ from rollout_core.analysis.passes import PASS_AT_K, pass_curves
 from rollout_core.analysis.problems import FATES, problem_map, prompts_of, turning_pair
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import EVERYTHING, Scope
-from rollout_core.index.catalog import open_catalog
-from rollout_core.index.plan import Choices
+from rollout_core.catalog.catalog import open_catalog
+from rollout_core.runs.plan import Choices
 from tests.support.dumps import ragen_messages, verl_row, write_lines, write_ragen, write_scores
 
 

@@ -1,8 +1,8 @@
 import pandas as pd
 
 from rollout_core.analysis.file_tree import file_tree
-from rollout_core.index.catalog import open_catalog
-from rollout_core.index.plan import Choices
+from rollout_core.catalog.catalog import open_catalog
+from rollout_core.runs.plan import Choices
 from tests.support.dumps import write_scores
 
 

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 from rollout_core.analysis import listing
-from rollout_core.analysis.listing import Place
+from rollout_core.analysis.listing import Selection
 from rollout_core.analysis.matches import Search, Searched, matching_share, run_search
 from rollout_core.analysis.opened import StaleLinkError, open_named
 from rollout_core.analysis.related import attempts_at, group_of, grpo_advantages
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.tokens import series_of
+from rollout_core.catalog.catalog import open_catalog
+from rollout_core.catalog.search import Query
 from rollout_core.errors import ReadError, UsageError
-from rollout_core.index.catalog import open_catalog
-from rollout_core.index.plan import Choices
-from rollout_core.index.search import Query
-from rollout_core.readers.tokens import row_tokens
+from rollout_core.formats.tokens import row_tokens
+from rollout_core.runs.plan import Choices
 from tests.support.dumps import verl_row, write_lines, write_scores
 from tests.support.tokens import write_id_dump
 
@@ -40,11 +40,11 @@ def ids(mask):
 @pytest.mark.parametrize(
     ("place", "expected"),
     [
-        (Place(Scope(("a",)), ("2",)), [0, 1, 2]),
-        (Place(steps=("10", "7")), [3]),
-        (Place(dump="a/10.jsonl"), [3]),
-        (Place(dump="gone.jsonl"), []),
-        (Place(problem="unheard of"), []),
+        (Selection(Scope(("a",)), ("2",)), [0, 1, 2]),
+        (Selection(steps=("10", "7")), [3]),
+        (Selection(dump="a/10.jsonl"), [3]),
+        (Selection(dump="gone.jsonl"), []),
+        (Selection(problem="unheard of"), []),
     ],
 )
 def test_places(catalog, place, expected):
@@ -87,7 +87,10 @@ def test_orders_put_unknown_values_last(catalog, name, descending, expected):
 
 
 def test_a_list_is_its_order_narrowed_by_every_mask(catalog):
-    masks = [listing.place_mask(catalog, Place(steps=("2",))), listing.condition_mask(catalog, "reward > 0")]
+    masks = [
+        listing.place_mask(catalog, Selection(steps=("2",))),
+        listing.condition_mask(catalog, "reward > 0"),
+    ]
     found = listing.listing(catalog, masks, np.array([4, 3, 2, 1, 0]))
     assert [row.name for row in listing.rows_of(catalog, found.ids)] == [
         "b/2.jsonl:0",
@@ -99,7 +102,7 @@ def test_a_list_is_its_order_narrowed_by_every_mask(catalog):
 
 def test_a_search_reads_only_its_place_and_its_curve_counts_only_what_passes_the_filters(catalog):
     totals = []
-    job = Search(Query("tool"), Place(Scope(("a",))), lambda done, total: totals.append(total))
+    job = Search(Query("tool"), Selection(Scope(("a",))), lambda done, total: totals.append(total))
     among = listing.place_mask(catalog, job.place) & listing.condition_mask(catalog, "reward > 0")
     share = matching_share(catalog, Searched("", among, run_search(catalog, job).matched))
     assert (set(totals), share.matches, share.searched) == ({2}, 2, 3)

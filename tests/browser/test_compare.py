@@ -171,7 +171,8 @@ def counted_server(tmp_path):
     script = """
 import sys
 from rollout_core.cli.main import main
-from rollout_core.index import entry, library
+from rollout_core.index import entry
+from rollout_core.index import library
 
 library.index_file = lambda found: print("indexing", found.name, flush=True) or entry.index_file(found)
 main(sys.argv[1:])

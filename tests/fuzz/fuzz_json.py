@@ -14,8 +14,8 @@ import atheris
 import orjson
 
 with atheris.instrument_imports(include=["rollout_core.readers"]):
-    from rollout_core.readers.formats import Reading
-    from rollout_core.readers.values import scalar_fields
+    from rollout_core.formats.reading import DumpReader
+    from rollout_core.values import scalar_fields
 from rollout_core.dump import episode_record
 from rollout_core.errors import ReadError
 
@@ -45,7 +45,7 @@ answer messages prompt response input output""".split()  # noqa: SIM905
 def check(path: Path, data: bytes) -> None:
     path.write_bytes(data)
     try:
-        reading = Reading(path)
+        reading = DumpReader(path)
         for episode in reading.episodes():
             orjson.dumps([episode.step, episode.env, str(episode.group), scalar_fields(episode.fields)])
             json.dumps(episode_record(episode), allow_nan=False, ensure_ascii=False).encode()
@@ -77,6 +77,7 @@ def mutate(data: bytes, most: int, seed: int) -> bytes:
 
 def write_seeds(folder: Path) -> None:
     from tests.readers.test_json_rows import SAVED_AS
+
     from tests.support.dumps import sample_dumps
 
     folder.mkdir(parents=True, exist_ok=True)

@@ -4,14 +4,14 @@ import time
 
 import pytest
 
-from rollout_core.index.catalog import open_catalog
-from rollout_core.index.plan import Choices
+from rollout_core.catalog.catalog import open_catalog
+from rollout_core.runs.plan import Choices
 from tests.support.dumps import write_json, write_old_ragen, write_scores
 
 
 def survey(folder, **options):
     catalog = open_catalog([folder], Choices(), **options)
-    return [dump.found.name for dump in catalog.dumps], {
+    return [dump.file.name for dump in catalog.dumps], {
         f.name: (f.status, f.harmless) for f in catalog.plan.unused
     }
 

@@ -14,14 +14,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import rollout_core
+from rollout_core.catalog.catalog import Catalog, open_catalog
+from rollout_core.catalog.episodes import fetch_episode
+from rollout_core.catalog.search import Query, search
 from rollout_core.errors import ReadError
 from rollout_core.index import entry, library, workers
-from rollout_core.index.catalog import Catalog, open_catalog
 from rollout_core.index.discovery import roots_of, scan
-from rollout_core.index.episodes import fetch_episode
 from rollout_core.index.library import Library
-from rollout_core.index.plan import Choices
-from rollout_core.index.search import Query, search
+from rollout_core.runs.plan import Choices
 from tests.support.dumps import write_scores
 
 RATES = [0.25, 0.5, 0.75]
@@ -127,11 +127,11 @@ def test_the_limit_and_clearing(results, cache, cli, monkeypatch):
 
 
 def test_a_file_that_vanishes_or_changes_is_named_and_never_misread(results):
-    found = scan(roots_of([results])).found[0]
+    found = scan(roots_of([results])).file[0]
     catalog = open_catalog([results], Choices())
     (results / "1.jsonl").unlink()
     write_scores(results / "2.jsonl", [0, 0, 0, 0, 0])
-    assert entry.Entry.from_bytes(found, entry.index_file(found)).facts.cause == "it no longer exists"
+    assert entry.Entry.from_bytes(found, entry.index_file(found)).info.cause == "it no longer exists"
     for episode_id, message in ((0, "1.jsonl: it no longer exists"), (4, "2.jsonl: it has changed")):
         with pytest.raises(ReadError, match=message):
             fetch_episode(catalog, episode_id)
@@ -168,10 +168,11 @@ def test_a_dead_worker_costs_only_the_file_that_keeps_killing_it(results, thread
         write_scores(results / f"{step}.jsonl", [1])
     script = f"""
 import json, sys, threading
-from rollout_core.index import discovery, workers
+from rollout_core.index import discovery
+from rollout_core.index import workers
 from tests.index.test_library import deadly
 workers._WORTH_A_PROCESS, threading.active_count = 0, lambda: {threads}
-files = discovery.scan(discovery.roots_of([sys.argv[1]])).found
+files = discovery.scan(discovery.roots_of([sys.argv[1]])).file
 print(json.dumps([(file.name, str(result)) for file, result in workers.map_files(deadly, files)]))
 """
     run = subprocess.run(

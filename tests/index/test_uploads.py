@@ -2,10 +2,10 @@ import io
 
 import pytest
 
+from rollout_core.catalog.catalog import open_catalog
 from rollout_core.errors import LensError
-from rollout_core.index.catalog import open_catalog
-from rollout_core.index.plan import Choices
 from rollout_core.index.uploads import save_uploads
+from rollout_core.runs.plan import Choices
 from tests.support.dumps import write_scores
 
 NAMES = [

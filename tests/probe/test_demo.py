@@ -4,8 +4,8 @@ from statistics import fmean
 
 import pytest
 
+from rollout_core.formats.reading import DumpReader
 from rollout_core.probe.demo import DEMO_VERSION, write_demo
-from rollout_core.readers.formats import Reading
 
 STEPS = range(0, 160, 20)
 
@@ -18,7 +18,7 @@ def demo(tmp_path_factory):
 
 
 def episodes(demo, run, step):
-    return list(Reading(demo / run / f"step_{step}" / "rollouts.jsonl").episodes())
+    return list(DumpReader(demo / run / f"step_{step}" / "rollouts.jsonl").episodes())
 
 
 def all_fail_groups(checkpoint):

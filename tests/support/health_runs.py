@@ -4,8 +4,8 @@ import json
 
 from rollout_core.analysis.health import diagnose
 from rollout_core.analysis.scope import EVERYTHING
-from rollout_core.index.catalog import open_catalog
-from rollout_core.index.plan import Choices
+from rollout_core.catalog.catalog import open_catalog
+from rollout_core.runs.plan import Choices
 
 
 def write_step(folder, step, rows):

@@ -133,5 +133,5 @@ def test_every_dump_of_the_corpus_opens(corpus):
     for number, dump in enumerate(dumps):
         # Every dump's transcript, and the other tabs in turn, which keeps this quick.
         for tab in ("Transcript", TABS[1 + number % 6]):
-            visit(app, episode=f"{dump.found.name}:0", tab=tab)
-            assert "~" in str(app.query_params["episode"]), dump.found.name
+            visit(app, episode=f"{dump.file.name}:0", tab=tab)
+            assert "~" in str(app.query_params["episode"]), dump.file.name

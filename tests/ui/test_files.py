@@ -1,5 +1,6 @@
 import numpy as np
 
+from rollout_core.text import count_of
 from tests.support.dataproto_files import write_dataproto
 from tests.support.dumps import verl_row, write_lines, write_ragen, write_scores
 from tests.support.pages import run_page, text_of
@@ -17,14 +18,14 @@ def test_every_file_of_the_corpus_opens(corpus):
     plan = app.session_state["view"].catalog.plan
     assert len(plan.dumps) > 80
     for dump in plan.dumps:
-        is_pickle = dump.facts.format.endswith("pickle")
-        sections = ["Fields", *["Tensors", "Metadata"] * is_pickle, *["Metrics"] * bool(dump.facts.metrics)]
+        is_pickle = dump.info.format.endswith("pickle")
+        sections = ["Fields", *["Tensors", "Metadata"] * is_pickle, *["Metrics"] * bool(dump.info.metrics)]
         for section in sections:
-            visit(app, file=dump.found.name, section=section, tensor="responses")
+            visit(app, file=dump.file.name, section=section, tensor="responses")
             assert not any("lens-box lens-error" in element.proto.body for element in app.get("html"))
-            assert f"{dump.facts.episodes:,} episodes" in text_of(app)
+            assert count_of(dump.info.episodes, "episode") in text_of(app)
     for file in plan.unused:
-        if file.found:
+        if file.file:
             assert file.cause in text_of(visit(app, file=file.name, section="Tensors", tensor="responses"))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rollout_core.analysis.health.diagnosis import Diagnosis
 from rollout_core.analysis.health.signal import SignalCurve, Topic
 from rollout_core.analysis.wording import listed
-from rollout_core.index.layout import natural_key
+from rollout_core.runs.layout import natural_key
 
 _GROUPS = "scores for several rollouts of a problem"
 # What is absent when no signal's key begins with any of the prefixes, and what it needs.

@@ -7,10 +7,10 @@ import numpy as np
 
 from rollout_core.analysis.scope import Scope, env_label
 from rollout_core.analysis.wording import listed
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Floats, Ints, Mask, positions_by_code
-from rollout_core.index.measures import Marks, Measures
-from rollout_core.index.text_measures import BOXED, HASHES, TOOL_CALL
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Floats, Ints, Mask, positions_by_code
+from rollout_core.measures.measures import Marks, Measures
+from rollout_core.measures.text_measures import BOXED, HASHES, TOOL_CALL
 
 # A prompt that names one of these asks for it, even of a model that never obeys. Other tags in a prompt
 # may be optional, or the environment's own.

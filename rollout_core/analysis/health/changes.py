@@ -13,7 +13,7 @@ from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.signal import Signal, Values
 from rollout_core.analysis.metrics import Metric
 from rollout_core.analysis.wording import basis_text, value_text
-from rollout_core.index.columns import Checkpoint
+from rollout_core.catalog.columns import Checkpoint
 
 # A run's tests are corrected in three families, which share the 5%: its outcome, the signals from the
 # index, and those from the dumps. So no finding changes when the text has been read.

@@ -15,9 +15,9 @@ from rollout_core.analysis.health.signal import Finding, Signal, SignalCurve, To
 from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import listed
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Floats
 from rollout_core.errors import UsageError
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Floats
 from rollout_core.index.workers import Progress
 from rollout_core.stats import Estimate
 from rollout_core.text import shorten

@@ -7,10 +7,10 @@ import numpy as np
 
 from rollout_core.analysis.health.answer_format import Verdicts, judge_turns
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import NONE, Floats, Ints, Mask
-from rollout_core.index.measures import Measures, measure
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import NONE, Floats, Ints, Mask
 from rollout_core.index.workers import Progress
+from rollout_core.measures.measures import Measures, measure
 
 
 class Groups(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.signal import Signal, Values, Watch
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.facts import Facts
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.index.dump_info import DumpInfo
 
 _PART = re.compile(r"^parts\.|reward|score|penalty|bonus", re.IGNORECASE)
 # An answer key, working notes, another model's reward, an id, the whole reward, or the outcome.
@@ -25,7 +25,7 @@ _SETTING = re.compile(
 
 def field_signals(catalog: Catalog, runs: Sequence[str]) -> Iterator[Signal]:
     chosen = set(runs)
-    dumps = [dump.facts for dump in catalog.dumps if dump.run in chosen]
+    dumps = [dump.info for dump in catalog.dumps if dump.run in chosen]
     # Whatever verl writes beside the score is something that the reward function returned.
     returned = {name for facts in dumps if facts.format == "verl-jsonl" for name in facts.fields}
     for name in sorted({name for facts in dumps for name in facts.fields}):
@@ -47,7 +47,7 @@ def field_signals(catalog: Catalog, runs: Sequence[str]) -> Iterator[Signal]:
         yield Signal(f"recorded:{name}", f"Recorded “{name}”", "Entropy and KL", "recorded", values, about)
 
 
-def _recorded_names(dumps: Sequence[Facts]) -> list[str]:
+def _recorded_names(dumps: Sequence[DumpInfo]) -> list[str]:
     return sorted(filter(_is_entropy_or_kl, {name for facts in dumps for name in facts.metrics}))
 
 
@@ -60,5 +60,5 @@ def _field(evidence: Evidence, name: str) -> Values:
 
 
 def _recorded(evidence: Evidence, name: str) -> Values:
-    by_dump = np.array([dump.facts.metrics.get(name, np.nan) for dump in evidence.catalog.dumps])
+    by_dump = np.array([dump.info.metrics.get(name, np.nan) for dump in evidence.catalog.dumps])
     return Values(by_dump[evidence.columns.dump])

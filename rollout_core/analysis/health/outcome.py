@@ -16,7 +16,7 @@ from rollout_core.analysis.health.changes import (
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.signal import Finding, Severity, SignalCurve
 from rollout_core.analysis.wording import value_text
-from rollout_core.index.columns import Checkpoint
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.stats import Estimate
 
 MASTERY = "dead_all_pass"

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.health.evidence import Evidence
-from rollout_core.index.columns import Checkpoint, Floats, Mask
+from rollout_core.catalog.columns import Checkpoint, Floats, Mask
 
 Severity = Literal["collapse", "warning", "note"]
 Topic = Literal["Outcome", "Dead groups", "Text", "Length", "Reward", "Entropy and KL"]

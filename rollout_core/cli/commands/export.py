@@ -11,11 +11,11 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rollout_core.catalog.episodes import stream_episodes
 from rollout_core.cli.dump_options import PATH_HELP, add_dump_options, open_path
 from rollout_core.cli.output import output_file
 from rollout_core.dump import NESTED, SCALARS, episode_record
 from rollout_core.errors import UsageError
-from rollout_core.index.episodes import stream_episodes
 from rollout_core.text import printable, spreadsheet_text
 
 Records = Iterator[dict[str, Any]]

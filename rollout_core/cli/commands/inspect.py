@@ -3,6 +3,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rollout_core.analysis.glance import Figure, Glance, Mean, glance_at, glance_by_env, recorded_by_env
+from rollout_core.catalog.direct import ReadDump, read_directly, require_dumps
 from rollout_core.cli.dump_options import (
     PATH_HELP,
     add_dump_options,
@@ -13,9 +14,8 @@ from rollout_core.cli.dump_options import (
 from rollout_core.cli.output import console, print_table, warn
 from rollout_core.episode import Episode
 from rollout_core.errors import UsageError
-from rollout_core.index.direct import ReadDump, read_directly, require_dumps
-from rollout_core.readers.ragen_inference import recorded_rates
-from rollout_core.readers.tokens import load_tokenizer, with_decoded_text
+from rollout_core.formats.ragen_inference import recorded_rates
+from rollout_core.formats.tokens import load_tokenizer, with_decoded_text
 from rollout_core.text import UNKNOWN, byte_size, count_of, number, one_line, percent
 from rollout_core.transcript.terminal import episode_passages
 
@@ -65,8 +65,8 @@ def _count(text: str) -> int:
 
 def _print_summary(read: ReadDump) -> None:
     dump, whole = read.dump, glance_at(read.episodes)
-    about = [dump.facts.format or UNKNOWN, byte_size(dump.found.size), count_of(whole.episodes, "episode")]
-    console().print(one_line(f"{dump.found.name}: {', '.join(about)}"), style="bold", soft_wrap=True)
+    about = [dump.info.format or UNKNOWN, byte_size(dump.file.size), count_of(whole.episodes, "episode")]
+    console().print(one_line(f"{dump.file.name}: {', '.join(about)}"), style="bold", soft_wrap=True)
     if not whole.episodes:
         return
     for label, text in _summary_lines(read, whole).items():
@@ -78,7 +78,7 @@ def _print_summary(read: ReadDump) -> None:
         print("  That rule holds for its whole run, and finds nothing to go by in this dump.")
     if len(by_env := glance_by_env(read.episodes)) > 1:
         _print_envs(by_env)
-    _print_recorded(dump.facts.metrics)
+    _print_recorded(dump.info.metrics)
 
 
 def _summary_lines(read: ReadDump, whole: Glance) -> dict[str, str]:
@@ -93,7 +93,7 @@ def _summary_lines(read: ReadDump, whole: Glance) -> dict[str, str]:
         several = f"{steps[0]} to {steps[-1]}, all {len(steps):,} pooled here; `summary` keeps them apart"
         lines["Step"] = several if len(steps) > 1 else str(steps[0])
     lines["Success"] = _success_text(whole)
-    if not whole.success.known and (rates := recorded_rates(read.dump.facts.metrics)):
+    if not whole.success.known and (rates := recorded_rates(read.dump.info.metrics)):
         listed = ", ".join(f"{env} {percent(rate)}" for env, rate in rates.items())
         lines["Success"] = f"unknown for each episode; the rate that the trainer recorded is {listed}"
     lines["Mean reward"] = covering(whole.reward)
@@ -103,7 +103,7 @@ def _summary_lines(read: ReadDump, whole: Glance) -> dict[str, str]:
         lines["Mean turns"] += f" (from {min(turns):,} to {max(turns):,})"
     if whole.length.known:
         lines["Mean length"] = covering(whole.length, " characters written by the model")
-    if skipped := read.dump.facts.rows_skipped:
+    if skipped := read.dump.info.rows_skipped:
         lines["Rows skipped"] = f"{skipped:,}"
     return lines
 
@@ -155,7 +155,7 @@ def _print_episodes(dump: ReadDump, args: Namespace, tokenizer: Any) -> None:
             terminal.out(text, style=style)
     has_replies = any(message.role == "assistant" for episode in episodes for message in episode.messages)
     if batch and "responses" in batch.tensors and episodes and not has_replies and not tokenizer:
-        warn(f"{dump.dump.found.name}: its responses are token ids; --tokenizer NAME turns them into text")
+        warn(f"{dump.dump.file.name}: its responses are token ids; --tokenizer NAME turns them into text")
 
 
 def _chosen(episodes: Sequence[Episode], args: Namespace) -> tuple[Sequence[Episode], str]:

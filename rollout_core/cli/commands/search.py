@@ -2,10 +2,10 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from rollout_core.analysis.curves import tallies
+from rollout_core.catalog.search import Query, search
 from rollout_core.cli.dump_options import PATH_HELP, add_dump_options, open_path, progress_bar, warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table
 from rollout_core.errors import UsageError
-from rollout_core.index.search import Query, search
 from rollout_core.text import UNKNOWN, percent
 
 

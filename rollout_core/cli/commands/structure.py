@@ -2,13 +2,13 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from rollout_core.analysis.previews import glimpse, row_preview, shape_text
+from rollout_core.analysis.structure import Structure, read_structure
 from rollout_core.cli.dump_options import warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table, warn
 from rollout_core.dataproto import plain
 from rollout_core.errors import ReadError, UsageError
-from rollout_core.index.discovery import Found, roots_of, scan
-from rollout_core.index.previews import glimpse, row_preview, shape_text
-from rollout_core.index.structure import Structure, read_structure
+from rollout_core.index.discovery import DumpFile, roots_of, scan
 from rollout_core.text import byte_size, count_of, one_line, printable
 
 
@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _one_dump(path: str) -> Found:
+def _one_dump(path: str) -> DumpFile:
     found, skipped = scan(roots_of([path]))
     if not found:
         raise ReadError(f"{path}: {skipped[0].cause if skipped else 'it holds no dump'}")
@@ -54,7 +54,7 @@ def _damaged_members(structure: Structure) -> list[str] | None:
     batch = structure.batch
     if batch and all(archive and archive.has_checksums for archive in batch.archives):
         return batch.verify()
-    warn(f"{structure.found.name}: not verified, since it was saved without checksums")
+    warn(f"{structure.file.name}: not verified, since it was saved without checksums")
     return None
 
 
@@ -78,7 +78,7 @@ def _record(structure: Structure, damaged: list[str] | None) -> dict[str, Any]:
 
 
 def _print_text(structure: Structure) -> None:
-    found = structure.found
+    found = structure.file
     about = [structure.format, byte_size(found.size), count_of(structure.rows, "row")]
     print(f"{one_line(found.name)}: {', '.join(about)}", structure.history_note(), sep="\n")
     if structure.tensors:

@@ -8,8 +8,8 @@ from rollout_core.analysis.distributions import distribution
 from rollout_core.analysis.metrics import REWARD, TURNS
 from rollout_core.analysis.problems import FATES, ProblemMap, problem_map, prompts_of, turning_pair
 from rollout_core.analysis.scope import Scope
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.comparison import distribution_figure, problem_map_figure
-from rollout_core.index.columns import Checkpoint
 from rollout_core.text import count_of
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_figure

@@ -77,7 +77,7 @@ def _offer_a_rule(view: View, runs: list[str] | tuple[str, ...]) -> None:
     def apply() -> None:
         st.session_state.success = st.session_state.offered_rule
 
-    unjudged = [dump.facts for dump in view.catalog.dumps if dump.run in runs and dump.rule.kind == "unknown"]
+    unjudged = [dump.info for dump in view.catalog.dumps if dump.run in runs and dump.rule.kind == "unknown"]
     flags = sorted({name for facts in unjudged for name, kind in facts.fields.items() if kind == "flag"})
     st.selectbox(
         "Success is unknown here. Say what counts as one",

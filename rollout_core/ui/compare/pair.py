@@ -8,9 +8,9 @@ from rollout_core.analysis.frames import Table, differences_table
 from rollout_core.analysis.problems import Flip, flips, prompts_of, telling_pair
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import qualifications, verdict
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.comparison import differences_figure
-from rollout_core.index.catalog import Catalog
-from rollout_core.index.columns import Checkpoint
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_figure
 from rollout_core.ui.tables import show_results

@@ -53,4 +53,4 @@ def show_recorded(view: View, scope: Scope) -> None:
     hint = f"Where success is inferred from the trainer's rate, the two agree by construction. {CLICK_A_ROW}"
     row = show_results(recorded_table(items), "recorded", clickable=True, hint=hint)
     if row is not None:
-        links.go_to(view, "episodes", {"dump": items[row].dump.found.name})
+        links.go_to(view, "episodes", {"dump": items[row].dump.file.name})

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from rollout_core.formats.probe import as_episode
+from rollout_core.formats.source import ReaderNotes
 from rollout_core.probe.batch import Probe, run_probe
 from rollout_core.probe.record import Record, axis_text
 from rollout_core.probe.saved import to_row
-from rollout_core.readers.probe import as_episode
-from rollout_core.readers.source import Notes
 from rollout_core.text import count_of, number
 from rollout_core.transcript.entries import entries_of
 from rollout_core.transcript.html import Options, messages_html
@@ -51,7 +51,7 @@ def show(bench: Bench) -> None:
 
 
 def _show_conversation(record: Record) -> None:
-    entries = entries_of(as_episode(to_row(record), Notes()))
+    entries = entries_of(as_episode(to_row(record), ReaderNotes()))
     st.html(element("ep-episode", messages_html(entries, Options())))
 
 

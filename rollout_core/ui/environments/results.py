@@ -116,7 +116,7 @@ def _name(summary: Summary) -> str:
 
 def _ask_to_open(view: View, summary: Summary, file: Path) -> NoReturn:
     """A file that was just saved has a run only in the catalog of the next script run."""
-    if all(dump.found.path != file for dump in view.catalog.dumps):
+    if all(dump.file.path != file for dump in view.catalog.dumps):
         view.workspace.library.refresh()
     st.session_state[_OPENING] = summary, file
     st.rerun()
@@ -127,7 +127,7 @@ def open_if_asked(view: View) -> None:
         return
     summary, file = st.session_state.pop(_OPENING)
     for dump in view.catalog.dumps:
-        if dump.found.path == file:
+        if dump.file.path == file:
             level = f"difficulty == {summary.difficulty}"
             links.go_to(view, "episodes", {"run": dump.run, "env": summary.env_id, "where": level})
     raise LensError(f"{file} could not be indexed. The Files page gives the cause.")

@@ -15,12 +15,12 @@ from rollout_core.probe.validate import (
     validate,
     verdict,
 )
-from rollout_core.readers.values import digest
 from rollout_core.text import UNKNOWN, count_of, number
 from rollout_core.ui import notices
 from rollout_core.ui.environments import controls, jobs
 from rollout_core.ui.environments.bench import Bench
 from rollout_core.ui.tables import show_table
+from rollout_core.values import digest
 
 _COLOURS = {"solvable": GOOD, "doubtful": COLOURS[5], "unsolvable": BAD, "unproven": NEUTRAL}
 _ROW_HEIGHT = 30  # pixels

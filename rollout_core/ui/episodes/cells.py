@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from rollout_core.analysis.listing import Row
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.style import Pen
-from rollout_core.index.columns import Checkpoint
 from rollout_core.text import UNKNOWN, shorten
 from rollout_core.transcript.header import outcome_html, short_number
 from rollout_core.transcript.markup import element, label

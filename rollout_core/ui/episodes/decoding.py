@@ -7,7 +7,7 @@ import streamlit as st
 from rollout_core.analysis.opened import Opened
 from rollout_core.episode import Episode
 from rollout_core.errors import LensError
-from rollout_core.readers.tokens import contradicts_text, lacks_response, load_tokenizer, with_decoded_text
+from rollout_core.formats.tokens import contradicts_text, lacks_response, load_tokenizer, with_decoded_text
 from rollout_core.ui import notices
 from rollout_core.ui.view import View
 

@@ -4,22 +4,22 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from rollout_core.analysis.listing import OUTCOMES, OWN_COLUMNS, Place, outcomes_of, steps_of
+from rollout_core.analysis.listing import OUTCOMES, OWN_COLUMNS, Selection, outcomes_of, steps_of
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.search import Query
-from rollout_core.readers.values import as_number
+from rollout_core.catalog.search import Query
 from rollout_core.text import shorten
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import url
 from rollout_core.ui.episodes.address import FILTERS, PLACE, change, from_the_top, link
 from rollout_core.ui.scope import choose_envs, choose_runs
 from rollout_core.ui.view import View
+from rollout_core.values import as_number
 
 _ROLES = ("assistant", "user", "tool", "system")
 
 
 class Filters(NamedTuple):
-    place: Place
+    place: Selection
     outcome: str
     conditions: tuple[str, ...]
     signal: str
@@ -43,7 +43,7 @@ def show(view: View) -> Filters:
             regex = _show_more(view)
     role = asked.get("role", "").lower() or None
     return Filters(
-        Place(Scope(runs, envs), steps, asked.get("dump", ""), asked.get("problem", "")),
+        Selection(Scope(runs, envs), steps, asked.get("dump", ""), asked.get("problem", "")),
         asked.get("outcome", ""),
         _conditions(),
         asked.get("signal", ""),

@@ -11,7 +11,6 @@ from rollout_core.analysis.opened import Opened
 from rollout_core.dataproto import plain
 from rollout_core.dump import SCALARS
 from rollout_core.episode import Episode
-from rollout_core.readers.values import as_step, digest
 from rollout_core.text import count_of
 from rollout_core.transcript.entries import Highlight, entries_of, pages_of
 from rollout_core.transcript.header import explanation_html
@@ -24,6 +23,7 @@ from rollout_core.ui.episodes.address import change, link, opening
 from rollout_core.ui.episodes.decoding import readable
 from rollout_core.ui.episodes.panes import choose_page, pager_html, revealing
 from rollout_core.ui.view import View
+from rollout_core.values import as_step, digest
 
 _MOST_FIELD_VALUES = 5000
 _MOST_MATCH_LINKS = 20
@@ -33,7 +33,7 @@ _LONGEST_TREE = 500_000  # characters
 def show_transcript(view: View, opened: Opened, highlight: Highlight | None) -> None:
     episode = readable(view, opened)
     entries = entries_of(episode)
-    if opened.dump.facts.format == "shoprlve-trace" and any(e.message.role == "tool" for e in entries):
+    if opened.dump.info.format == "shoprlve-trace" and any(e.message.role == "tool" for e in entries):
         notices.caption("A trace does not say in which turn a tool was called, so all calls come last.")
     matching = [entry.number for entry in entries if highlight and highlight.finds(entry.message)]
     pages, asked = pages_of(entries), asked_message(len(entries))
@@ -97,7 +97,7 @@ def show_replay(opened: Opened) -> None:
 def show_fields(opened: Opened) -> None:
     episode = opened.episode
     _show_download(episode)
-    notices.caption(f"Format: {opened.dump.facts.format}. Success is {opened.dump.rule.words}.")
+    notices.caption(f"Format: {opened.dump.info.format}. Success is {opened.dump.rule.words}.")
     record = {"fields": episode.fields} | {name: getattr(episode, name) for name in SCALARS}
     tree = json.dumps(plain(record, max_items=_MOST_FIELD_VALUES))
     if len(tree) > _LONGEST_TREE:

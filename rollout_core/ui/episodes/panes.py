@@ -6,9 +6,9 @@ from itertools import pairwise
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from rollout_core.readers.values import digest
 from rollout_core.transcript.markup import element
 from rollout_core.ui.episodes.address import Changes, link
+from rollout_core.values import digest
 
 
 def pane(name: str) -> DeltaGenerator:

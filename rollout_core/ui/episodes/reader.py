@@ -3,7 +3,7 @@
 import streamlit as st
 
 from rollout_core.analysis.opened import Opened
-from rollout_core.readers.tokens import has_tokens
+from rollout_core.formats.tokens import has_tokens
 from rollout_core.transcript.entries import entries_of
 from rollout_core.transcript.header import header_html
 from rollout_core.transcript.replay import has_states

@@ -8,9 +8,9 @@ import streamlit as st
 from rollout_core.analysis.listing import Row, known, rows_of
 from rollout_core.analysis.opened import Opened
 from rollout_core.analysis.related import Attempts, attempts_at, group_of
+from rollout_core.catalog.columns import NONE
+from rollout_core.catalog.episodes import fetch_episodes
 from rollout_core.episode import Episode
-from rollout_core.index.columns import NONE
-from rollout_core.index.episodes import fetch_episodes
 from rollout_core.text import UNKNOWN, count_of
 from rollout_core.transcript.header import outcome_html, short_number
 from rollout_core.transcript.markup import element, label

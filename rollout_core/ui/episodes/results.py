@@ -8,8 +8,8 @@ import streamlit as st
 from rollout_core.analysis import listing
 from rollout_core.analysis.listing import Column, Listing
 from rollout_core.analysis.matches import Search, Searched, Share, matching_share, run_search
+from rollout_core.catalog.search import Matches, Query
 from rollout_core.errors import UsageError
-from rollout_core.index.search import Matches, Query
 from rollout_core.transcript.entries import Highlight
 from rollout_core.ui import notices
 from rollout_core.ui.episodes.filters import Filters, show_chips
@@ -74,7 +74,7 @@ def _signal(view: View, filters: Filters) -> Column | None:
         return Column(key, *view.snapshot.compute(signal_episodes, *key))
 
 
-def _search(view: View, query: Query, place: listing.Place) -> Matches:
+def _search(view: View, query: Query, place: listing.Selection) -> Matches:
     progress = DumpProgress("Searching, which is slower the first time")
     with st.spinner("Searching…"):
         matches = view.snapshot.compute(run_search, Search(query, place, progress))

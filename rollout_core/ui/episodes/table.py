@@ -5,7 +5,7 @@ import streamlit as st
 from rollout_core.analysis.listing import Listing, Row, rows_of
 from rollout_core.analysis.matches import Share
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.columns import Checkpoint
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.text import count_of, percent, shorten
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import notices

@@ -6,7 +6,7 @@ from rollout_core.analysis.opened import Opened
 from rollout_core.analysis.tokens import series_label, series_names, series_of
 from rollout_core.figures.style import PLOT_CONFIG
 from rollout_core.figures.tokens import token_figure
-from rollout_core.readers.tokens import row_tokens, token_texts
+from rollout_core.formats.tokens import row_tokens, token_texts
 from rollout_core.text import count_of, number
 from rollout_core.transcript.tokens import scale_html, tokens_html
 from rollout_core.ui import notices, url

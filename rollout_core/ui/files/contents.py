@@ -9,10 +9,10 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from rollout_core.analysis.previews import glimpse, leading_values, row_preview, shape_text, value_text
+from rollout_core.analysis.structure import Structure
 from rollout_core.dataproto import Tensor
 from rollout_core.dataproto.jsonable import key_text
-from rollout_core.index.previews import glimpse, leading_values, row_preview, shape_text, value_text
-from rollout_core.index.structure import Structure
 from rollout_core.text import count_of, one_line
 from rollout_core.ui import notices, url
 from rollout_core.ui.files import address

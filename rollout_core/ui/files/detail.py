@@ -5,10 +5,10 @@ import streamlit as st
 
 from rollout_core.analysis.file_tree import dump_totals, steps_text
 from rollout_core.analysis.recorded import recorded_in
+from rollout_core.analysis.structure import Structure, read_structure
 from rollout_core.errors import ReadError
-from rollout_core.index.discovery import Found
-from rollout_core.index.plan import PlacedDump
-from rollout_core.index.structure import Structure, read_structure
+from rollout_core.index.discovery import DumpFile
+from rollout_core.runs.plan import PlacedDump
 from rollout_core.text import byte_size, count_of, number, one_line, percent
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.files import address, contents
@@ -31,11 +31,11 @@ def show(view: View, name: str) -> None:
             links.go_to(view, "episodes", {"dump": name})
     if dump:
         _show_numbers(view, dump)
-        _show_contents(view, dump.found, dump)
+        _show_contents(view, dump.file, dump)
     elif file := next((file for file in unused_files(view) if file.name == name), None):
         (notices.info if file.harmless else notices.warning)(f"Not counted ({file.status}): {file.cause}.")
-        if file.found and file.status in _SOUND:
-            _show_contents(view, file.found, None)
+        if file.file and file.status in _SOUND:
+            _show_contents(view, file.file, None)
     elif view.partial:
         notices.info("This file has not been indexed yet.")
     else:
@@ -43,7 +43,7 @@ def show(view: View, name: str) -> None:
 
 
 def _show_numbers(view: View, dump: PlacedDump) -> None:
-    totals, episodes = dump_totals(view.catalog, dump.found.name), dump.facts.episodes
+    totals, episodes = dump_totals(view.catalog, dump.file.name), dump.info.episodes
     success = "success unknown" if totals.success_rate is None else f"{percent(totals.success_rate)} success"
     if 0 < totals.unknown < episodes:
         success += f" among the {episodes - totals.unknown:,} where it is known"
@@ -58,13 +58,13 @@ def _show_numbers(view: View, dump: PlacedDump) -> None:
     with st.container(gap="xsmall"):
         notices.sentence(" · ".join(figures))
         notices.caption(
-            f"{dump.facts.format}, {byte_size(dump.found.size)}; {place}.",
+            f"{dump.info.format}, {byte_size(dump.file.size)}; {place}.",
             f"In this run, success is {dump.rule.words}.",
         )
-    notices.warning(*(fault.cause for fault in dump.facts.faults))
+    notices.warning(*(fault.cause for fault in dump.info.faults))
 
 
-def _show_contents(view: View, found: Found, dump: PlacedDump | None) -> None:
+def _show_contents(view: View, found: DumpFile, dump: PlacedDump | None) -> None:
     if not found.is_unchanged():
         notices.warning(
             "This file has changed since it was indexed. Press Reload in the sidebar to catch up."
@@ -95,7 +95,7 @@ def _show_contents(view: View, found: Found, dump: PlacedDump | None) -> None:
 
 
 @st.cache_resource(max_entries=4, show_spinner="Reading the file…")
-def _structure(name: str, path: str, signature: str, _found: Found) -> Structure:
+def _structure(name: str, path: str, signature: str, _found: DumpFile) -> Structure:
     """Streamlit keys the cache on the arguments without an underscore."""
     return read_structure(_found)
 

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from rollout_core.index.plan import UnusedFile
+from rollout_core.runs.plan import UnusedFile
 from rollout_core.text import count_of, one_line
 from rollout_core.ui import folders, notices
 from rollout_core.ui.files import address
@@ -33,7 +33,7 @@ def show(view: View) -> None:
         {
             "Name": [one_line(file.name) for file in files],
             "Status": [file.status + (", nothing lost" if file.harmless else "") for file in files],
-            "Size": pd.array([file.found.size if file.found else None for file in files], dtype="Int64"),
+            "Size": pd.array([file.file.size if file.file else None for file in files], dtype="Int64"),
             "Cause": [one_line(file.cause) for file in files],
         }
     )

@@ -5,9 +5,9 @@ from pathlib import Path
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from rollout_core.index.discovery import Found
-from rollout_core.index.plan import Plan
+from rollout_core.index.discovery import DumpFile
 from rollout_core.index.uploads import save_uploads
+from rollout_core.runs.plan import Plan
 from rollout_core.text import count_of
 from rollout_core.ui import folders, notices, url
 from rollout_core.ui.files import address
@@ -62,17 +62,17 @@ def show_outcome(view: View) -> None:
 def _outcomes(plan: Plan) -> tuple[dict[Path, str], dict[Path, str]]:
     """A sentence for each file that gives episodes, and for each that does not."""
     counted = {
-        path: f"Added {dump.found.name}, with {count_of(dump.facts.episodes, 'episode')}."
+        path: f"Added {dump.file.name}, with {count_of(dump.info.episodes, 'episode')}."
         for dump in plan.dumps
-        for path in _paths(dump.found)
+        for path in _paths(dump.file)
     }
     refused = {
         path: f"{file.name} is not counted: {file.cause}."
         for file in plan.unused
-        for path in _paths(file.found)
+        for path in _paths(file.file)
     }
     return counted, refused
 
 
-def _paths(found: Found | None) -> tuple[Path, ...]:
+def _paths(found: DumpFile | None) -> tuple[Path, ...]:
     return (found.members or (found.path,)) if found else ()

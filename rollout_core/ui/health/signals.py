@@ -13,12 +13,12 @@ from rollout_core.analysis.health.signal import SignalCurve, Topic
 from rollout_core.analysis.scope import Scope
 from rollout_core.figures.curves import MOST_BANDS
 from rollout_core.figures.health import fit_to_grid
-from rollout_core.readers.values import digest
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_curve
 from rollout_core.ui.tables import CLICK_A_ROW, show_results
 from rollout_core.ui.view import View
+from rollout_core.values import digest
 
 _ALL = "All"
 MOST_AT_ONCE = 600  # checkpoints; with more, all the charts take long to draw, so one topic opens first

@@ -3,7 +3,7 @@ import pytest
 
 from rollout_core.analysis.health import diagnose
 from rollout_core.analysis.scope import Scope
-from rollout_core.index.columns import Checkpoint
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.probe.demo import write_demo
 from tests.support.health_runs import catalog_of, diagnosis_of, groups_of, write_run
 

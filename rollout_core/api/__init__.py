@@ -1,0 +1,1 @@
+"""The functions that `rollout_core` offers."""

@@ -1,0 +1,23 @@
+"""Opening a path for a caller in Python."""
+
+import os
+import warnings
+from typing import TYPE_CHECKING
+
+from rollout_core.catalog.direct import require_dumps
+from rollout_core.runs.plan import Choices
+
+if TYPE_CHECKING:
+    from rollout_core.catalog.catalog import Catalog
+
+PathName = str | os.PathLike[str]
+
+
+def open_with_warnings(path: PathName, choices: Choices) -> "Catalog":
+    from rollout_core.catalog.catalog import open_catalog
+
+    catalog = open_catalog([path], choices)
+    require_dumps(catalog.plan, path)
+    for warning in catalog.plan.warnings():
+        warnings.warn(warning, stacklevel=3)
+    return catalog

@@ -1,0 +1,1 @@
+"""Bytes to rows, knowing nothing of any trainer."""

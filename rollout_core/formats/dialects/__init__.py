@@ -1,0 +1,1 @@
+"""The ways of writing a chat, each read once for every format that uses it."""

@@ -1,0 +1,210 @@
+"""Chat messages in the shapes that people save them, and what can be told from them."""
+
+import base64
+import binascii
+import json
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rollout_core.dataproto import Picture, plain
+from rollout_core.episode import Image, Message, ToolCall
+from rollout_core.errors import ReadError
+from rollout_core.text import encodable, shorten
+from rollout_core.values import as_list, as_mapping, digest, first_present, unboxed
+
+LONGEST_EPISODE = 2**28  # characters; a pickle can repeat one string far beyond its own size
+_ROLE_KEYS = ("role", "from", "speaker")
+_CONTENT_KEYS = ("content", "value", "text", "message")
+_ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "ai": "assistant", "agent": "assistant"}
+_ROLES |= {"function": "tool", "ipython": "tool", "observation": "tool", "developer": "system"}
+_COMMON_ROLES = ("system", "user", "assistant", "tool")
+
+
+def is_chat(value: Any) -> bool:
+    items = as_list(value)
+    if not items or not isinstance(items[0], dict):
+        return False
+    first = _lower_keys(items[0])
+    has_body = any(key in first for key in (*_CONTENT_KEYS, "tool_calls"))
+    return has_body and isinstance(first_present(first, _ROLE_KEYS), str)
+
+
+def as_messages(value: Any, role: str = "user") -> list[Message]:
+    """A list of messages, or a bare text spoken by `role`."""
+    if isinstance(value, str):
+        return [Message(role, encodable(value))]
+    messages, size = [], 0
+    for item in [value] if isinstance(value, dict) else as_list(value):
+        if type(item) is dict and len(item) == 2:  # nearly every message is this plain, so it has a fast path
+            speaker, content = item.get("role"), item.get("content")
+            if type(content) is str and speaker in _COMMON_ROLES:
+                text = content if content.isascii() else encodable(content)
+                messages.append(tuple.__new__(Message, (speaker, text, (), (), None)))
+                size = _within_limit(size + len(text))
+                continue
+        messages.append(_message(item, role))
+        size = _within_limit(size + footprint(messages[-1]))
+    return messages
+
+
+def as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return encodable(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return json.dumps(plain(value), ensure_ascii=False)
+
+
+def as_images(value: Any) -> tuple[Image, ...]:
+    images, size = [], 0
+    for image in filter(None, map(_image, value if isinstance(value, list | tuple) else [value])):
+        images.append(image)
+        size = _within_limit(size + len(image.data))
+    return tuple(images)
+
+
+def size_of(message: Message) -> int:
+    """The characters in a message, its tool calls and reasoning included."""
+    size = len(message.content) + len(message.reasoning or "")
+    for call in message.tool_calls:
+        size += len(call.name) + len(call.arguments)
+    return size
+
+
+def footprint(message: Message) -> int:
+    return size_of(message) + sum(len(image.data) for image in message.images)
+
+
+def response_length(messages: Iterable[Message]) -> int | None:
+    """The characters that the model wrote; None where the dump has none of its text."""
+    sizes = [size_of(message) for message in messages if message.role == "assistant"]
+    return sum(sizes) if sizes else None
+
+
+def model_turns(messages: Iterable[Message]) -> int:
+    return [message.role for message in messages].count("assistant")
+
+
+def opening(messages: Sequence[Message]) -> Sequence[Message]:
+    """Everything before the first model turn."""
+    for position, message in enumerate(messages):
+        if message.role == "assistant":
+            return messages[:position]
+    return messages
+
+
+def problem_of(env: str | None, prompt: Sequence[Message]) -> str | None:
+    """The same for the same prompt in the same environment; None when the prompt is empty."""
+    parts: list[str | bytes] = [env or ""]
+    empty = True
+    for message in prompt:
+        empty = empty and not (message.images or message.content.strip())
+        parts += message.role, message.content
+        for image in message.images:
+            parts.append(image.data)
+    return None if empty else digest(*parts)
+
+
+def _message(item: Any, default_role: str) -> Message:
+    if not isinstance(item, dict):
+        return Message(default_role, as_text(item))
+    item = _lower_keys(item)
+    speaker = unboxed(first_present(item, _ROLE_KEYS))
+    role = _role(speaker) if isinstance(speaker, str) else default_role
+    content = first_present(item, _CONTENT_KEYS)
+    if speaker is None and content is None and "tool_calls" not in item:
+        return Message(role, as_text(item))
+    calls = list(as_list(item.get("tool_calls"))) or ([c] if (c := item.get("function_call")) else [])
+    thoughts = [first_present(item, ("reasoning_content", "reasoning", "thinking"))]
+    texts, images, size = [], list(as_images(item.get("images"))), 0
+    for part in content if isinstance(content, list | tuple) else [content]:
+        block = as_mapping(part)
+        kind = block.get("type")
+        if kind in ("tool_use", "function_call"):
+            calls.append(block)
+        elif kind == "thinking":
+            thoughts.append(block.get("thinking"))
+        elif kind in ("image", "image_url") and (found := as_images(block.get(kind))):
+            images += found
+        else:
+            texts.append(as_text(block.get("text", part)))
+            size = _within_limit(size + len(texts[-1]))
+    return Message(
+        role,
+        "\n".join(texts),
+        _tool_calls(calls),
+        tuple(images),
+        "\n".join(as_texts(thought for thought in thoughts if thought)) or None,
+    )
+
+
+def _role(speaker: str) -> str:
+    role = unicodedata.normalize("NFKC", encodable(shorten(speaker, 40))).strip(" .:\t\n").lower()
+    return _ROLES.get(role, role)
+
+
+def _tool_calls(calls: Sequence[Any]) -> tuple[ToolCall, ...]:
+    found, size = [], 0
+    for call in calls:
+        found.append(_tool_call(call))
+        size = _within_limit(size + len(found[-1].name) + len(found[-1].arguments))
+    return tuple(found)
+
+
+def _tool_call(call: Any) -> ToolCall:
+    if isinstance(call, str):
+        try:
+            call = json.loads(call)
+        except (ValueError, RecursionError):
+            return ToolCall("", encodable(call))
+    function = as_mapping(as_mapping(call).get("function")) or as_mapping(call)
+    if "name" not in function:
+        return ToolCall("", as_text(call))
+    return ToolCall(
+        as_text(function["name"]), as_text(first_present(function, ("arguments", "args", "input")))
+    )
+
+
+def _image(value: Any) -> Image | None:
+    """Only pixels that the dump itself holds: a path or a web address is never followed."""
+    if isinstance(value, Picture):
+        return Image(value.data, value.mode, value.size, value.palette)
+    if isinstance(value, dict):
+        value = first_present(value, ("url", "bytes"))
+    if isinstance(value, bytes):
+        return Image(value)
+    if isinstance(value, str) and value.startswith("data:image/"):
+        try:
+            return Image(base64.b64decode(value.partition(",")[2]))
+        except (binascii.Error, ValueError):
+            return None
+    return None
+
+
+def as_texts(values: Iterable[Any]) -> list[str]:
+    """Within the limit on one episode. A value that is referred to many times is converted once."""
+    values = list(values)
+    if set(map(type, values)) == {str}:
+        _within_limit(sum(map(len, values)))
+        return list(map(encodable, values))
+    texts, size = [], 0
+    converted: dict[int, str] = {}
+    for value in values:
+        if id(value) not in converted:
+            converted[id(value)] = as_text(value)
+        texts.append(converted[id(value)])
+        size = _within_limit(size + len(texts[-1]))
+    return texts
+
+
+def _within_limit(size: int) -> int:
+    if size > LONGEST_EPISODE:
+        raise ReadError(f"one episode holds more than {LONGEST_EPISODE:,} characters")
+    return size
+
+
+def _lower_keys(item: dict[Any, Any]) -> dict[str, Any]:
+    return {key.strip().lower(): value for key, value in item.items() if isinstance(key, str)}

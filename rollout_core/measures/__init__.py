@@ -1,0 +1,1 @@
+"""Numbers worked out from each episode's text and tokens."""

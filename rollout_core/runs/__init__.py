@@ -1,0 +1,1 @@
+"""Which files count, and each one's run, step and success rule."""

@@ -1,0 +1,211 @@
+"""Telling a dump's run and step from its path."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from rollout_core.errors import UsageError
+from rollout_core.index.discovery import DumpFile
+from rollout_core.patterns import compile_pattern
+from rollout_core.values import as_step
+
+_NAMED_STEP = re.compile(
+    r"(?<![a-z])(?:global[_-]?steps?|step|checkpoint|ckpt)[_=-]?(\d+)(?!\d|\.\d)", re.IGNORECASE | re.ASCII
+)
+_NUMBERED_FILE = re.compile(r"(\d+)\.jsonl(?:\.gz)?", re.IGNORECASE | re.ASCII)
+_TIMESTAMP = re.compile(
+    r"20[1-9]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6})?|1[4-9]\d{8}(?:\d{3})?"
+)
+_ENDING = re.compile(r"(\.(jsonl?|ndjson|pkl|pickle|pt|dp|gz))+$", re.IGNORECASE)
+_SHARD = re.compile(r"(?:rank|shard|part|worker|chunk|gpu|node)[_-]?\d+|\d{8}[_T-]?\d*", re.IGNORECASE)
+_SPLIT = re.compile(r"(?<![a-z])(train|val|eval|test)(?:ing|id|idation|uation)?(?![a-z])", re.IGNORECASE)
+_SEPARATORS = "_-=. "
+
+
+class RunAndStep(NamedTuple):
+    run: str
+    step: int | None  # for the rows that give none themselves
+    forced: bool = False  # the user's layout gave the step, so it holds for every row
+
+
+class _Parsed(NamedTuple):
+    folders: tuple[str, ...]  # without the part that names the step
+    step: int | None
+    series: str = ""  # what the file's name has before its step, as in ppo_step_10.jsonl
+
+
+class _Member(NamedTuple):
+    """One of the dumps with steps whose folders would make them one run."""
+
+    series: str
+    split: str  # "train", "val" and the like, where its name says so
+    steps: Sequence[int]
+
+
+def place_dumps(
+    files: Sequence[DumpFile], row_steps: Sequence[Sequence[int | None]], layout: str | None
+) -> list[RunAndStep]:
+    """A place for each file, given the distinct steps of its rows. No two runs share a name."""
+    parsed = [_parse(file) for file in files]
+    steps = [_known(own) or _known([path.step]) for path, own in zip(parsed, row_steps, strict=True)]
+    neighbours: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for position, (file, path) in enumerate(zip(files, parsed, strict=True)):
+        neighbours[file.root.prefix, path.folders].append(position)
+    placed: dict[int, RunAndStep] = {}
+    for positions in neighbours.values():
+        stepped = [position for position in positions if steps[position]]
+        names = _series_names([_Member(parsed[p].series, _split_of(files[p]), steps[p]) for p in stepped])
+        for position, name in zip(stepped, names, strict=True):
+            path, own = parsed[position], steps[position]
+            run = _run_name(files[position], [*path.folders, *name])
+            placed[position] = RunAndStep(run, own[0] if len(own) == 1 else path.step)
+        stepless = [position for position in positions if not steps[position]]
+        for position in stepless:
+            run = _stepless_name(files[position], parsed[position].folders, alone=len(stepless) == 1)
+            placed[position] = RunAndStep(run, None)
+    places = [placed[position] for position in range(len(files))]
+    uses = Counter(place.run for place in places)
+    places = [
+        RunAndStep(file.name, None) if uses[place.run] > 1 and not own else place
+        for file, place, own in zip(files, places, steps, strict=True)
+    ]
+    return _overridden(files, places, layout) if layout else places
+
+
+def natural_key(name: str) -> list[tuple[str, int]]:
+    """Sorts seed2 before seed10."""
+    return [(text.lower(), int(number or -1)) for text, number in re.findall(r"(\D*)(\d{0,18})", name)]
+
+
+def name_pattern(file: DumpFile) -> str:
+    """What the names of a checkpoint's shards, and of its repeats at other times, have in common."""
+    return _letters(_SHARD.sub("", _stem(file)))
+
+
+def _series_names(members: Sequence[_Member]) -> list[list[str]]:
+    """What each dump adds to the name of its run, so that series which share a folder stay apart."""
+    # Names that differ only in numbers, such as the epoch, and never meet at a step are one series.
+    by_series = len({_letters(member.series) for member in members}) > 1 or _meet(
+        (step, member.series) for member in members for step in member.steps
+    )
+    names = [[member.series] if by_series and member.series else [] for member in members]
+    by_split = _meet(
+        ((*name, step), member.split)
+        for name, member in zip(names, members, strict=True)
+        for step in member.steps
+        if member.split
+    )
+    return [
+        [*name, member.split] if by_split and member.split else name
+        for name, member in zip(names, members, strict=True)
+    ]
+
+
+def _meet(labelled: Iterable[tuple[Hashable, str]]) -> bool:
+    """Whether any key comes with two different labels."""
+    first: dict[Hashable, str] = {}
+    return any(first.setdefault(key, label) != label for key, label in labelled)
+
+
+def _stepless_name(file: DumpFile, folders: Sequence[str], *, alone: bool) -> str:
+    named_by_folder = file.members or (folders and alone)
+    return _run_name(file, folders if named_by_folder else [*folders, _stem(file)])
+
+
+def _stem(file: DumpFile) -> str:
+    return _ENDING.sub("", file.relative.rpartition("/")[2])
+
+
+def _split_of(file: DumpFile) -> str:
+    match = _SPLIT.search(_stem(file))
+    return match[1].lower() if match else ""
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, name))
+
+
+def _known(steps: Sequence[int | None]) -> list[int]:
+    return [step for step in steps if step is not None]
+
+
+def _parse(file: DumpFile) -> _Parsed:
+    parts = [part for part in file.relative.split("/") if part != "."]
+    folders, name = (parts, "") if file.members else (parts[:-1], parts[-1])
+    matches = [(depth, match) for depth, part in enumerate(folders) if (match := _step_in(part))]
+    # A folder that is only a step outranks a numbered file, which is then a shard.
+    whole = [(depth, match) for depth, match in matches if match[0] == folders[depth]]
+    above = _step_above(file)
+    if match := _step_in(name):
+        kept = tuple(part for part in folders if not _NAMED_STEP.fullmatch(part))
+        return _Parsed(kept, int(match[1]), _SHARD.sub("", name[: match.start()]).strip(_SEPARATORS))
+    if (
+        not whole
+        and (match := _NUMBERED_FILE.fullmatch(name))
+        and _is_step(match[1])
+        and (matches or above is None)
+    ):
+        return _Parsed(tuple(folders), int(match[1]))
+    if not matches:
+        return _Parsed(tuple(folders), above)
+    depth, match = (whole or matches)[-1]
+    before, after = folders[depth][: match.start()], folders[depth][match.end() :]
+    rest = (before.rstrip(_SEPARATORS) + after).strip(_SEPARATORS)
+    return _Parsed(tuple(filter(None, [*folders[:depth], rest, *folders[depth + 1 :]])), int(match[1]))
+
+
+def _step_in(part: str) -> re.Match[str] | None:
+    matches = [match for match in _NAMED_STEP.finditer(part) if _is_step(match[1])]
+    return matches[-1] if matches else None
+
+
+def _is_step(digits: str) -> bool:
+    return len(digits) < 16 and not _TIMESTAMP.fullmatch(digits)
+
+
+def _root_parts(file: DumpFile) -> tuple[str, ...]:
+    path = file.root.path
+    return (path.parent if path == file.path and not file.members else path).parts
+
+
+def _step_above(file: DumpFile) -> int | None:
+    """The step of a checkpoint's own folder, when that folder, or something in it, is what was opened."""
+    for part in reversed(_root_parts(file)):
+        if (match := _NAMED_STEP.fullmatch(part)) and _is_step(match[1]):
+            return int(match[1])
+    return None
+
+
+def _run_name(file: DumpFile, parts: Sequence[str]) -> str:
+    prefix = [part for part in file.root.prefix.split("/") if part and not _NAMED_STEP.fullmatch(part)]
+    if prefix or parts:
+        return "/".join([*prefix, *parts])
+    name = next(part for part in reversed(_root_parts(file)) if not _NAMED_STEP.fullmatch(part))
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _overridden(files: Sequence[DumpFile], places: Sequence[RunAndStep], layout: str) -> list[RunAndStep]:
+    pattern = compile_pattern(layout)
+    if not {"run", "step"} & set(pattern.groupindex):
+        raise UsageError(r"a layout needs a group named run or step, as in (?P<run>[^/]+)/iter_(?P<step>\d+)")
+    overridden, matched = [], False
+    for file, place in zip(files, places, strict=True):
+        if match := pattern.search(file.name):
+            matched, groups = True, match.groupdict()
+            step = place.step if groups.get("step") is None else as_step(groups["step"])
+            if step is None and groups.get("step") is not None:
+                raise UsageError(
+                    f"the layout takes {groups['step']!r} in {file.name} as a step: not a whole number"
+                )
+            run = groups.get("run") or _run_above(file, match.start(pattern.groupindex.get("step", 0)))
+            place = RunAndStep(run, step, forced=groups.get("step") is not None)
+        overridden.append(place)
+    if files and not matched:
+        raise UsageError(f"the layout {layout!r} matches no dump's path, such as {files[0].name}")
+    return overridden
+
+
+def _run_above(file: DumpFile, step_position: int) -> str:
+    """The folders above the one, or the file, whose name holds the step."""
+    return file.name[: max(step_position, 0)].rpartition("/")[0] or _run_name(file, [])
