@@ -53,6 +53,7 @@ class Episode:
     env: str | None = None
     group: int | str | None = None  # shared by the rollouts of one problem inside one dump
     problem: str | None = None  # the same for the same problem at every checkpoint
+    expected: str | None = None  # the data set's answer, which tells apart problems with one prompt
     success: bool | None = None
     success_source: SuccessSource | None = None
     reward: float | None = None  # the environment's return where it is recorded, else `score`
