@@ -1,0 +1,1 @@
+"""Long work that can be watched and stopped, and that belongs to the process rather than to a browser tab."""

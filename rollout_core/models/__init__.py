@@ -1,0 +1,1 @@
+"""Talking to language models behind OpenAI-compatible servers, for probes and scans."""
