@@ -4,6 +4,7 @@ A *run* has *checkpoints*; a checkpoint's *dump* holds *episodes*; the episodes 
 dump form a *group*. Unknown is always `None`, never 0 or False.
 """
 
+import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -43,6 +44,16 @@ class Turn(NamedTuple):
     info: Mapping[str, Any] | None = None
 
 
+class TokenValues(NamedTuple):
+    """What a dump without tensors records for each token of an episode. All its sequences have one length."""
+
+    values: Mapping[str, Sequence[float | None]]  # by the dump's own name, such as "logprobs"
+    ids: Sequence[int] | None = None
+    texts: Sequence[str] | None = None
+    prompt_length: int = 0
+    generated: Sequence[bool] | None = None  # None means all after the prompt
+
+
 @dataclass(slots=True, kw_only=True)
 class Episode:
     dump: str = ""  # the path relative to the folder opened
@@ -64,8 +75,15 @@ class Episode:
     messages: Sequence[Message] = ()
     turn_records: Sequence[Turn] = ()  # empty, or one for each assistant message
     final_state: Message | None = None  # the state after the last turn, where `messages` lacks it
+    tokens: TokenValues | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)  # everything else in the row
     rows: Sequence[int] = ()  # where it lies in the file: tensor rows, or byte offsets of JSON lines
+
+    def _repr_html_(self) -> str:
+        """Jupyter shows an episode as its transcript."""
+        # By name, since the transcript lies in a layer above this one.
+        html: str = importlib.import_module("rollout_core.transcript.notebook").notebook_html(self)
+        return html
 
 
 class Fault(NamedTuple):
