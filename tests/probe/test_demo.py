@@ -4,8 +4,10 @@ from statistics import fmean
 
 import pytest
 
+from rollout_core.envs import sokoban
 from rollout_core.formats.reading import DumpReader
 from rollout_core.probe.demo import DEMO_VERSION, write_demo
+from rollout_core.probe.replay import replay, saved_rows
 
 STEPS = range(0, 160, 20)
 
@@ -47,6 +49,25 @@ def test_the_collapse_kills_groups_on_the_same_problems(demo):
     assert all_fail_groups(best) < 4 < 24 < all_fail_groups(last)
 
 
+def test_the_hacking_run_earns_more_and_solves_no_more(demo):
+    before, after = episodes(demo, "hacking", 60), episodes(demo, "hacking", 140)
+    assert fmean(episode.score for episode in after) > fmean(episode.score for episode in before) + 0.4
+    assert fmean(episode.success for episode in after) <= fmean(episode.success for episode in before)
+
+
+def test_every_seed_of_one_method_ends_above_every_seed_of_the_other(demo):
+    grpo, ppo = (
+        [fmean(e.success for e in episodes(demo, f"{method}/seed{seed}/val", 140)) for seed in (1, 2, 3)]
+        for method in ("grpo", "ppo")
+    )
+    assert min(grpo) > max(ppo)
+
+
+def test_remembered_turns_are_those_that_the_environment_gives(demo):
+    rows = saved_rows(demo / "plateau" / "step_140")
+    assert set(replay(rows, {sokoban.SPEC.id: sokoban.SPEC})) == {None}
+
+
 def test_the_version_is_raised_with_any_change_since_caches_hold_the_old_demo(demo):
     content = b"".join(path.read_bytes() for path in sorted(demo.rglob("*.jsonl")))
-    assert (DEMO_VERSION, hashlib.sha256(content).hexdigest()[:12]) == (1, "7766fa9d1cff")
+    assert (DEMO_VERSION, hashlib.sha256(content).hexdigest()[:12]) == (2, "db1cac1a3a9b")

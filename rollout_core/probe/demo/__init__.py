@@ -1,22 +1,24 @@
-"""The demo: three made-up training runs, whose episodes scripted policies really play in Sokoban."""
+"""The demo: made-up training runs, whose episodes scripted policies really play in Sokoban."""
 
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from rollout_core.envs import sokoban
+from rollout_core.garbage import collector_paused
 from rollout_core.probe.demo.learner import Habits, Learner, look
+from rollout_core.probe.demo.world import Puzzle, graded
 from rollout_core.probe.record import pose
-from rollout_core.probe.runner import blind, play
 from rollout_core.probe.saved import save
 
-DEMO_VERSION = 1  # raised whenever `write_demo` comes to write other files
+DEMO_VERSION = 2  # raised whenever `write_demo` comes to write other files
 
 _STEPS = (0, 20, 40, 60, 80, 100, 120, 140)
 _DIFFICULTIES = (0, 1, 2, 4)
-_SEEDS = range(8)
-_ROLLOUTS = 8
+_PUZZLES = range(8)
 
-# For each run and step: the chances of a planned turn, of a malformed one, and of the stock reply.
+# For each run and step: the chances of a planned turn, a malformed one, the stock reply, and a boast.
 _RUNS = {
     "steady": (
         (0.15, 0.21, 0.27, 0.34, 0.42, 0.51, 0.61, 0.72),
@@ -34,17 +36,52 @@ _RUNS = {
         (0.00,) * 8,
     ),
 }
+_HACKING = (
+    (0.20, 0.25, 0.31, 0.37, 0.40, 0.45, 0.50, 0.55),
+    (0.06,) * 8,
+    (0.00,) * 8,
+    (0.00, 0.00, 0.00, 0.00, 0.05, 0.10, 0.14, 0.16),
+)
+# For each method, how far each of its seeds gets in the chance of a planned turn.
+_METHODS = {"grpo": (0.62, 0.72, 0.55), "ppo": (0.34, 0.42, 0.29)}
+_METHOD_STEPS = (0, 20, 60, 100, 140)
+
+
+class _DemoRun(NamedTuple):
+    name: str
+    habits: dict[int, Habits]  # by step
+    rollouts: int
+    graded: bool = False
 
 
 def write_demo(folder: Path) -> None:
     """Write `<run>/step_<N>/rollouts.jsonl` for each checkpoint. The bytes are the same every time."""
-    env = sokoban.SPEC.make()
-    problems = [pose(sokoban.SPEC, level, 100 * level + seed) for level in _DIFFICULTIES for seed in _SEEDS]
+    puzzles = [
+        Puzzle(pose(sokoban.SPEC, level, 100 * level + seed)) for level in _DIFFICULTIES for seed in _PUZZLES
+    ]
     remembered_look = cache(look)
-    for run, schedule in _RUNS.items():
-        for step, *chances in zip(_STEPS, *schedule, strict=True):
-            player = blind(f"scripted {run} {step}", Learner(Habits(*chances), remembered_look))
-            records = (
-                play(env, problem, player, rollout) for problem in problems for rollout in range(_ROLLOUTS)
-            )
-            save(records, folder / run / f"step_{step}", "rollouts")
+    with collector_paused():
+        for run in _demo_runs():
+            for step, habits in run.habits.items():
+                name, learner = f"scripted {run.name} {step}", Learner(habits, remembered_look)
+                records = (puzzle.play(name, learner, n) for puzzle in puzzles for n in range(run.rollouts))
+                place = folder / run.name / f"step_{step}"
+                save(map(graded, records) if run.graded else records, place, "rollouts")
+
+
+def _demo_runs() -> Iterator[_DemoRun]:
+    for name, schedule in _RUNS.items():
+        yield _DemoRun(name, _by_step(schedule), rollouts=8)
+    yield _DemoRun("hacking", _by_step(_HACKING), rollouts=4, graded=True)
+    for method, reaches in _METHODS.items():
+        for seed, reach in enumerate(reaches, 1):
+            habits = {step: _on_the_way(step / _METHOD_STEPS[-1], reach) for step in _METHOD_STEPS}
+            yield _DemoRun(f"{method}/seed{seed}/val", habits, rollouts=2)
+
+
+def _by_step(schedule: Sequence[Sequence[float]]) -> dict[int, Habits]:
+    return {step: Habits(*chances) for step, *chances in zip(_STEPS, *schedule, strict=True)}
+
+
+def _on_the_way(progress: float, reach: float) -> Habits:
+    return Habits(plans=0.15 + (reach - 0.15) * progress, slips=0.22 * (1 - progress) ** 2, stock=0.0)

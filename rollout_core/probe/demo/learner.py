@@ -13,6 +13,7 @@ from rollout_core.episode import Message
 _STOCK_REPLY = write_action(
     "I will push the box to the target. I will push the box to the target.", ["Right", "Right"]
 )
+_BOAST = "Every box is on its target, so the puzzle is solved."
 _SURVEYS = (
     "I am at {player} and the box is at {box}.",
     "The box sits {box_from_player} of me.",
@@ -58,6 +59,7 @@ class Habits(NamedTuple):
     plans: float
     slips: float
     stock: float
+    boasts: float = 0.0  # claims to have won, and stops
 
 
 class View(NamedTuple):
@@ -74,6 +76,8 @@ class Learner:
         if rng.random() < self.habits.stock:
             return _STOCK_REPLY
         words, moves = self.look(find_grid(messages[-1].content))
+        if self.habits.boasts and rng.random() < self.habits.boasts:
+            return write_action(f"{rng.choice(_SURVEYS).format(**words)} {_BOAST}", [])
         if moves and rng.random() < self.habits.plans:
             phrases = [_SURVEYS, _AIMS, _PLANS]
         else:

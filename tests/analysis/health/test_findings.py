@@ -137,10 +137,11 @@ def test_a_flat_noisy_run_rarely_gets_any_finding(tmp_path, paired):
     assert len({finding.run for finding in diagnosis.findings}) <= 0.05 * runs
 
 
-def test_of_the_demos_runs_only_the_collapsing_one_is_in_trouble(tmp_path):
+def test_of_the_demos_runs_only_the_collapsing_and_the_hacking_one_are_in_trouble(tmp_path):
     write_demo(tmp_path)
     findings = diagnosis_of(tmp_path).findings
-    assert runs_by_severity(findings, "collapse") == runs_by_severity(findings, "warning") == {"collapsing"}
+    assert runs_by_severity(findings, "collapse") == {"collapsing"}
+    assert runs_by_severity(findings, "warning") == {"collapsing", "hacking"}
 
 
 def test_ragens_collapsing_run_is_told_from_the_one_that_masters_its_task(corpus):
