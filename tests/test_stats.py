@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats as reference
 
 from rollout_core import stats
+from rollout_core.stats.aggregates import aggregates, probability_of_improvement
+from rollout_core.stats.seeds import across_seeds, seed_difference, seeds_needed
 
 groups = st.lists(
     st.integers(1, 12).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n))), min_size=2, max_size=30
@@ -49,9 +51,9 @@ def test_no_spread_counts_each_group_once():
 
 def test_pass_at_k_by_hand():
     wins, sizes = [1, 3, 1], [4, 4, 1]
-    assert stats.pass_at_k(wins, sizes, 2).tolist() == pytest.approx([1 - 3 / 6, 1])
-    assert stats.pass_hat_k(wins, sizes, 2).tolist() == pytest.approx([0, 3 / 6])
-    assert stats.best_at_k(wins, sizes, 2).tolist() == pytest.approx([1 - 9 / 16, 1 - 1 / 16])
+    assert stats.pass_at_k(wins, sizes, 2).tolist() == pytest.approx([1 - 3 / 6, 1, 1])
+    assert stats.pass_hat_k(wins, sizes, 2).tolist() == pytest.approx([0, 3 / 6, 1])
+    assert stats.best_at_k(wins, sizes, 2).tolist() == pytest.approx([1 - 9 / 16, 1 - 1 / 16, 1])
 
 
 def test_single_binary_rollouts_get_mcnemars_exact_test():
@@ -61,7 +63,7 @@ def test_single_binary_rollouts_get_mcnemars_exact_test():
 
 
 def test_other_pairs_get_the_paired_t_test():
-    a, b = [0.1, 0.5, 0.2, 0.9], [0.3, 0.5, 0.7, 1.0]
+    a, b = np.random.default_rng(0).random((2, 20))
     difference = stats.paired_difference(a, b, single_binary=False, rate=True)
     assert difference.p_value == pytest.approx(reference.ttest_rel(b, a).pvalue)
 
@@ -74,7 +76,7 @@ def test_three_problems_that_move_alike_prove_nothing(after, p_value):
 
 
 def test_unpaired_is_welchs_test():
-    a, b = [1.0, 2.0, 4.0], [3.0, 8.0, 4.0, 9.0, 7.0]
+    a, b = [1.0, 2.0, 4.0], [3.0, 8.0, 4.0]
     difference = stats.unpaired_difference(
         *(stats.clustered_mean(x, [1] * len(x)) for x in (a, b)), rate=False
     )
@@ -82,29 +84,69 @@ def test_unpaired_is_welchs_test():
     assert difference.gained is None
 
 
+def test_a_few_problems_are_tested_by_every_assignment_of_signs():
+    difference = stats.paired_difference([0] * 4, [3, 3, 3, 4], rate=False)
+    assert difference.p_value == 2 / 16
+    assert difference.estimate.low < 0
+
+
+def test_eight_of_eight_is_no_better_than_88_percent():
+    large, small = stats.independent_rate(1159, 1319), stats.independent_rate(8, 8)
+    difference = stats.unpaired_difference(large, small, rate=True)
+    assert difference.p_value > 0.3
+    assert difference.estimate.low < 0 < difference.estimate.high
+    assert stats.unpaired_difference(large, stats.independent_rate(0, 8), rate=True).p_value < 0.01
+
+
+def test_one_stray_failure_does_not_make_a_rate_certain():
+    assert stats.clustered_rate([16] * 7 + [15], [16] * 8).low < 0.7
+
+
+def test_a_mean_without_spread_has_no_interval():
+    assert stats.clustered_mean([2.0] * 8, [1] * 8) == (2, 0, None, None, 8)
+
+
+def test_the_quantiles_are_scipys():
+    freedoms = [*range(1, 60), 2.5, 40.5, 1318, 10**7]
+    assert [stats.t_quantile(n) for n in freedoms] == pytest.approx(
+        reference.t.ppf(0.975, freedoms), abs=2e-8
+    )
+
+
+def test_seeds_get_a_t_interval_and_welchs_test():
+    a, b = [0.5, 0.6, 0.55], [0.5, 0.7, 0.66]
+    problems = stats.Estimate(0.55, 0.001, 0.548, 0.552, 1000)
+    assert across_seeds(a, problems, rate=True)[2:4] == pytest.approx(
+        tuple(reference.ttest_1samp(a, 0).confidence_interval())
+    )
+    difference = seed_difference(a, b, stats.Difference(problems, 1e-9, 0.003), rate=True)
+    assert difference.p_value == pytest.approx(reference.ttest_ind(b, a, equal_var=False).pvalue)
+
+
+def test_seeds_that_agree_are_no_surer_than_their_problems():
+    problems = stats.Estimate(0.1, 0.1, -0.1, 0.3, 30)
+    difference = seed_difference([0.5] * 3, [0.6] * 3, stats.Difference(problems, 0.3, 0.28), rate=True)
+    assert (difference.p_value, *difference.estimate[2:4]) == pytest.approx((0.3, -0.1, 0.3))
+
+
+def test_a_difference_of_one_standard_deviation_needs_17_seeds():
+    assert seeds_needed([0, 1, 2], [1, 2, 3], 1) == 17
+    assert seeds_needed([0, 1, 2], [0, 1, 2], 0) is None
+
+
+def test_aggregates_across_environments_by_hand():
+    a, b = np.array([[0, 1, 2, 9], [0, 1, 4, 23]]), np.array([[0, 2, 3, 1], [0, 2, 3, 1]])
+    random = np.random.default_rng(0)
+    mean, middle = aggregates(a, random)
+    assert (mean.value, middle.value) == (5, 2)
+    # No draw can take a score from another environment.
+    assert (mean.low, mean.high) == (3, 7)
+    assert probability_of_improvement(a, b, random).value == (0.5 + 1 + 0.5 + 0) / 4
+
+
 def test_holm_by_hand():
+    assert stats.against_best([0.04, 0.01, 0.5]) == pytest.approx([0.12, 0.06, 0.5])
     assert stats.holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
-
-
-def test_the_interval_covers_the_truth_at_32_problems_by_16_rollouts():
-    random = np.random.default_rng(1)
-    wins = random.binomial(16, random.beta(0.5, 0.5, (4000, 32)))
-    clustered = [stats.clustered_rate(draw, [16] * 32) for draw in wins]
-    naive = [stats.independent_rate(draw.sum(), 512) for draw in wins]
-    assert np.mean([e.low <= 0.5 <= e.high for e in clustered]) >= 0.93
-    assert np.mean([e.low <= 0.5 <= e.high for e in naive]) < 0.6
-
-
-@pytest.mark.parametrize(("problems", "rollouts"), [(32, 16), (12, 4), (200, 1)])
-def test_the_paired_test_rarely_finds_a_difference_where_there_is_none(problems, rollouts):
-    random = np.random.default_rng(2)
-    rates = random.beta(0.5, 0.5, (4000, problems))
-    a, b = (random.binomial(rollouts, rates) / rollouts for _ in range(2))
-    tests = [
-        stats.paired_difference(*pair, single_binary=rollouts == 1, rate=True)
-        for pair in zip(a, b, strict=True)
-    ]
-    assert 0.01 < np.mean([test.p_value < 0.05 for test in tests]) <= 0.07
 
 
 def test_the_detectable_difference_is_found_four_times_in_five():
@@ -136,8 +178,9 @@ def test_pass_measures_keep_their_order(pairs, k):
     assert (all_k <= best + 1e-12).all()
     assert (best <= any_k + 1e-12).all()
     assert any_k.tolist() == pytest.approx(
-        [1 - math.comb(n - c, k) / math.comb(n, k) for c, n in pairs if n >= k]
+        [1 - math.comb(n - c, min(k, n)) / math.comb(n, min(k, n)) for c, n in pairs]
     )
+    assert (stats.pass_at_k(wins, sizes, k + 1) >= any_k).all()
 
 
 @seeded

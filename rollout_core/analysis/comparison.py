@@ -21,6 +21,7 @@ class Sample(NamedTuple):
     problems: NDArray[Any]  # sorted and distinct: a catalog's codes, or names
     means: Floats
     rollouts: Ints
+    squares: Floats  # the sum of its rollouts' squared distances from its mean
     unidentified: int  # clusters whose problem is unknown
 
     @property
@@ -74,7 +75,8 @@ def sample_of(
     named = problem != NONE
     problems, member, rollouts = np.unique(problem[named], return_inverse=True, return_counts=True)
     means = np.bincount(member, known[named]) / np.bincount(member, weight[named])
-    return Sample(checkpoint, estimate, problems, means, rollouts, len(np.unique(cluster[~named])))
+    squares = np.bincount(member, (values[ids[named]] - means[member]) ** 2)
+    return Sample(checkpoint, estimate, problems, means, rollouts, squares, len(np.unique(cluster[~named])))
 
 
 def compare_samples(a: Sample, b: Sample, metric: Metric) -> Comparison:
@@ -86,8 +88,10 @@ def compare_samples(a: Sample, b: Sample, metric: Metric) -> Comparison:
         first, second = a.means[in_a], b.means[in_b]
         single = (a.rollouts[in_a] == 1).all() and (b.rollouts[in_b] == 1).all()
         binary = metric.is_rate and np.isin(first, (0, 1)).all() and np.isin(second, (0, 1)).all()
+        squares = float(a.squares[in_a].sum() + b.squares[in_b].sum())
+        noise = stats.rollout_noise(a.rollouts[in_a], b.rollouts[in_b], squares)
         difference = stats.paired_difference(
-            first, second, single_binary=bool(single and binary), rate=metric.is_rate
+            first, second, single_binary=bool(single and binary), rate=metric.is_rate, least_stderr=noise
         )
     return Comparison(a, b, metric, reason, difference, in_a, in_b)
 
@@ -128,7 +132,12 @@ def _by_name(sample: Sample, catalog: Catalog) -> Sample:
     """Codes mean nothing outside their catalog."""
     names = np.array([catalog.problems[code] for code in sample.problems], dtype=str)
     order = np.argsort(names)
-    return sample._replace(problems=names[order], means=sample.means[order], rollouts=sample.rollouts[order])
+    return sample._replace(
+        problems=names[order],
+        means=sample.means[order],
+        rollouts=sample.rollouts[order],
+        squares=sample.squares[order],
+    )
 
 
 def _reason_unpaired(a: Sample, b: Sample, common: int) -> str | None:

@@ -54,7 +54,7 @@ def leaderboard(catalog: Catalog, scope: Scope) -> Leaderboard:
     p_values = {
         name: test.difference.p_value for name, test in tests.items() if test.difference.p_value is not None
     }
-    adjusted = dict(zip(p_values, stats.holm(list(p_values.values())), strict=True))
+    adjusted = dict(zip(p_values, stats.against_best(list(p_values.values())), strict=True))
     k = min(filter(None, map(usual_group_size, successes)), default=1)
     ranks = []
     for success, reward, turn, sample in zip(successes, rewards, turns, samples, strict=True):

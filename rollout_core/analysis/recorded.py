@@ -73,7 +73,10 @@ def _pass_at(catalog: Catalog, ids: Ints, k: int) -> float | None:
     if np.isnan(success).any() or (group == NONE).any():
         return None
     member = np.unique(group, return_inverse=True)[1]
-    return mean_of_known(stats.pass_at_k(np.bincount(member, success), np.bincount(member), k))
+    sizes = np.bincount(member)
+    if (sizes < k).any():  # trainers differ in what they make of smaller groups
+        return None
+    return mean_of_known(stats.pass_at_k(np.bincount(member, success), sizes, k))
 
 
 def mean_of_known(values: Floats) -> float | None:

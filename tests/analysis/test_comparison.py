@@ -108,7 +108,7 @@ def test_reward_is_compared_where_success_is_unknown(tmp_path):
         == "Step 2 earns 1.000 less reward than step 1, 95% interval −1.484 to 3.484, on the same 3 problems."
     )
     assert qualifications(comparison) == [
-        "That is no detectable difference (p = 0.225).",
+        "That is no detectable difference (p = 0.500).",
         "This sample would show a true difference of 3.097 four times in five.",
         "Reward is compared because success is unknown.",
     ]
@@ -134,7 +134,7 @@ def test_the_leaderboard_corrects_for_its_many_tests(tmp_path):
     assert [(rank.checkpoint.step, rank.standing, rank.p_value) for rank in board.ranks] == [
         (2, "best", None),
         (4, "tied with best", 1),
-        (3, "tied with best", pytest.approx(2 / 32)),
-        (1, "below best", pytest.approx(3 / 2**11)),
+        (3, "tied with best", pytest.approx(3 / 32)),
+        (1, "below best", pytest.approx(6 / 2**11)),
     ]
     assert standings(board).endswith("It cannot be told from run @ 4, run @ 3.")

@@ -42,7 +42,7 @@ main(sys.argv[1:])
     with running(command, port, env={"ROLLOUT_LENS_DATA": str(tmp_path)}) as server:
         page.goto(server.url)
         expect(page.get_by_text("This is the demo")).to_be_visible()
-        expect(page.get_by_text("3 runs · 24 dumps")).to_be_visible()
+        expect(page.get_by_text("10 runs · 62 dumps")).to_be_visible()
         settle(page)
         curves = {run: rates for run, (_, rates) in plotted(page).items()}
         assert curves["collapsing"][-1] < 0.2 < curves["plateau"][-1] < 0.7 < curves["steady"][-1]
