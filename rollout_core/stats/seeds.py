@@ -33,7 +33,7 @@ def across_seeds(values: ArrayLike, over_problems: Estimate, *, rate: bool) -> E
 
 
 def seed_difference(a: ArrayLike, b: ArrayLike, over_problems: Difference, *, rate: bool) -> Difference:
-    """Welch's test on seeds, and never surer than the test `over_problems`. One side has two seeds or more."""
+    """Welch's test on seeds, never surer than the test `over_problems`. One side has two seeds or more."""
     first, second = _mean(a), _mean(b)
     if min(first.clusters, second.clusters) > 1 and (first.stderr or second.stderr):
         change = unpaired_difference(first, second, rate=False)
