@@ -1,17 +1,22 @@
 """Measuring the model's own text: its format marks, its repeats, and its likeness to others."""
 
+import functools
 import re
-import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rollout_core.catalog.columns import Floats, Ints
+from rollout_core.catalog.columns import Floats, Ints, Mask
 from rollout_core.episode import Episode, Message, Turn
-
-Hashes = NDArray[np.uint64]
+from rollout_core.measures.word_codes import (
+    Hashes,
+    Words,
+    changes_in,
+    distinct_pairs,
+    owned_three_grams,
+    words_of,
+)
 
 BOXED, HASHES, TOOL_CALL = "\\boxed{}", "####", "<tool_call>"
 WORDS_COMPARED = 100  # from the start of the reasoning; a dump's are all held in memory at once
@@ -20,12 +25,9 @@ _CLOSING_TAG = re.compile(r"</([A-Za-z][\w-]{0,30})>")
 # Quoted or inside a sentence, which a Markdown heading and a wall of a grid are not.
 _HASHES_ASKED = re.compile(r"(?:[`\"']|\w:? )####(?!#)")
 _HASHES_ANSWER = re.compile(r"[-$\\(]*\d[\d,./]*[^\w\n]*(\n|$)|[\w$\\(-][^\n]*$")
-# Chinese and Japanese put no spaces between words, so there each character stands for one.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
-_HAS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_LONGEST_OPENING = 10 * WORDS_COMPARED  # characters
 _MOST_TAGS = 12
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_NO_RECORD = Turn()
 
 
 class Sameness(NamedTuple):
@@ -38,14 +40,20 @@ class Sameness(NamedTuple):
 def played_turns(episode: Episode) -> list[tuple[Message, Turn]]:
     """The model's turns, without the worked examples that a prompt may put before them."""
     replies = [message for message in episode.messages if message.role == "assistant"]
-    records = episode.turn_records if len(episode.turn_records) == len(replies) else [Turn()] * len(replies)
+    records = episode.turn_records
+    if len(records) != len(replies):
+        records = [_NO_RECORD] * len(replies)
     first = 0 if episode.turns is None else max(len(replies) - episode.turns, 0)
     return list(zip(replies, records, strict=True))[first:]
 
 
 def marks_asked(prompt: Sequence[Message]) -> str:
     """The tags and answer marks that a prompt spells out, separated by spaces."""
-    text = "\n".join(message.content for message in prompt)
+    return _marks_in_prompt("\n".join([message.content for message in prompt]))
+
+
+@functools.lru_cache(maxsize=1)  # the rollouts of a group follow one another
+def _marks_in_prompt(text: str) -> str:
     marks = [f"<{name}>" for name in _closed_tags(text)]
     if "\\boxed" in text:
         marks.append(BOXED)
@@ -74,50 +82,61 @@ def marks_used(reply: Message) -> str:
     return " ".join(marks)
 
 
-def repetition(replies: Sequence[Message]) -> float | None:
-    """The share of word 3-grams that came earlier in the same reply."""
-    grams = distinct = 0
-    for reply in replies:
-        words = _words(f"{reply.reasoning} {reply.content}" if reply.reasoning else reply.content)
-        grams += max(len(words) - 2, 0)
-        distinct += len(set(zip(words, words[1:], words[2:], strict=False)))
-    return 1 - distinct / grams if grams else None
+def repetitions(episodes: Sequence[Sequence[Message]]) -> Floats:
+    """For each episode's replies, the share of word 3-grams that came earlier in the same reply."""
+    texts = [
+        f"{reply.reasoning} {reply.content}" if reply.reasoning else reply.content
+        for replies in episodes
+        for reply in replies
+    ]
+    words = words_of(texts)
+    _, reply = distinct_pairs(*owned_three_grams(words), len(texts))
+    episode = np.repeat(np.arange(len(episodes)), [len(replies) for replies in episodes])
+    grams = np.bincount(episode, np.maximum(words.counts - 2, 0), len(episodes))
+    distinct = np.bincount(episode, np.bincount(reply, minlength=len(texts)), len(episodes))
+    shares: Floats = 1 - distinct / np.where(grams > 0, grams, np.nan)
+    return shares
 
 
-def reasoning_words(replies: Sequence[Message]) -> list[int]:
-    """A code for each word that opens the first reasoning, where a group's rollouts still share a context."""
-    for reply in replies:
-        text = reply.reasoning or reply.content.partition("</think>")[0].replace("<think>", " ", 1)
-        if words := _words(text[: 20 * WORDS_COMPARED].lower())[:WORDS_COMPARED]:
-            return [zlib.crc32(word.encode(errors="replace")) for word in words]
-    return []
+def reasoning_words(episodes: Sequence[Sequence[Message]]) -> list[Hashes]:
+    """The words that open each episode's first reasoning, where a group's rollouts still share a context."""
+    codes, counts = words_of([_first_reasoning(replies) for replies in episodes])
+    starts = (np.cumsum(counts) - counts).tolist()
+    kept = np.minimum(counts, WORDS_COMPARED).tolist()
+    return [codes[start : start + count].copy() for start, count in zip(starts, kept, strict=True)]
 
 
-def three_grams(words: Sequence[int] | NDArray[np.integer]) -> Hashes:
-    codes = np.asarray(words).astype(np.uint64)
-    return (codes[:-2] * _MIXER + codes[1:-1]) * _MIXER + codes[2:]
-
-
-def sameness(grams: Sequence[Hashes], problem: Ints) -> Sameness:
-    """Cosine similarity of sets of 3-grams, none empty. Sums by 3-gram cover all pairs at once."""
-    sizes = np.array([len(own) for own in grams])
-    owner = np.repeat(np.arange(len(grams)), sizes)
-    weight = 1 / np.sqrt(sizes)[owner]
-    gram = np.unique(np.concatenate(grams), return_inverse=True)[1]
-    gram_of_problem = np.unique(gram * len(grams) + problem[owner], return_inverse=True)[1]
-    in_all, in_own = (np.bincount(key, weight).astype(float)[key] for key in (gram, gram_of_problem))
+def sameness(openings: Sequence[Hashes], problem: Ints) -> Sameness:
+    """Cosine similarity of the sets of 3-grams, none empty. Sums by 3-gram cover all pairs at once."""
+    order = np.argsort(problem, kind="stable")  # so that a 3-gram's owners come problem by problem
+    ordered = [openings[position] for position in order.tolist()]
+    words = Words(np.concatenate(ordered), np.array([len(own) for own in ordered]))
+    gram, owner = distinct_pairs(*owned_three_grams(words), len(order))
+    owner = order[owner]
+    scale = 1 / np.sqrt(np.bincount(owner, minlength=len(order)))
+    weight, new_gram = scale[owner], changes_in(gram)
     rollouts = np.bincount(problem)[problem]
 
-    def mean(shared: Floats, others: Ints) -> Floats:
-        similarity = np.bincount(owner, weight * shared) / np.where(others > 0, others, np.nan)
-        return np.round(similarity, 12)
+    def shared(begins: Mask) -> Floats:
+        """Each episode's summed similarity to all in its stretches, itself included."""
+        stretch = np.cumsum(begins) - 1
+        summed: Floats = scale * np.bincount(owner, np.bincount(stretch, weight)[stretch], len(order))
+        return summed
 
-    return Sameness(mean(in_all - in_own, len(grams) - rollouts), mean(in_own - weight, rollouts - 1))
+    def mean(total: Floats, others: Ints) -> Floats:
+        return np.round(total / np.where(others > 0, others, np.nan), 12) + 0.0
+
+    in_all, in_own = shared(new_gram), shared(new_gram | changes_in(problem[owner]))
+    return Sameness(mean(in_all - in_own, len(order) - rollouts), mean(in_own - 1, rollouts - 1))
+
+
+def _first_reasoning(replies: Sequence[Message]) -> str:
+    for reply in replies:
+        text = reply.reasoning or reply.content[:_LONGEST_OPENING].partition("</think>")[0]
+        if text := text[:_LONGEST_OPENING].replace("<think>", " ", 1).strip():
+            return text.lower()
+    return ""
 
 
 def _closed_tags(text: str) -> list[str]:
-    return list(dict.fromkeys(_CLOSING_TAG.findall(text)))[:_MOST_TAGS]
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text) if not text.isascii() and _HAS_UNSPACED.search(text) else text.split()
+    return list(dict.fromkeys(_CLOSING_TAG.findall(text)))[:_MOST_TAGS] if "</" in text else []

@@ -9,7 +9,7 @@ import numpy as np
 from rollout_core.dataproto import Batch
 from rollout_core.dataproto.tensor import Array
 from rollout_core.formats.tensors import per_row
-from rollout_core.measures.text_measures import Hashes, three_grams
+from rollout_core.measures.word_codes import Hashes, three_grams
 from rollout_core.values import as_number
 
 _TENSORS = (

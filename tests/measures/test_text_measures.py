@@ -1,7 +1,10 @@
+import math
+from random import Random
+
 import pytest
 
 from rollout_core.episode import Episode, Message, ToolCall
-from rollout_core.measures.text_measures import marks_asked, marks_used, played_turns, repetition
+from rollout_core.measures.text_measures import marks_asked, marks_used, played_turns, repetitions
 
 
 def said(*texts):
@@ -15,11 +18,20 @@ def said(*texts):
         (["a b c", "a b c"], 0),
         (["a a a a a", "x y z"], 2 / 4),
         (["好的好的好的"], 2 / 4),
-        (["too short"], None),
+        (["too short"], math.nan),
     ],
 )
 def test_repetition_is_within_each_reply(texts, share):
-    assert repetition(said(*texts)) == share
+    assert repetitions([said(*texts)])[0] == pytest.approx(share, nan_ok=True)
+
+
+def test_repetition_of_many_episodes_at_once_is_that_of_each_alone():
+    random = Random(1)
+    words = ["a", "ab", "é", "abcdefgh", "abcdefghi", "abcdefgh-1-abcdefgh", "abcdefgh-2-abcdefgh"]
+    texts = [random.choice(" \n\t").join(random.choices(words, k=random.randint(3, 99))) for _ in range(200)]
+    grams = [list(zip(text.split(), text.split()[1:], text.split()[2:], strict=False)) for text in texts]
+    expected = [1 - len(set(own)) / len(own) for own in grams]
+    assert repetitions([said(text) for text in texts]).tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,146 @@
+"""The tools that an episode called and the actions that it took, however the dump writes them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from rollout_core.episode import Episode, Message, ToolCall, Turn
+from rollout_core.text import encodable, shorten
+
+UNREADABLE = "(unreadable call)"
+_MOST_TOOLS = 64  # in one episode
+_LONGEST_MESSAGE = 160
+
+# A call that was cut off, or never closed, runs to the next call or the end.
+_CALL_OPENING = re.compile(r"<(tool_call|function_call)>|<(search|python)>(?=.{0,9999}?</\2>)", re.DOTALL)
+_NAMED_CALL = re.compile(r"<(?:function=|invoke name=\")([\w.:/-]{1,80})\"?>")
+_NAME = re.compile(
+    r"""\s*(?:([\w.:/-]{1,80})\s*(?:\(|\{|<arg_key>|$)|.{0,2000}?["']name["']\s*:\s*["']([^"'\n]{1,80})["'])""",
+    re.DOTALL,
+)
+_RESULT_OPENING = re.compile(r"<(tool_response|tool_result|information)>")
+_ACTION_NAME = re.compile(r"\s*(?:([^\W\d][\w-]{0,39})\s*(?:[\[(]|$)|(\d{1,2})$)")
+_FAILURE = re.compile(
+    r"""^\W{0,4}(?:(?:[\w.]+[._]|(?-i:[\w.]+(?=E)))?(?:error|exception)\b(?!s|\W*(?:null|none|false|0\b|["']{2}))|invalid\b|failed\b|failure\b
+        |fatal\b|unknown\ (?:tool|function|command|action)|permission\ denied|timed\ out|错误)
+    |^Traceback\ \(most\ recent\ call\ last\)|^(?-i:\w+(?:Error|Exception)):
+    |^\{[^{}\[]{0,200}?["'](?:error["']\s*:\s*(?!null|none|false|0\b|["']{2}|\[\]|\{\}|\s)
+        |(?:is_?error["']\s*:\s*true|(?:ok|success)["']\s*:\s*false|status["']\s*:\s*["'](?:error|fail)))
+    |<returncode>[1-9-]|^\W?(?:command\ )?(?:exit(?:ed)?|return)[\ _]?(?:with\ )?(?:code|status):?\ [1-9]
+    |got\ an\ unexpected\ keyword\ argument|missing\ \d+\ required\ positional|:\ command\ not\ found""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_TRACEBACK = "Traceback (most recent call last)"
+
+
+@dataclass(slots=True)
+class ToolUse:
+    """Of one tool in one episode."""
+
+    name: str
+    calls: int = 0
+    repeats: int = 0  # calls just like the one before
+    judged: int = 0  # calls whose result the dump holds
+    failed: int = 0
+    message: str | None = None  # of the first failure
+
+
+def tool_uses(episode: Episode, turns: Sequence[tuple[Message, Turn]]) -> list[ToolUse]:
+    """`turns` are the episode's played turns."""
+    uses: dict[str, ToolUse] = {}
+    previous: object = None
+    position = 0
+    for reply, record in turns:
+        calls = reply.tool_calls or _written_calls(reply.content)
+        verdicts: list[str | None] = []  # the message of each failure, and None for each success
+        if calls:
+            while episode.messages[position] is not reply:
+                position += 1
+            position += 1
+            verdicts = [failure_in(result) for result in _results(episode.messages, position)]
+        elif record.actions:
+            calls = _actions(record.actions)
+        for number, call in enumerate(calls):
+            name = shorten(encodable(call.name), 80) or UNREADABLE
+            if name in uses or len(uses) < _MOST_TOOLS:
+                use = uses.setdefault(name, ToolUse(name))
+                use.calls += 1
+                # Going the same way twice in a maze is no repeat, so only calls with arguments count.
+                use.repeats += call == previous and bool(call.arguments)
+                # One message may answer several calls, and then which of them failed is unknown.
+                if len(verdicts) >= len(calls):
+                    use.judged += 1
+                    use.failed += verdicts[number] is not None
+                    use.message = use.message or verdicts[number]
+            previous = call
+    return list(uses.values())
+
+
+def failure_in(result: str) -> str | None:
+    """The message, if a tool's result reads as a failure."""
+    result = result.strip()
+    if _TRACEBACK in result:
+        return shorten(result[-2000:].rpartition("\n")[2], _LONGEST_MESSAGE)
+    if _FAILURE.search(result[:400]):
+        return shorten(" ".join(result[:400].split()), _LONGEST_MESSAGE)
+    return None
+
+
+def _written_calls(text: str) -> Sequence[ToolCall]:
+    if "<" not in text:
+        return ()
+    if named := list(_NAMED_CALL.finditer(text)):
+        return [ToolCall(match[1], body.partition("</")[0]) for match, body in _bodies(text, named)]
+    calls = []
+    for match, rest in _bodies(text, list(_CALL_OPENING.finditer(text))):
+        body, closed, _ = rest.partition(f"</{match[1] or match[2]}>")
+        if match[2]:
+            calls.append(ToolCall(match[2], body.strip()))
+        elif closed or body.lstrip().startswith("{"):  # otherwise the model only speaks of the tag
+            calls += _parsed_calls(body.strip())
+    return calls
+
+
+def _bodies(text: str, openings: Sequence[re.Match[str]]) -> Iterator[tuple[re.Match[str], str]]:
+    stops = [*(match.start() for match in openings[1:]), len(text)]
+    return ((match, text[match.end() : stop]) for match, stop in zip(openings, stops, strict=False))
+
+
+def _parsed_calls(body: str) -> list[ToolCall]:
+    try:
+        parsed: Any = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        parsed = None
+    items = parsed if isinstance(parsed, list) else [parsed]
+    if items and all(isinstance(item, dict) and isinstance(item.get("name"), str) for item in items):
+        return [ToolCall(item["name"], str(item)) for item in items]
+    match = _NAME.match(body)
+    return [ToolCall(match[1] or match[2] if match else "", body)]
+
+
+def _results(messages: Sequence[Message], start: int) -> Iterator[str]:
+    """What came back between one reply and the next."""
+    reply = messages[start - 1].content
+    yield from _tagged_results(reply)  # some trainers splice results into the model's own text
+    for position in range(start, len(messages)):
+        message = messages[position]
+        if message.role == "assistant":
+            return
+        yield from _tagged_results(message.content) or [message.content] * (message.role == "tool")
+
+
+def _tagged_results(text: str) -> list[str]:
+    openings = list(_RESULT_OPENING.finditer(text))
+    return [body.partition(f"</{match[1]}>")[0] for match, body in _bodies(text, openings)]
+
+
+def _actions(actions: Sequence[Any]) -> list[ToolCall]:
+    """`search[red shoes]` is the action search. Free text, such as an answer, is no action with a name."""
+    calls = []
+    for action in actions:
+        if isinstance(action, str | int) and (match := _ACTION_NAME.match(text := str(action))):
+            calls.append(ToolCall(match[1] or f"action {match[2]}", text[match.end() :]))
+    return calls

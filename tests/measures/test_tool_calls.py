@@ -1,0 +1,75 @@
+import pytest
+
+from rollout_core.episode import Episode, Message, ToolCall, Turn
+from rollout_core.measures.text_measures import played_turns
+from rollout_core.measures.tool_calls import UNREADABLE, ToolUse, failure_in, tool_uses
+
+
+def uses_in(*messages, records=()):
+    episode = Episode(messages=[Message("user", "go"), *messages], turn_records=records)
+    return tool_uses(episode, played_turns(episode))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ('<tool_call>\n{"name": "calc", "arguments": {"name": "x"}}\n</tool_call>', ["calc"]),
+        ('<tool_call>[{"name": "a"}, {"name": "b"}]</tool_call>', ["a", "b"]),
+        ("<tool_call>{'name': 'calc', 'arguments': {}}</tool_call>", ["calc"]),
+        ('<tool_call>{"name": "calc", "argum', ["calc"]),
+        ("<tool_call>\n<function=run>\n<parameter=x>1</parameter>\n</function>\n</tool_call>", ["run"]),
+        ("<tool_call>run\n<arg_key>x</arg_key><arg_value>1</arg_value></tool_call>", ["run"]),
+        ("<search>who wrote it</search>", ["search"]),
+        ("<tool_call>let me think</tool_call>", [UNREADABLE]),
+        ("I could use a <tool_call> or a <search> here.", []),
+    ],
+)
+def test_calls_written_as_text(text, names):
+    assert [use.name for use in uses_in(Message("assistant", text))] == names
+
+
+def test_results_belong_to_calls_in_order_and_a_call_without_one_is_not_judged():
+    first, second = ToolCall("a", "1"), ToolCall("b", "1")
+    assert uses_in(
+        Message("assistant", "", (first, second)),
+        Message("tool", "fine"),
+        Message("tool", "Error: no such id"),
+        Message("assistant", "", (second,)),
+    ) == [ToolUse("a", 1, 0, 1, 0), ToolUse("b", 2, 1, 1, 1, "Error: no such id")]
+
+
+def test_results_written_as_text():
+    reply = Message("assistant", '<tool_call>{"name": "a"}</tool_call>')
+    [use] = uses_in(reply, Message("user", "<tool_response>\nInvalid id\n</tool_response>"), reply)
+    assert use == ToolUse("a", 2, 1, 1, 1, "Invalid id")
+
+
+def test_actions_are_named_by_their_verb_and_free_text_is_none():
+    records = [Turn(actions=["search[red]", "search[red]", 3, 3, "(1 + 2) * 4"])]
+    assert uses_in(Message("assistant", "x"), records=records) == [
+        ToolUse("search", 2, 1),
+        ToolUse("action 3", 2, 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [
+        ("Error: gift card balance is not enough", True),
+        ('{"error": "no such order"}', True),
+        ('{"ok": false, "why": "late"}', True),
+        ("ValueError: bad", True),
+        ("out\nTraceback (most recent call last):\n  File x\nKeyError: 1", True),
+        ("<returncode>2</returncode>", True),
+        ("bash: foo: command not found", True),
+        ('{"error": null, "value": 3}', False),
+        ('{"error": "", "value": 3}', False),
+        ("<returncode>0</returncode>", False),
+        ("The standard error is 3.", False),
+        ("Terrorism is the use of violence", False),
+        ("Errors: 0", False),
+        ("[]", False),
+    ],
+)
+def test_what_reads_as_a_failure(result, failed):
+    assert (failure_in(result) is not None) == failed
