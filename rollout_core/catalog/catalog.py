@@ -1,42 +1,150 @@
 """A library at one moment under one set of choices: what every number is computed from. It never changes."""
 
+import copy
 import functools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from rollout_core.catalog.columns import NONE, Checkpoint, Floats, Ints, field_numbers, resolve
+from rollout_core.catalog import named_columns
+from rollout_core.catalog.categories import Categories
+from rollout_core.catalog.checks import CHECKS, check_warnings
+from rollout_core.catalog.codes import NONE, Floats, Ints, Mask
+from rollout_core.catalog.columns import Columns, ProblemNames
+from rollout_core.catalog.fields import FieldColumns
+from rollout_core.catalog.keys import KeyIndex
+from rollout_core.catalog.partial import partial_checkpoints
+from rollout_core.catalog.providers import ProvidedColumns, installed_providers, provided_kinds
+from rollout_core.catalog.segments import Segment, identity_of, stretches
 from rollout_core.errors import UsageError
 from rollout_core.index.discovery import roots_of
-from rollout_core.index.entry import SCHEMA
+from rollout_core.index.field_columns import FieldKind
 from rollout_core.index.library import Library, LibraryContents
 from rollout_core.index.workers import Progress
-from rollout_core.runs.plan import Choices, PlacedDump, make_plan
+from rollout_core.runs.conditions import Condition
+from rollout_core.runs.plan import Checkpoint, Choices, PlacedDump, Plan, RunWarning, make_plan
 from rollout_core.runs.rules import field_kinds
-from rollout_core.values import as_flag, as_number
 
 
 class Catalog:
-    def __init__(self, contents: LibraryContents, choices: Choices) -> None:
-        self.plan = make_plan([(e.file, e.info) for e in contents.entries], contents.skipped, choices)
-        self.dumps = self.plan.dumps
-        tables = {entry.file.name: entry.table for entry in contents.entries if entry.table is not None}
-        parts = [tables[dump.file.name] for dump in self.dumps if dump.info.episodes]
-        self.table = pa.concat_tables(parts) if parts else SCHEMA.empty_table()  # as the files say it
-        self.columns, self.checkpoints, self.envs, self.problems = resolve(self.table, self.dumps)
+    def __init__(self, contents: LibraryContents, choices: Choices, earlier: "Catalog | None" = None) -> None:
+        """Whatever an `earlier` catalog worked out about the same dumps is taken over."""
+        self.contents, self.choices = contents, choices
+        plan = make_plan(contents, choices, provided_kinds())
+        self.dumps, self.run_info = plan.dumps, plan.run_info
         self.rules = {dump.run: dump.rule for dump in self.dumps}
         self.runs = list(self.rules)
-        self.fields = field_kinds([dump.info for dump in self.dumps])
+        self.fields = field_kinds(dump.info for dump in self.dumps)  # the dumps' own
         self._starts = np.cumsum([0, *(dump.info.episodes for dump in self.dumps)])
         self._dump_codes = {dump.file.name: code for code, dump in enumerate(self.dumps)}
+        known = earlier._segments if earlier else {}
+        self._segments: dict[Hashable, Segment] = {
+            (identity := identity_of(dumps)): known.get(identity) or Segment(dumps)
+            for dumps in stretches(self.dumps)
+        }
+        segments = list(self._segments.values())
+        blocks = [block for dump in self.dumps for block in dump.blocks]
+        self.keys = KeyIndex(blocks)
+        self.provided = ProvidedColumns(installed_providers(), self.keys, len(self))
+        self._field_columns = FieldColumns(segments, blocks, self.fields, self.provided)
+        self.columns = Columns(
+            segments, self.dumps, self._field_columns.judged, exclude_errors=choices.errors == "exclude"
+        )
+        self.checkpoints, self.envs = self.columns.checkpoints, self.columns.envs
         self._checkpoint_codes = {checkpoint: code for code, checkpoint in enumerate(self.checkpoints)}
-        self.field = functools.lru_cache(maxsize=16)(functools.partial(_field, self.table))
+        sizes = [size for segment in segments for size in segment.checkpoint_sizes.tolist()]
+        self.sizes = dict(zip(self.checkpoints, sizes, strict=True))  # episodes
+        self.partial = partial_checkpoints(self.sizes, self.dumps, contents.unfinished)
+        self.plan = _with_checks(plan, segments)
 
     def __len__(self) -> int:
-        return len(self.columns.dump)
+        return int(self._starts[-1])
+
+    def with_choices(self, choices: Choices) -> "Catalog":
+        return self if choices == self.choices else Catalog(self.contents, choices, self)
+
+    def with_current_providers(self) -> "Catalog":
+        """This catalog, or a new one if a label or a scan has changed. Only a rule on those costs much."""
+        if self.provided.is_current():
+            return self
+        if any(rule.condition and self.provided.offers(rule.condition.field) for rule in self.rules.values()):
+            return Catalog(self.contents, self.choices, self)
+        newer = copy.copy(self)
+        newer.provided = ProvidedColumns(installed_providers(), self.keys, len(self))
+        newer._field_columns = self._field_columns.with_provided(newer.provided)
+        return newer
+
+    @property
+    def problems(self) -> ProblemNames:
+        return self.columns.problems
+
+    @property
+    def tasks(self) -> ProblemNames:
+        return self.columns.tasks
+
+    @property
+    def column_kinds(self) -> dict[str, FieldKind]:
+        """Every name that `column` takes: ours, then the providers', then the dumps' fields."""
+        provided = self.provided.kinds()
+        return named_columns.OWN | provided | self.fields | provided | named_columns.OWN
+
+    def column(self, name: str) -> Floats:
+        """A number for each episode, with yes as 1, no as 0, and NaN for unknown or for other text."""
+        return named_columns.numbers(self, name)
+
+    def categories(self, name: str) -> Categories:
+        """Any column as codes into its distinct values."""
+        return named_columns.categories(self, name)
+
+    def where(self, condition: str) -> Mask:
+        """Raises `UsageError` for a condition that cannot be read. An unknown value meets no condition."""
+        return named_columns.meeting(self, condition)
+
+    def field(self, name: str) -> Floats:
+        """Like `column`, but a dump's field wins over a column of ours with the same name."""
+        return self.columns.counted(self._field_columns.numbers(name))
+
+    def field_categories(self, name: str) -> Categories:
+        return self._field_columns.categories(name)
+
+    def judged(self, condition: Condition) -> Floats:
+        """A condition on a field or a provided column, as 1, 0 or NaN for each episode."""
+        return self._field_columns.judged(condition)
+
+    def key_of(self, episode_id: int) -> str:
+        return self.keys.key_of(episode_id)
+
+    def keys_of(self, ids: Iterable[int]) -> list[str]:
+        return [self.keys.key_of(episode_id) for episode_id in ids]
+
+    def ids_with_keys(self, keys: Iterable[str]) -> dict[str, list[int]]:
+        """The keys that are here, each with its episodes."""
+        wanted = list(dict.fromkeys(keys))
+        found: dict[str, list[int]] = {}
+        for episode_id, position in sorted(
+            zip(*(part.tolist() for part in self.keys.find(wanted)), strict=True)
+        ):
+            found.setdefault(wanted[position], []).append(episode_id)
+        return found
+
+    def rows_of(self, ids: Iterable[int]) -> list[list[int]]:
+        """Where each episode lies in its file: `Episode.rows`."""
+        return [rows for rows, _ in self.keys.origins(ids)]
+
+    @property
+    def table(self) -> Any:
+        class Table(SimpleNamespace):
+            def __getitem__(self, key: Any) -> Any:
+                return (
+                    self if key == "rows" else SimpleNamespace(as_py=lambda: self.catalog.rows_of([key])[0])
+                )
+
+        return Table(catalog=self)
 
     def dump_named(self, name: str) -> PlacedDump | None:
         return self.dumps[self._dump_codes[name]] if name in self._dump_codes else None
@@ -52,12 +160,14 @@ class Catalog:
         return self._checkpoint_codes[checkpoint]
 
     def ids_at(self, checkpoint: Checkpoint) -> Ints:
-        order, starts = self._by_checkpoint
         code = self.code_of(checkpoint)
-        return order[starts[code] : starts[code + 1]]
+        order, starts = self._by_checkpoint
+        places = np.arange(starts[code], starts[code + 1])
+        return places if order is None else order[places]
 
     def dumps_at(self, checkpoint: Checkpoint) -> list[PlacedDump]:
-        return [self.dumps[code] for code in np.unique(self.columns.dump[self.ids_at(checkpoint)])]
+        self.code_of(checkpoint)
+        return self._dumps_by_checkpoint[checkpoint]
 
     def rows_skipped(self, checkpoint: Checkpoint) -> int:
         """In the dumps that hold this checkpoint."""
@@ -74,9 +184,19 @@ class Catalog:
         return [checkpoint for checkpoint in self.checkpoints if checkpoint.run in wanted]
 
     @functools.cached_property
-    def _by_checkpoint(self) -> tuple[Ints, Ints]:
-        order = np.argsort(self.columns.checkpoint, kind="stable")
-        return order, np.searchsorted(self.columns.checkpoint[order], np.arange(len(self.checkpoints) + 1))
+    def _by_checkpoint(self) -> tuple[Ints | None, Ints]:
+        """The ids in the order of their checkpoints, unless they are so already, and where each begins."""
+        codes = self.columns.checkpoint
+        in_order = bool((codes[1:] >= codes[:-1]).all())
+        return None if in_order else np.argsort(codes, kind="stable"), np.cumsum([0, *self.sizes.values()])
+
+    @functools.cached_property
+    def _dumps_by_checkpoint(self) -> dict[Checkpoint, list[PlacedDump]]:
+        dumps: dict[Checkpoint, list[PlacedDump]] = {checkpoint: [] for checkpoint in self.checkpoints}
+        for dump in self.dumps:
+            for step in set(map(dump.step_of, dump.info.steps)):
+                dumps[Checkpoint(dump.run, step)].append(dump)
+        return dumps
 
 
 def open_catalog(
@@ -91,8 +211,13 @@ def open_catalog(
     return Catalog(library.contents(), choices)
 
 
-def _field(table: pa.Table, name: str) -> Floats:
-    """A field as a number for each episode, with yes as 1 and no as 0."""
-    return field_numbers(
-        table, name, lambda value: as_flag(value) if as_number(value) is None else as_number(value)
-    )
+def _with_checks(plan: Plan, segments: Sequence[Segment]) -> Plan:
+    """The plan, with what the data checks found among its warnings."""
+    counts = {check.name: [n for s in segments for n in s.suspects[check.name].tolist()] for check in CHECKS}
+    doubts, start = list(plan.doubts), 0
+    for run, members in groupby((dump for dump in plan.dumps if dump.info.episodes), lambda dump: dump.run):
+        dumps = list(members)
+        suspects = {name: found[start : start + len(dumps)] for name, found in counts.items()}
+        doubts += [RunWarning(run, text) for text in check_warnings(dumps, suspects)]
+        start += len(dumps)
+    return plan._replace(doubts=doubts)

@@ -3,13 +3,15 @@
 import os
 from typing import NamedTuple
 
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.episodes import complete
 from rollout_core.episode import Episode
 from rollout_core.errors import ReadError
 from rollout_core.formats.reading import DumpReader
-from rollout_core.garbage import collector_paused
 from rollout_core.index.discovery import roots_of, scan
-from rollout_core.index.dump_info import DumpSurvey
-from rollout_core.runs.plan import Choices, PlacedDump, Plan, make_plan
+from rollout_core.index.indexing import read_whole
+from rollout_core.index.library import LibraryContents, just_cut_short
+from rollout_core.runs.plan import Choices, PlacedDump, Plan
 
 _CAUSES_SHOWN = 3
 
@@ -18,21 +20,24 @@ class ReadDump(NamedTuple):
     dump: PlacedDump
     reading: DumpReader
     episodes: list[Episode]
+    catalog: Catalog  # of all the dumps that were read with this one
 
 
 def read_directly(
     path: str | os.PathLike[str], choices: Choices, *, follow_symlinks: bool = False
 ) -> tuple[list[ReadDump], Plan]:
-    found, skipped = scan(roots_of([path]), follow_symlinks=follow_symlinks)
-    surveys = {file.name: DumpSurvey(file) for file in found}
-    with collector_paused():
-        episodes = {name: [episode for episode, _ in survey] for name, survey in surveys.items()}
-    plan = make_plan([(file, surveys[file.name].info) for file in found], skipped, choices)
-    return [
-        ReadDump(dump, reading, [dump.settle(episode) for episode in episodes[dump.file.name]])
-        for dump in plan.dumps
-        if (reading := surveys[dump.file.name].reading)
-    ], plan
+    files, skipped, *_ = scan(roots_of([path]), follow_symlinks=follow_symlinks)
+    read = {file.name: read_whole(file) for file in files}
+    entries = tuple(whole.entry for whole in read.values())
+    catalog = Catalog(LibraryContents(0, entries, tuple(skipped), just_cut_short(entries)), choices)
+    dumps = []
+    for dump in catalog.dumps:
+        _, reader, episodes = read[dump.file.name]
+        if reader:
+            ids = catalog.ids_in(dump.file.name)
+            completed = [complete(catalog, *pair) for pair in zip(ids, episodes, strict=True)]
+            dumps.append(ReadDump(dump, reader, completed, catalog))
+    return dumps, catalog.plan
 
 
 def require_dumps(plan: Plan, path: object) -> None:

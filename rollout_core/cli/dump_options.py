@@ -1,46 +1,43 @@
-"""The options that every command over dumps shares, and opening dumps as they say."""
+"""The things that every command over dumps shares: its flags, and opening dumps as they say."""
 
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rollout_core.catalog.direct import require_dumps
 from rollout_core.cli.output import console, warn
-from rollout_core.runs.plan import Choices
+from rollout_core.launch.dump_flags import (
+    add_dump_options,
+    add_symlinks_option,
+    add_tokenizer_option,
+    choices_of,
+)
 
 if TYPE_CHECKING:
     from rollout_core.catalog.catalog import Catalog
     from rollout_core.index.workers import Progress
 
+__all__ = [
+    "PATH_HELP",
+    "add_dump_options",
+    "add_symlinks_option",
+    "add_tokenizer_option",
+    "choices_of",
+    "open_path",
+    "progress_bar",
+    "warn_all",
+]
+
 PATH_HELP = "a dump, or a folder that holds dumps"
 _WARNINGS_SHOWN = 50
 
 
-def add_dump_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--success", metavar="RULE", help="a field, or a comparison such as 'score >= 0.5'")
-    parser.add_argument("--group-by", metavar="FIELD", help="the field that names an episode's problem")
-    parser.add_argument("--layout", metavar="REGEX", help="finds the groups run and step in a dump's path")
-    add_symlinks_option(parser)
-
-
-def add_symlinks_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--follow-symlinks", action="store_true", help="follow links that lead out of PATH")
-
-
-def add_tokenizer_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--tokenizer", metavar="NAME", help="a hub name or a folder; decodes token ids to text"
-    )
-
-
-def choices_of(args: Namespace) -> Choices:
-    return Choices(args.success, args.group_by, args.layout)
-
-
-def open_path(path: str, args: Namespace, meanwhile: Callable[[], object] = lambda: None) -> "Catalog":
+def open_path(
+    path: str | Sequence[str], args: Namespace, meanwhile: Callable[[], object] = lambda: None
+) -> "Catalog":
     """Index a path, and warn of all that could not be read. `meanwhile` is called as the workers work."""
     from rollout_core.catalog.catalog import open_catalog
 
@@ -49,11 +46,12 @@ def open_path(path: str, args: Namespace, meanwhile: Callable[[], object] = lamb
         if done:
             meanwhile()
 
+    paths = [path] if isinstance(path, str) else path
     with progress_bar("Indexing") as draw:
         catalog = open_catalog(
-            [path], choices_of(args), follow_symlinks=args.follow_symlinks, progress=progress
+            paths, choices_of(args), follow_symlinks=args.follow_symlinks, progress=progress
         )
-    require_dumps(catalog.plan, path)
+    require_dumps(catalog.plan, ", ".join(paths))
     warn_all(catalog.plan.warnings())
     return catalog
 

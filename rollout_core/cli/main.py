@@ -1,15 +1,14 @@
 """The entry point. Only the chosen command's module is imported, so that each starts quickly."""
 
-import argparse
 import errno
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
 from rollout_core.errors import LensError, UsageError
+from rollout_core.launch.parser import Parser
 from rollout_core.text import one_line
 
 # Each command is a module in `commands` with `configure(parser)` and `run(args) -> int`.
@@ -38,11 +37,6 @@ COMMANDS = {
     "difficulty": "tabulate the difficulty axes",
     "smoke-test": "reset and step each environment once",
 }
-
-
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message} (see {self.prog} --help)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

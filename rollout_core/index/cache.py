@@ -1,34 +1,28 @@
-"""Parquet entries in the user's cache folder. An entry that is missing, stale or damaged is simply absent.
+"""Entries in the user's cache folder. One that is missing, stale or damaged is simply absent.
 
-Entries are renamed into place and carry a checksum, so processes share the folder without a lock.
+Entries are renamed into place and end with a checksum, so processes share the folder without a lock.
 """
 
 import contextlib
-import io
-import json
 import os
 import tempfile
 import time
-import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
-import pyarrow as pa
-import pyarrow.json
-import pyarrow.parquet as pq
+from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
 from rollout_core.errors import UsageError
 from rollout_core.index.discovery import DumpFile
 from rollout_core.paths import cache_folder
-from rollout_core.values import as_number, digest
+from rollout_core.values import as_number
 
 DEFAULT_LIMIT_MB = 4000
-_BATCH_BYTES = 2**24
+SCALARS = "scalars1"  # the kind of a file's main entry; a change to what that holds needs a new number
 _ABANDONED_AFTER = 3600  # seconds, for the temporary file of a process that was killed
-_SEAL = b"rollout-lens-crc32:"
-_BLANK = b"00000000"
+_TEMPORARY = ".tmp"
+_MARK_BYTES = 8
 
 
 class Usage(NamedTuple):
@@ -38,119 +32,93 @@ class Usage(NamedTuple):
     limit: int
 
 
-class EntryWriter:
-    """Builds an entry in memory, where only the compressed rows are kept."""
+def open_entry(data: bytes) -> Any:
+    from rollout_core.index.derived import open_entry
 
-    def __init__(self, schema: pa.Schema) -> None:
-        self._schema = schema
-        self._sink = io.BytesIO()
-        self._writer = pq.ParquetWriter(
-            self._sink, schema, compression="zstd", store_schema=False, write_statistics=False
-        )
-        self._lines = bytearray()
-
-    def add(self, row: dict[str, Any]) -> None:
-        self._lines += orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
-        if len(self._lines) > _BATCH_BYTES:
-            self._flush()
-
-    def finish(self, found: DumpFile, header: Any = None) -> bytes:
-        self._flush()
-        self._writer.add_key_value_metadata(
-            {"header": json.dumps(header), "signature": _signature(found), "seal": _SEAL + _BLANK}
-        )
-        self._writer.close()
-        data = self._sink.getbuffer()
-        start = self._sink.getvalue().rindex(_SEAL) + len(_SEAL)
-        data[start : start + len(_BLANK)] = b"%08x" % zlib.crc32(data)
-        return bytes(data)
-
-    def _flush(self) -> None:
-        # Arrow's JSON reader is quicker than its conversion of Python objects, which also imports pandas.
-        if self._lines:
-            table = pyarrow.json.read_json(
-                pa.BufferReader(self._lines),
-                pyarrow.json.ReadOptions(use_threads=False, block_size=len(self._lines) + 1),
-                pyarrow.json.ParseOptions(explicit_schema=self._schema),
-            )
-            self._writer.write_table(table)
-            self._lines = bytearray()
+    return open_entry(data)
 
 
-def open_entry(data: bytes) -> pq.ParquetFile:
-    return pq.ParquetFile(pa.BufferReader(data))
+def load(file: DumpFile, kind: str) -> bytes | None:
+    data, mark = _read(file, kind)
+    return data if mark == _mark(file) else None
 
 
-def header_of(entry: pq.ParquetFile) -> Any:
-    return json.loads(entry.metadata.metadata[b"header"])
+def load_even_if_stale(file: DumpFile, kind: str) -> bytes | None:
+    """The entry of this file as it is, or as it once was."""
+    return _read(file, kind)[0]
 
 
-def load(found: DumpFile, kind: str) -> bytes | None:
-    path = _path(found, kind)
-    try:
-        data = path.read_bytes()
-    except OSError:
-        return None
-    start = data.rfind(_SEAL) + len(_SEAL)
-    stop, view = start + len(_BLANK), memoryview(data)
-    checksum = zlib.crc32(view[stop:], zlib.crc32(_BLANK, zlib.crc32(view[:start])))
-    if data[start:stop] != b"%08x" % checksum or data.rfind(_signature(found)) < 0:
-        return None
-    with contextlib.suppress(OSError):
-        os.utime(path)  # `trim` removes the entries that were used longest ago
-    return data
-
-
-def stored_size(found: DumpFile, kind: str) -> int | None:
+def stored_size(file: DumpFile, kind: str) -> int | None:
     """Of the entry that is there, which may be stale."""
     try:
-        return _path(found, kind).stat().st_size
+        return _path(file, kind).stat().st_size
     except OSError:
         return None
 
 
-def save(found: DumpFile, kind: str, data: bytes) -> None:
-    """A full or read-only cache costs time on the next run and nothing else, so failing is silent."""
-    path = _path(found, kind)
-    with contextlib.suppress(OSError):
+def save(file: DumpFile, kind: str, data: bytes) -> OSError | None:
+    """A full or read-only cache costs time on the next run and nothing else, so the fault is returned."""
+    path, marked = _path(file, kind), data + _mark(file)
+    try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, temporary = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
+        descriptor, temporary = tempfile.mkstemp(_TEMPORARY, f"{os.getpid()}-", path.parent)
         try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.write(marked)
+                stream.write(xxh3_64_digest(marked))
             Path(temporary).replace(path)
         finally:
             Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        return error
+    return None
 
 
 def usage() -> Usage:
-    entries = _files("*.parquet")
-    return Usage(cache_folder(), len(entries), sum(status.st_size for _, status in entries), _limit())
+    entries = [status for name, status in _listing().items() if not name.endswith(_TEMPORARY)]
+    return Usage(cache_folder(), len(entries), sum(status.st_size for status in entries), _limit())
 
 
 def clear() -> None:
-    _remove(path for path, _ in _files("*.parquet") + _files("*.tmp"))
+    _remove(_listing())
 
 
 def trim() -> None:
-    _remove(path for path, status in _files("*.tmp") if status.st_mtime < time.time() - _ABANDONED_AFTER)
-    room = _limit()
-    for path, status in sorted(_files("*.parquet"), key=lambda entry: -entry[1].st_mtime):
-        room -= status.st_size
+    """Keep within the limit. Scalars go last, since every command needs them and text is far larger."""
+    listing, room, since = _listing(), _limit(), time.time() - _ABANDONED_AFTER
+    _remove(name for name, status in listing.items() if name.endswith(_TEMPORARY) and status.st_mtime < since)
+    entries = [name for name in listing if not name.endswith(_TEMPORARY)]
+    for name in sorted(entries, key=lambda name: (not name.endswith(SCALARS), -listing[name].st_mtime)):
+        room -= listing[name].st_size
         if room < 0:
-            _remove([path])
+            _remove([name])
 
 
 def _folder() -> Path:
     return cache_folder() / "index"
 
 
-def _path(found: DumpFile, kind: str) -> Path:
-    return _folder() / f"{digest(os.fsencode(found.path))}.{kind}.parquet"
+def _path(file: DumpFile, kind: str) -> Path:
+    return _folder() / f"{xxh3_128_hexdigest(os.fsencode(file.path))}.{kind}"
 
 
-def _signature(found: DumpFile) -> bytes:
-    return b"rollout-lens-source:" + digest(os.fsencode(found.path), found.signature).encode()
+def _mark(file: DumpFile) -> bytes:
+    """Tells the entry of this very file, as it is now, from any other."""
+    return xxh3_64_digest(os.fsencode(file.path) + file.signature.encode())
+
+
+def _read(file: DumpFile, kind: str) -> tuple[bytes | None, bytes]:
+    """A sound entry and its mark."""
+    path = _path(file, kind)
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None, b""
+    if xxh3_64_digest(memoryview(stored)[:-_MARK_BYTES]) != stored[-_MARK_BYTES:]:
+        return None, b""
+    with contextlib.suppress(OSError):
+        os.utime(path)  # `trim` removes the entries that were used longest ago
+    return stored[: -2 * _MARK_BYTES], stored[-2 * _MARK_BYTES : -_MARK_BYTES]
 
 
 def _limit() -> int:
@@ -161,18 +129,16 @@ def _limit() -> int:
     return int(megabytes * 1e6)
 
 
-def _files(pattern: str) -> list[tuple[Path, os.stat_result]]:
-    files = []
-    paths: Sequence[Path] = ()
-    with contextlib.suppress(OSError):
-        paths = list(_folder().glob(pattern))
-    for path in paths:
-        with contextlib.suppress(OSError):
-            files.append((path, path.stat()))
-    return files
+def _listing() -> dict[str, os.stat_result]:
+    listing = {}
+    with contextlib.suppress(OSError), os.scandir(_folder()) as entries:
+        for entry in entries:
+            with contextlib.suppress(OSError):
+                listing[entry.name] = entry.stat()
+    return listing
 
 
-def _remove(paths: Iterable[Path]) -> None:
-    for path in paths:
+def _remove(names: Iterable[str]) -> None:
+    for name in names:
         with contextlib.suppress(OSError):
-            path.unlink()
+            (_folder() / name).unlink()

@@ -1,74 +1,44 @@
-"""A file's index entry: its info, and one row of scalars for each episode, as the file says them."""
+"""A file's index entry, and its bytes: a line of JSON that lists the packed parts, then those parts."""
 
+import json
 from dataclasses import asdict
 from typing import NamedTuple
 
 import orjson
-import pyarrow as pa
 
-from rollout_core.formats.dialects.chat import response_length
-from rollout_core.garbage import collector_paused
-from rollout_core.index import cache
+from rollout_core.index.blocks import Block, Packed
 from rollout_core.index.discovery import DumpFile
-from rollout_core.index.dump_info import DumpInfo, DumpSurvey
-
-KIND = "scalars"
-SCHEMA = pa.schema(
-    {
-        "step": pa.int64(),
-        "env": pa.string(),
-        "group": pa.string(),
-        "problem": pa.string(),
-        "success": pa.int8(),
-        "reward": pa.float64(),
-        "score": pa.float64(),
-        "turns": pa.int64(),
-        "length": pa.int64(),
-        "rows": pa.list_(pa.field("element", pa.int64())),
-        "fields": pa.string(),  # a JSON object
-    }
-)
+from rollout_core.index.dump_info import DumpInfo
+from rollout_core.text import encodable
 
 
 class Entry(NamedTuple):
+    """What a file says, whatever folder it was opened in and whatever the user has chosen."""
+
     file: DumpFile
     info: DumpInfo
-    table: pa.Table | None = None  # None where it has no episodes
+    blocks: tuple[Block, ...] = ()
+
+    def to_bytes(self) -> bytes:
+        parts: list[Packed] = []
+        listing = []
+        for block in self.blocks:
+            packed = [block.records, block.keys, block.origins, *block.fields.values()]
+            listing.append([block.size, list(block.fields), [len(part) for part in packed]])
+            parts += packed
+        header = encodable(json.dumps([asdict(self.info), listing], ensure_ascii=False))
+        return b"".join([header.encode(), b"\n", *parts])
 
     @classmethod
-    def from_bytes(cls, found: DumpFile, data: bytes) -> "Entry":
-        file = cache.open_entry(data)
-        # Group by group, since reading the whole at once needs more than twice the memory.
-        groups = [file.read_row_group(group, use_threads=False) for group in range(file.num_row_groups)]
-        return cls(
-            found, DumpInfo.from_json(cache.header_of(file)), pa.concat_tables(groups) if groups else None
-        )
-
-
-def index_file(found: DumpFile) -> bytes:
-    """Read a file, and save its entry to the cache if that can be done."""
-    writer, survey = cache.EntryWriter(SCHEMA), DumpSurvey(found, detailed=False)
-    with collector_paused():
-        for episode, fields in survey:
-            writer.add(
-                {
-                    "step": episode.step,
-                    "env": episode.env,
-                    "group": None if episode.group is None else str(episode.group),
-                    "problem": episode.problem,
-                    "success": None if episode.success is None else int(episode.success),
-                    "reward": episode.reward,
-                    "score": episode.score,
-                    "turns": episode.turns,
-                    "length": response_length(episode.messages),
-                    "rows": episode.rows,
-                    "fields": orjson.dumps(fields).decode(),
-                }
-            )
-        info = survey.info
-        del survey
-    data = (cache.EntryWriter(SCHEMA) if info.failure else writer).finish(found, asdict(info))
-    # The cause may lie outside the file, as with a network fault or a lack of memory.
-    if info.failure != "unreadable":
-        cache.save(found, KIND, data)
-    return data
+    def from_bytes(cls, file: DumpFile, data: bytes) -> "Entry":
+        position = data.index(b"\n") + 1
+        info, listing = orjson.loads(data[:position])
+        blocks = []
+        for size, names, lengths in listing:
+            parts = []
+            for length in lengths:
+                parts.append(data[position : position + length])
+                position += length
+            records, keys, origins, *fields = parts
+            blocks.append(Block(size, records, keys, origins, dict(zip(names, fields, strict=True))))
+        return cls(file, DumpInfo.from_json(info), tuple(blocks))

@@ -1,15 +1,20 @@
 """The entries of the opened folders, kept up to date by polling. Many threads may share one library."""
 
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rollout_core.errors import ReadError
 from rollout_core.index import cache
 from rollout_core.index.discovery import DumpFile, Root, Skipped, scan
 from rollout_core.index.dump_info import DumpInfo
-from rollout_core.index.entry import KIND, Entry, index_file
+from rollout_core.index.entry import Entry
+from rollout_core.index.indexing import index_file
 from rollout_core.index.workers import Progress, map_files
+
+RECENTLY = 120  # seconds within which a file that is cut short is taken to be still being written
+_AT_REST_AFTER = 4  # seconds without a change, after which a followed file is taken to be whole
 
 
 class LibraryContents(NamedTuple):
@@ -18,6 +23,8 @@ class LibraryContents(NamedTuple):
     version: int  # rises with every change
     entries: tuple[Entry, ...]
     skipped: tuple[Skipped, ...]
+    unfinished: frozenset[str] = frozenset()  # the files that are growing, or were just cut short
+    following: bool = False  # another look comes soon, so those files can be waited for
 
 
 class Library:
@@ -26,6 +33,9 @@ class Library:
         self._follow_symlinks = follow_symlinks
         self._entries: dict[str, Entry] = {}
         self._skipped: tuple[Skipped, ...] = ()
+        self._unfinished: frozenset[str] = frozenset()
+        self._following = False
+        self._changed_at: dict[str, float] = {}  # when following last saw each file change
         self._version = 0
         self._changing = threading.Lock()
         self._refreshing = threading.Lock()
@@ -37,19 +47,23 @@ class Library:
     def contents(self) -> LibraryContents:
         with self._changing:
             entries = tuple(self._entries[name] for name in sorted(self._entries))
-            return LibraryContents(self._version, entries, self._skipped)
+            return LibraryContents(self._version, entries, self._skipped, self._unfinished, self._following)
 
-    def refresh(self, progress: Progress = lambda done, total: None) -> None:
-        """Read whatever is new or has changed. `contents` fills in meanwhile."""
+    def refresh(self, progress: Progress = lambda done, total: None, *, following: bool = False) -> None:
+        """Read whatever is new or has changed. `contents` fills in meanwhile.
+
+        `following` promises another look soon, so a file that has just changed can wait for that.
+        """
         with self._refreshing:
-            found, skipped = scan(self.roots, follow_symlinks=self._follow_symlinks)
+            found, skipped, *_ = scan(self.roots, follow_symlinks=self._follow_symlinks)
             self._keep_only({file.name for file in found}, tuple(skipped))
             changed = [
                 file for file in found if (old := self._entries.get(file.name)) is None or old.file != file
             ]
+            self._note_growth(changed, following)
             unread: list[DumpFile] = []
             for position, file in enumerate(changed):
-                if (data := cache.load(file, KIND)) is None:
+                if (data := cache.load(file, cache.SCALARS)) is None:
                     unread.append(file)
                 else:
                     self._put(Entry.from_bytes(file, data))
@@ -62,8 +76,23 @@ class Library:
                 else:
                     self._put(Entry.from_bytes(file, result))
                 progress(done, len(changed))
+            self._mark_unfinished()
             if unread:
                 cache.trim()
+
+    def _note_growth(self, changed: Sequence[DumpFile], following: bool) -> None:
+        now = time.monotonic()
+        recent = {name: then for name, then in self._changed_at.items() if now - then < _AT_REST_AFTER}
+        with self._changing:
+            self._changed_at = recent | {file.name: now for file in changed} if following else {}
+            self._version += following != self._following and bool(self._unfinished)
+            self._following = following
+
+    def _mark_unfinished(self) -> None:
+        with self._changing:
+            unfinished = just_cut_short(self._entries.values()).union(self._changed_at)
+            self._version += unfinished != self._unfinished
+            self._unfinished = unfinished
 
     def _keep_only(self, names: set[str], skipped: tuple[Skipped, ...]) -> None:
         with self._changing:
@@ -75,4 +104,11 @@ class Library:
     def _put(self, entry: Entry) -> None:
         with self._changing:
             self._entries[entry.file.name] = entry
+            if entry.file.name in self._changed_at or just_cut_short([entry]):
+                self._unfinished |= {entry.file.name}
             self._version += 1
+
+
+def just_cut_short(entries: Iterable[Entry]) -> frozenset[str]:
+    since = time.time() - RECENTLY
+    return frozenset(e.file.name for e in entries if e.info.is_cut_short and e.file.modified > since)

@@ -5,10 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from rollout_core.errors import UsageError
 from rollout_core.index.discovery import DumpFile
-from rollout_core.patterns import compile_pattern
-from rollout_core.values import as_step
+from rollout_core.index.dump_info import DumpInfo
 
 _NAMED_STEP = re.compile(
     r"(?<![a-z])(?:global[_-]?steps?|step|checkpoint|ckpt)[_=-]?(\d+)(?!\d|\.\d)", re.IGNORECASE | re.ASCII
@@ -43,10 +41,9 @@ class _Member(NamedTuple):
     steps: Sequence[int]
 
 
-def place_dumps(
-    files: Sequence[DumpFile], row_steps: Sequence[Sequence[int | None]], layout: str | None
-) -> list[RunAndStep]:
-    """A place for each file, given the distinct steps of its rows. No two runs share a name."""
+def place_dumps(files: Sequence[DumpFile], infos: Sequence[DumpInfo]) -> list[RunAndStep]:
+    """The run and step of each file. No two runs share a name."""
+    row_steps = [info.steps for info in infos]
     parsed = [_parse(file) for file in files]
     steps = [_known(own) or _known([path.step]) for path, own in zip(parsed, row_steps, strict=True)]
     neighbours: dict[tuple[object, ...], list[int]] = defaultdict(list)
@@ -55,10 +52,10 @@ def place_dumps(
     placed: dict[int, RunAndStep] = {}
     for positions in neighbours.values():
         stepped = [position for position in positions if steps[position]]
-        names = _series_names([_Member(parsed[p].series, _split_of(files[p]), steps[p]) for p in stepped])
+        names = _series_names([_Member(parsed[p].series, split_in_name(files[p]), steps[p]) for p in stepped])
         for position, name in zip(stepped, names, strict=True):
             path, own = parsed[position], steps[position]
-            run = _run_name(files[position], [*path.folders, *name])
+            run = run_name(files[position], [*path.folders, *name])
             placed[position] = RunAndStep(run, own[0] if len(own) == 1 else path.step)
         stepless = [position for position in positions if not steps[position]]
         for position in stepless:
@@ -66,11 +63,10 @@ def place_dumps(
             placed[position] = RunAndStep(run, None)
     places = [placed[position] for position in range(len(files))]
     uses = Counter(place.run for place in places)
-    places = [
+    return [
         RunAndStep(file.name, None) if uses[place.run] > 1 and not own else place
         for file, place, own in zip(files, places, steps, strict=True)
     ]
-    return _overridden(files, places, layout) if layout else places
 
 
 def natural_key(name: str) -> list[tuple[str, int]]:
@@ -110,14 +106,14 @@ def _meet(labelled: Iterable[tuple[Hashable, str]]) -> bool:
 
 def _stepless_name(file: DumpFile, folders: Sequence[str], *, alone: bool) -> str:
     named_by_folder = file.members or (folders and alone)
-    return _run_name(file, folders if named_by_folder else [*folders, _stem(file)])
+    return run_name(file, folders if named_by_folder else [*folders, _stem(file)])
 
 
 def _stem(file: DumpFile) -> str:
     return _ENDING.sub("", file.relative.rpartition("/")[2])
 
 
-def _split_of(file: DumpFile) -> str:
+def split_in_name(file: DumpFile) -> str:
     match = _SPLIT.search(_stem(file))
     return match[1].lower() if match else ""
 
@@ -164,48 +160,22 @@ def _is_step(digits: str) -> bool:
     return len(digits) < 16 and not _TIMESTAMP.fullmatch(digits)
 
 
-def _root_parts(file: DumpFile) -> tuple[str, ...]:
+def root_parts(file: DumpFile) -> tuple[str, ...]:
     path = file.root.path
     return (path.parent if path == file.path and not file.members else path).parts
 
 
 def _step_above(file: DumpFile) -> int | None:
     """The step of a checkpoint's own folder, when that folder, or something in it, is what was opened."""
-    for part in reversed(_root_parts(file)):
+    for part in reversed(root_parts(file)):
         if (match := _NAMED_STEP.fullmatch(part)) and _is_step(match[1]):
             return int(match[1])
     return None
 
 
-def _run_name(file: DumpFile, parts: Sequence[str]) -> str:
+def run_name(file: DumpFile, parts: Sequence[str]) -> str:
     prefix = [part for part in file.root.prefix.split("/") if part and not _NAMED_STEP.fullmatch(part)]
     if prefix or parts:
         return "/".join([*prefix, *parts])
-    name = next(part for part in reversed(_root_parts(file)) if not _NAMED_STEP.fullmatch(part))
+    name = next(part for part in reversed(root_parts(file)) if not _NAMED_STEP.fullmatch(part))
     return name.encode(errors="backslashreplace").decode()
-
-
-def _overridden(files: Sequence[DumpFile], places: Sequence[RunAndStep], layout: str) -> list[RunAndStep]:
-    pattern = compile_pattern(layout)
-    if not {"run", "step"} & set(pattern.groupindex):
-        raise UsageError(r"a layout needs a group named run or step, as in (?P<run>[^/]+)/iter_(?P<step>\d+)")
-    overridden, matched = [], False
-    for file, place in zip(files, places, strict=True):
-        if match := pattern.search(file.name):
-            matched, groups = True, match.groupdict()
-            step = place.step if groups.get("step") is None else as_step(groups["step"])
-            if step is None and groups.get("step") is not None:
-                raise UsageError(
-                    f"the layout takes {groups['step']!r} in {file.name} as a step: not a whole number"
-                )
-            run = groups.get("run") or _run_above(file, match.start(pattern.groupindex.get("step", 0)))
-            place = RunAndStep(run, step, forced=groups.get("step") is not None)
-        overridden.append(place)
-    if files and not matched:
-        raise UsageError(f"the layout {layout!r} matches no dump's path, such as {files[0].name}")
-    return overridden
-
-
-def _run_above(file: DumpFile, step_position: int) -> str:
-    """The folders above the one, or the file, whose name holds the step."""
-    return file.name[: max(step_position, 0)].rpartition("/")[0] or _run_name(file, [])

@@ -4,7 +4,18 @@ if (!window.lensHistory) {
   const state = (window.lensHistory = { acted: false });
   const push = history.pushState.bind(history);
   for (const type of ["pointerdown", "keydown", "drop"]) addEventListener(type, () => (state.acted = true), true);
-  addEventListener("popstate", () => (state.acted = false), true);
+  addEventListener(
+    "popstate",
+    () => {
+      state.acted = false;
+      // The server would take a missing folder for one that the navigation bar dropped, and put it back.
+      const address = new URL(location);
+      if (address.searchParams.has("folder")) return;
+      address.searchParams.set("folder", "launch");
+      history.replaceState(history.state, "", address);
+    },
+    true,
+  );
   history.pushState = (...entry) => {
     if (state.acted) push(...entry);
     else history.replaceState(...entry);

@@ -21,7 +21,7 @@ def show_origin(view: View) -> None:
     """Say so where what the page shows is not the user's results."""
     if view.is_demo:
         notices.info(
-            "This is the demo: three made-up runs, played by scripted policies in a small Sokoban. "
+            "This is the demo: made-up runs, played by scripted policies in a small Sokoban. "
             "To see your own results, start with: rollout-lens serve PATH"
         )
     elif all(run.startswith(SAVED_PROBES) for run in view.catalog.runs):

@@ -12,9 +12,9 @@ from starlette.middleware import Middleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rollout_core.cli.launch import Launch, is_loopback, parse_launch
-from rollout_core.cli.output import warn
 from rollout_core.errors import UsageError
+from rollout_core.jobs.board import BOARD
+from rollout_core.launch.options import Launch, is_loopback, parse_launch
 from rollout_core.ui import folders
 
 
@@ -30,11 +30,17 @@ def on_loopback() -> bool:
     return is_loopback(st.get_option("server.address"))
 
 
+def may_write() -> bool:
+    """Whether the page may store labels and start scans."""
+    return on_loopback()
+
+
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     announce()
     folders.uploads_root()  # made now, so that browsers which arrive together cannot each make one
     yield
+    BOARD.stop_all()  # uvicorn raises SIGTERM again once it has stopped, so `atexit` is too late
     folders.remove_scratch_folder()
 
 
@@ -42,9 +48,10 @@ def announce() -> None:
     address, port = st.get_option("server.address") or "0.0.0.0", st.get_option("server.port")
     print(f"Rollout Lens is at http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
     if not on_loopback():
-        warn(
-            f"listening on {address}, beyond this machine's loopback: anyone who can reach it can read the "
-            "opened folders. Opening other folders is turned off"
+        print(
+            f"warning: listening on {address}, beyond this machine's loopback: anyone who can reach it "
+            "can read the opened folders. Opening other folders is turned off",
+            file=sys.stderr,
         )
 
 

@@ -5,12 +5,14 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from rollout_core.catalog.providers import provided_kinds
 from rollout_core.errors import LensError, UsageError
 from rollout_core.index.discovery import Root
-from rollout_core.runs.plan import Choices
+from rollout_core.runs.plan import Choices, make_plan
 from rollout_core.text import count_of
-from rollout_core.ui import folders, notices, sidebar
+from rollout_core.ui import folder_choice, folders, notices, sidebar
 from rollout_core.ui.server import launch
+from rollout_core.ui.snapshot import Snapshot
 from rollout_core.ui.view import View, set_view
 from rollout_core.ui.workspace import Workspace
 
@@ -46,28 +48,26 @@ def show_app(pages: Path) -> None:
     )
     st.set_page_config(page_title=f"{page.title} · Rollout Lens")
     try:
-        set_view(_open_view(pages))
+        set_view(_open_view(pages, page.title.lower()))
         page.run()
     except LensError as fault:
         notices.error(str(fault))
 
 
-def _open_view(pages: Path) -> View:
-    roots = sidebar.chosen_roots(launch())
+def _open_view(pages: Path, page: str) -> View:
+    arrived = st.session_state.get("page_shown", page) != page
+    st.session_state.page_shown = page
+    roots = folder_choice.chosen_roots(arrived=arrived)
     workspace = _workspace(roots or (folders.demo_root(),), launch().follow_symlinks)
     about, banners = st.sidebar.container(gap="xsmall"), st.container()
-    settings = sidebar.show_settings(launch())
-    sidebar.show_folder_form()
+    settings = sidebar.show_settings(launch().choices if roots == launch().roots else Choices())
+    folder_choice.show_folder_form()
     if settings.reload or st.session_state.get("seen") != roots:
         st.session_state.seen = roots
         workspace.refresh(wait=_PATIENCE)
     partial = workspace.indexing is not None
     with banners:
-        try:
-            snapshot = workspace.snapshot(settings.choices)
-        except UsageError as fault:
-            snapshot = workspace.snapshot(Choices())
-            notices.error(f"The sidebar's overrides are not applied: {fault}.")
+        snapshot = _snapshot_under(workspace, settings.choices)
         if workspace.fault:
             notices.error(workspace.fault)
         if partial:
@@ -79,7 +79,22 @@ def _open_view(pages: Path) -> View:
         notices.caption(" · ".join(count_of(count, noun) for noun, count in counts.items()))
         if settings.follow and not partial:
             st.fragment(_follow, run_every=_POLLING)(workspace, snapshot.version)
-    return View(launch(), pages, workspace, snapshot, title, not roots, partial)
+    return View(launch(), pages, workspace, snapshot, title, not roots, partial, page, arrived)
+
+
+def _snapshot_under(workspace: Workspace, choices: Choices) -> Snapshot:
+    """With every override that fits the dumps. Each of the others gets its own message."""
+    try:
+        return workspace.snapshot(choices)
+    except UsageError:
+        fitting = {}
+        for name, value in choices._asdict().items():
+            try:
+                make_plan(workspace.library.contents(), Choices(**{name: value}), provided_kinds())
+                fitting[name] = value
+            except UsageError as fault:
+                notices.error(f"The sidebar's {sidebar.LABELS[name]} is not applied: {fault}.")
+        return workspace.snapshot(Choices(**fitting))
 
 
 @st.cache_resource(max_entries=3, show_spinner=False)

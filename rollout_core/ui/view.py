@@ -7,9 +7,10 @@ from pathlib import Path
 import streamlit as st
 
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.cli.launch import Launch
 from rollout_core.figures.style import Pen, run_pens
-from rollout_core.ui.workspace import Snapshot, Workspace
+from rollout_core.launch.options import Launch
+from rollout_core.ui.snapshot import Snapshot
+from rollout_core.ui.workspace import Workspace
 
 _KEY = "view"
 
@@ -23,6 +24,8 @@ class View:
     title: str
     is_demo: bool
     partial: bool  # some dumps are still being indexed, so what is missing may yet come
+    page: str  # its name, such as "compare"
+    arrived: bool  # this browser has just come from another page
 
     @property
     def catalog(self) -> Catalog:

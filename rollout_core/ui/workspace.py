@@ -1,39 +1,17 @@
 """One set of opened folders, shared by every browser: indexed once, in the background."""
 
-import functools
 import threading
 import time
-from collections.abc import Callable, Sequence
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.index.discovery import Root
 from rollout_core.index.library import Library
 from rollout_core.runs.plan import Choices
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+from rollout_core.ui.snapshot import Snapshot as Snapshot
 
 _SNAPSHOTS_KEPT = 3
-_RESULTS_KEPT = 32  # for each snapshot; the largest hold one number for each episode
-
-
-class Snapshot:
-    """A catalog, with the results that were lately computed from it."""
-
-    def __init__(self, version: int, catalog: Catalog) -> None:
-        self.version = version
-        self.catalog = catalog
-        self._results: Any = functools.lru_cache(_RESULTS_KEPT)(functools.partial(_call, catalog))
-
-    def compute(
-        self,
-        function: Callable[Concatenate[Catalog, Arguments], Result],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        """`function(catalog, ...)`, remembered. Arguments must hash; results are shared, so read-only."""
-        return cast(Result, self._results(function, *args, **kwargs))
 
 
 class Indexing(NamedTuple):
@@ -51,11 +29,13 @@ class Workspace:
         self._starting = threading.Lock()
         self._worker: threading.Thread | None = None
         self._rest_until = 0.0
+        self._following = False
 
-    def refresh(self, wait: float = 0) -> None:
+    def refresh(self, wait: float = 0, *, following: bool = False) -> None:
         """Look for changes in the background, waiting up to `wait` seconds for the end."""
         with self._starting:
             if self._worker is None or not self._worker.is_alive():
+                self._following = following
                 self._worker = threading.Thread(target=self._refresh, daemon=True)
                 self._worker.start()
             worker = self._worker
@@ -64,24 +44,31 @@ class Workspace:
     def poll(self, wait: float = 0) -> None:
         """Refresh, but never spend more than a fifth of the time listing folders."""
         if time.monotonic() >= self._rest_until:
-            self.refresh(wait)
+            self.refresh(wait, following=True)
 
     def snapshot(self, choices: Choices) -> Snapshot:
         """Raises `UsageError` for choices that do not fit the dumps."""
         with self._building:
-            version = self.library.version
-            current = {key: old for key, old in self._snapshots.items() if old.version == version}
-            self._snapshots = current
-            if (snapshot := current.pop(choices, None)) is None:
+            version, snapshot = self.library.version, self._snapshots.get(choices)
+            if snapshot is None or snapshot.version != version:
+                earlier = snapshot or next(reversed(self._snapshots.values()), None)
                 contents = self.library.contents()
-                snapshot = Snapshot(contents.version, Catalog(contents, choices))
-            self._snapshots = dict([*current.items(), (choices, snapshot)][-_SNAPSHOTS_KEPT:])
+                snapshot = Snapshot(
+                    contents.version, Catalog(contents, choices, earlier.catalog if earlier else None)
+                )
+            snapshot = snapshot.with_current_providers()
+            others = [
+                (key, old)
+                for key, old in self._snapshots.items()
+                if old.version == version and key != choices
+            ]
+            self._snapshots = dict([*others, (choices, snapshot)][-_SNAPSHOTS_KEPT:])
             return snapshot
 
     def _refresh(self) -> None:
         started, version = time.monotonic(), self.library.version
         try:
-            self.library.refresh(self._note_progress)
+            self.library.refresh(self._note_progress, following=self._following)
             self.fault = None
         except Exception as error:  # this thread has nobody to raise to, so the page shows it
             self.fault = f"Indexing stopped, so some dumps may be missing: {error}"
@@ -92,7 +79,3 @@ class Workspace:
 
     def _note_progress(self, done: int, total: int) -> None:
         self.indexing = Indexing(done, total)
-
-
-def _call(catalog: Catalog, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return function(catalog, *args, **kwargs)

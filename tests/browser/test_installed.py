@@ -47,11 +47,11 @@ def test_serve_shows_the_demo(page, wheel, tmp_path, source):
         [tmp_path / "site/bin/rollout-lens", "serve", "--port", port, "--no-browser"], port, tmp_path, env
     ) as server:
         page.goto(f"{server.url}/episodes")
-        expect(page.get_by_text("3 runs · 24 dumps")).to_be_visible()
+        expect(page.get_by_text("10 runs · 62 dumps")).to_be_visible()
         settle(page)
         page.get_by_role("link", name="Compare").click()
         expect(page.get_by_text("The best is")).to_be_visible()
-        assert sorted(plotted(page)) == ["collapsing", "plateau", "steady"]
+        assert {"collapsing", "plateau", "steady"} <= set(plotted(page))
 
 
 def test_every_dump_of_the_corpus_opens(wheel, tmp_path, corpus):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import rollout_core
-from rollout_core.cli.launch import launch_words, parse_launch
+from rollout_core.launch.options import launch_words, parse_launch
 from tests.support.dataproto_files import write_dataproto
 from tests.support.dumps import chat, verl_row, write_lines, write_scores
 
@@ -102,6 +102,7 @@ def test_serve_hands_every_option_to_the_app(results):
         "--tokenizer",
         "d",
     ]
+    words += ["--errors", "exclude", "--scans", "j:k", "--logs", str(results), "--rollouts", "4"]
     launch = parse_launch(
         [*words, "--envs", "e:f", "--endpoint", "g", "--model", "h", "--allow-host", "i", "--follow-symlinks"]
     )

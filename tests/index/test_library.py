@@ -10,7 +10,6 @@ import threading
 import time
 from pathlib import Path
 
-import pyarrow.parquet as pq
 import pytest
 
 import rollout_core
@@ -18,7 +17,7 @@ from rollout_core.catalog.catalog import Catalog, open_catalog
 from rollout_core.catalog.episodes import fetch_episode
 from rollout_core.catalog.search import Query, search
 from rollout_core.errors import ReadError
-from rollout_core.index import entry, library, workers
+from rollout_core.index import entry, indexing, library, workers
 from rollout_core.index.discovery import roots_of, scan
 from rollout_core.index.library import Library
 from rollout_core.runs.plan import Choices
@@ -44,7 +43,7 @@ def results(tmp_path, cache):
 def reads(monkeypatch):
     names = []
     monkeypatch.setattr(
-        library, "index_file", lambda found: names.append(found.name) or entry.index_file(found)
+        library, "index_file", lambda found: names.append(found.name) or indexing.index_file(found)
     )
     return names
 
@@ -56,12 +55,7 @@ def rates(path):
 def test_only_what_changed_is_read_again(results, cache, reads):
     assert rates(results) == rates(results) == RATES
     assert len(reads) == 3
-    assert sorted(pq.read_table(path)["score"].to_pylist() for path in cache.rglob("*.parquet"))[0] == [
-        1,
-        0,
-        0,
-        0,
-    ]
+    assert len(list(cache.rglob("*.scalars*"))) == 3
     status = (results / "1.jsonl").stat()
     time.sleep(0.02)  # past the grain of the file system's clock
     os.utime(write_scores(results / "1.jsonl", [0, 0, 0, 0]), ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -89,7 +83,7 @@ def test_the_contents_fill_in_as_files_are_read(results):
 
 def test_damage_anywhere_in_an_entry_is_noticed(results, cache):
     rates(results)
-    victim, other, _ = cache.rglob("*.parquet")
+    victim, other, _ = cache.rglob("*.scalars*")
     good = victim.read_bytes()
     flips = [good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :] for at in range(0, len(good), 61)]
     for damaged in (b"", good[:-1], other.read_bytes(), *flips):
@@ -117,7 +111,7 @@ def test_a_file_in_place_of_the_cache_folder(results, cache):
 def test_the_limit_and_clearing(results, cache, cli, monkeypatch):
     assert cli("index", results).out == "Indexed 12 episodes in 3 dumps of 1 run.\n"
     assert "entries  3" in cli("cache").out
-    size = max(path.stat().st_size for path in cache.rglob("*.parquet"))
+    size = max(path.stat().st_size for path in cache.rglob("*.scalars*"))
     (cache / "notes.txt").write_text("not ours")
     assert "entries  0" in cli("cache", "--clear").out
     assert (cache / "notes.txt").exists()
@@ -127,11 +121,11 @@ def test_the_limit_and_clearing(results, cache, cli, monkeypatch):
 
 
 def test_a_file_that_vanishes_or_changes_is_named_and_never_misread(results):
-    found = scan(roots_of([results])).file[0]
+    found = scan(roots_of([results]))[0][0]
     catalog = open_catalog([results], Choices())
     (results / "1.jsonl").unlink()
     write_scores(results / "2.jsonl", [0, 0, 0, 0, 0])
-    assert entry.Entry.from_bytes(found, entry.index_file(found)).info.cause == "it no longer exists"
+    assert entry.Entry.from_bytes(found, indexing.index_file(found)).info.cause == "it no longer exists"
     for episode_id, message in ((0, "1.jsonl: it no longer exists"), (4, "2.jsonl: it has changed")):
         with pytest.raises(ReadError, match=message):
             fetch_episode(catalog, episode_id)
@@ -172,7 +166,7 @@ from rollout_core.index import discovery
 from rollout_core.index import workers
 from tests.index.test_library import deadly
 workers._WORTH_A_PROCESS, threading.active_count = 0, lambda: {threads}
-files = discovery.scan(discovery.roots_of([sys.argv[1]])).file
+files = discovery.scan(discovery.roots_of([sys.argv[1]]))[0]
 print(json.dumps([(file.name, str(result)) for file, result in workers.map_files(deadly, files)]))
 """
     run = subprocess.run(
@@ -193,7 +187,7 @@ def test_killed_and_rival_indexers_leave_right_numbers(tmp_path, cache):
     command = [sys.executable, "-m", "rollout_core", "summary", tmp_path / "many", "--json"]
     for entries in (1, 12):
         with subprocess.Popen(command, stdout=subprocess.PIPE) as victim:
-            while len(list(cache.rglob("*.parquet"))) < entries and victim.poll() is None:
+            while len(list(cache.rglob("*.scalars*"))) < entries and victim.poll() is None:
                 time.sleep(0.002)
             victim.kill()
             victim.communicate(timeout=60)  # which ends only when its workers have gone too

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from rollout_core.ui import server, sidebar
+from rollout_core.ui import folder_choice, server
 from tests.support.browser import serving
 from tests.support.dumps import write_scores
 from tests.support.pages import run_page
@@ -65,7 +65,7 @@ def test_stopping_is_quiet_and_removes_the_uploads(tmp_path, how):
 
 def test_beyond_loopback_there_is_a_warning_and_no_opening_of_folders(tmp_path, monkeypatch, capsys):
     write_scores(tmp_path / "1.jsonl", [1])
-    monkeypatch.setattr(sidebar, "on_loopback", lambda: True)
+    monkeypatch.setattr(folder_choice, "on_loopback", lambda: True)
     assert "Open another folder" in [box.label for box in run_page("compare", tmp_path).sidebar.expander]
     monkeypatch.undo()
     plain = server.st.get_option

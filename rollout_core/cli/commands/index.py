@@ -17,8 +17,7 @@ def run(args: Namespace) -> int:
     library = Library(roots_of([args.path]), follow_symlinks=args.follow_symlinks)
     with progress_bar("Indexing") as progress:
         library.refresh(progress)
-    contents = library.contents()
-    plan = make_plan([(e.file, e.info) for e in contents.entries], contents.skipped, Choices())
+    plan = make_plan(library.contents(), Choices())
     require_dumps(plan, args.path)
     warn_all(plan.warnings())
     episodes = count_of(sum(dump.info.episodes for dump in plan.dumps), "episode")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import rollout_core
 from rollout_core.cli.environment_options import registry_of
-from rollout_core.cli.launch import add_launch_options, launch_of, launch_words
 from rollout_core.errors import LensError, UsageError
+from rollout_core.launch.options import add_launch_options, launch_of, launch_words
 
 _PATIENCE = 60  # seconds to wait for the server before giving up on the browser
 
@@ -29,7 +29,7 @@ def run(args: Namespace) -> int:
     if not 0 < args.port < 2**16:
         raise UsageError(f"--port must lie between 1 and 65535, not {args.port}")
     if launch.envs or launch.endpoint or launch.model:  # better to hear of a mistake now than on the page
-        from rollout_core.probe.model import server_at
+        from rollout_core.models.server import server_at
 
         registry_of(args)
         server_at(launch.endpoint, launch.model)

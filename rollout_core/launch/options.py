@@ -5,10 +5,15 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rollout_core.cli.dump_options import add_dump_options, add_tokenizer_option, choices_of
 from rollout_core.cli.environment_options import add_environment_options
-from rollout_core.cli.main import Parser
 from rollout_core.index.discovery import Root, roots_of
+from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option, choices_of
+from rollout_core.launch.parser import Parser
+from rollout_core.probe.options import (
+    ProbeOptions,
+    add_probe_options,
+    probe_options_of,
+)
 from rollout_core.runs.plan import Choices
 
 
@@ -21,6 +26,9 @@ class Launch(NamedTuple):
     endpoint: str | None
     model: str | None
     allowed_hosts: tuple[str, ...]
+    probing: ProbeOptions
+    scans: tuple[str, ...]
+    logs: tuple[str, ...]
 
 
 def add_launch_options(parser: ArgumentParser) -> None:
@@ -32,7 +40,22 @@ def add_launch_options(parser: ArgumentParser) -> None:
     )
     add_dump_options(parser)
     add_tokenizer_option(parser)
+    parser.add_argument(
+        "--logs",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="trainers' logs that lie elsewhere (may be repeated)",
+    )
+    parser.add_argument(
+        "--scans",
+        metavar="SPEC",
+        action="append",
+        default=[],
+        help="module:attribute of a function that gives an episode a value (may be repeated)",
+    )
     add_environment_options(parser)
+    add_probe_options(parser)
     parser.add_argument(
         "--allow-host",
         metavar="NAME",
@@ -53,6 +76,9 @@ def launch_of(args: Namespace) -> Launch:
         args.endpoint,
         args.model,
         tuple(args.allow_host),
+        probe_options_of(args),
+        tuple(args.scans),
+        tuple(args.logs),
     )
 
 
@@ -64,12 +90,14 @@ def parse_launch(words: Sequence[str]) -> Launch:
 
 def launch_words(launch: Launch) -> list[str]:
     """The words from which `parse_launch` gives this launch again."""
-    single = launch.choices._asdict() | {
-        name: getattr(launch, name) for name in ("tokenizer", "endpoint", "model")
-    }
+    single = {"tokenizer": launch.tokenizer, "endpoint": launch.endpoint, "model": launch.model}
     return [
         *(str(root.path) for root in launch.roots),
-        *(f"--{name.replace('_', '-')}={value}" for name, value in single.items() if value is not None),
+        *launch.choices.words(),
+        *launch.probing.words(),
+        *(f"--scans={spec}" for spec in launch.scans),
+        *(f"--logs={path}" for path in launch.logs),
+        *(f"--{name}={value}" for name, value in single.items() if value is not None),
         *(f"--envs={spec}" for spec in launch.envs),
         *(f"--allow-host={host}" for host in launch.allowed_hosts),
         *["--follow-symlinks"] * launch.follow_symlinks,

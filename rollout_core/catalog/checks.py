@@ -1,0 +1,149 @@
+"""Signs that a dump's numbers do not mean what they seem to: one table of small named checks."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rollout_core.catalog.codes import (
+    NONE,
+    Ints,
+    Mask,
+    any_in_each,
+    combine,
+    distinct_in_each,
+    encode,
+    size_of_each,
+)
+from rollout_core.catalog.grouping import Grouping
+from rollout_core.index.blocks import UNKNOWN_FLAG, Records
+from rollout_core.runs.plan import PlacedDump
+from rollout_core.runs.rules import has_binary_scores
+from rollout_core.text import count_of
+
+# Greedy decoding on a GPU is not quite repeatable, so a few problems may differ.
+_SHARE_OF_IDENTICAL_PROBLEMS = 0.9
+_FEWEST_IDENTICAL_PROBLEMS = 3
+
+
+class DumpRows(NamedTuple):
+    """The episodes of some whole checkpoints."""
+
+    records: Records
+    dump: Ints
+    checkpoint: Ints
+    grouping: Grouping
+
+
+class DataCheck(NamedTuple):
+    name: str
+    suspects: Callable[[DumpRows], Mask]  # the episodes that show the sign
+    applies: Callable[[PlacedDump, bool], bool]  # to a dump, given whether its run's scores are binary
+    words: Callable[[PlacedDump, str], str]  # cause and remedy, given a count such as "3 of 9 episodes"
+
+
+def count_suspects(rows: DumpRows, dumps: int) -> dict[str, Ints]:
+    """For each check, how many episodes of each dump show its sign."""
+    return {check.name: np.bincount(rows.dump[check.suspects(rows)], minlength=dumps) for check in CHECKS}
+
+
+def check_warnings(run: Sequence[PlacedDump], suspects: Mapping[str, Sequence[int]]) -> Iterator[str]:
+    """One line for each check that a run fails. `suspects` has the counts of its dumps."""
+    binary = has_binary_scores(dump.info for dump in run)
+    for check in CHECKS:
+        counted = zip(run, suspects[check.name], strict=True)
+        failing = [(dump, count) for dump, count in counted if count and check.applies(dump, binary)]
+        if failing:
+            first, others = failing[0][0], len(failing) - 1
+            files = first.file.name + (f" and {count_of(others, 'more dump')}" if others else "")
+            episodes = count_of(sum(dump.info.episodes for dump, _ in failing), "episode")
+            yield f"{files}: {check.words(first, f'{sum(count for _, count in failing):,} of {episodes}')}"
+
+
+def _contradicts_score(rows: DumpRows) -> Mask:
+    records = rows.records
+    recorded = (records["success"] != UNKNOWN_FLAG) & (records["inferred"] == 0) & (records["error"] == 0)
+    differs = (records["score"] == 1) != (records["success"] == 1)
+    found: Mask = differs & recorded & np.isin(records["score"], (-1, 0, 1))
+    return found
+
+
+def _score_is_a_verdict(dump: PlacedDump, binary: bool) -> bool:
+    # `<Tag>/success` is an environment's own verdict, and its reward may rightly be 0, as in a bandit.
+    fields = dump.info.success_fields
+    plain = bool(fields) and not any("/" in name for name in fields)
+    return plain and dump.rule.kind == "file" and binary
+
+
+def _contradiction(dump: PlacedDump, count: str) -> str:
+    field = " or ".join(dump.info.success_fields)
+    return (
+        f"{field} contradicts the score, which is only ever right or wrong, in {count}. Success follows "
+        f"{field}, which a trainer may have saved out of order; --success 'score == 1' follows the score"
+    )
+
+
+def _repeats_a_trial(rows: DumpRows) -> Mask:
+    if not rows.records["trial"].any():
+        return np.zeros(len(rows.dump), bool)
+    trial = encode(rows.records["trial"])[0]
+    same = combine(rows.dump, rows.checkpoint, encode(rows.records["problem"])[0], trial)
+    later = np.ones(len(same), bool)
+    later[np.unique(same, return_index=True)[1]] = False
+    later[trial == NONE] = False
+    return later
+
+
+def _repetition(dump: PlacedDump, count: str) -> str:
+    return (
+        f"the same task and trial is saved twice: {count} repeat an earlier one, as after a resumed or "
+        "appended run. All are counted; keep one row for each task and trial"
+    )
+
+
+def _identical_rollouts(rows: DumpRows) -> Mask:
+    records, cluster = rows.records, rows.grouping.cluster
+    size = size_of_each(cluster)
+    tried_again = size > 1
+    if not tried_again.any():
+        return tried_again
+    outcomes = records["reply"] ^ np.nan_to_num(records["score"]).view(np.uint64)
+    identical = tried_again & (distinct_in_each(cluster, encode(outcomes)[0]) == 1)
+    identical &= ~any_in_each(cluster, records["reply"] == 0)
+    problems, identical_problems = (
+        np.rint(np.bincount(rows.checkpoint, marked / size)) for marked in (tried_again, identical)
+    )
+    least = np.maximum(_SHARE_OF_IDENTICAL_PROBLEMS * problems, _FEWEST_IDENTICAL_PROBLEMS)
+    found: Mask = identical & (identical_problems >= least)[rows.checkpoint]
+    return found
+
+
+def _no_sampling(dump: PlacedDump, count: str) -> str:
+    return (
+        f"a problem's rollouts are all identical, in {count}, so pass@k says nothing here. Unless the policy "
+        "has collapsed, decoding was greedy: sample with a temperature (in verl, val_kwargs.do_sample=True)"
+    )
+
+
+def _has_no_error(rows: DumpRows) -> Mask:
+    sound: Mask = rows.records["error"] == 0
+    return sound
+
+
+def _lacks_judged_field(dump: PlacedDump, binary: bool) -> bool:
+    return not dump.rule.can_judge(dump.info)
+
+
+def _missing_field(dump: PlacedDump, count: str) -> str:
+    return (
+        f"no {dump.rule.field} is recorded, by which the rest of its run is judged, so success is unknown "
+        f"for {count}; give --success a rule that all the run's dumps can meet"
+    )
+
+
+CHECKS = (
+    DataCheck("success contradicts score", _contradicts_score, _score_is_a_verdict, _contradiction),
+    DataCheck("trial saved twice", _repeats_a_trial, lambda dump, binary: True, _repetition),
+    DataCheck("identical rollouts", _identical_rollouts, lambda dump, binary: True, _no_sampling),
+    DataCheck("judged field missing", _has_no_error, _lacks_judged_field, _missing_field),
+)

@@ -1,0 +1,122 @@
+"""The scalars of a stretch of episodes, packed by column so that each part is unpacked only when needed.
+
+Names are kept as 64-bit hashes, so blocks made apart, by several workers or as a file grows, simply
+follow one another.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+import zstandard
+from numpy.typing import NDArray
+
+from rollout_core.index.scalars import EpisodeScalars, hash_of_text
+from rollout_core.values import Scalar
+
+KEY_BYTES = 16
+UNKNOWN_FLAG = -1
+
+# An unknown hash is 0, an unknown number NaN, and an unknown yes or no `UNKNOWN_FLAG`.
+RECORD = np.dtype(
+    [(name, "<u8") for name in ("env", "group", "problem", "task", "expected", "trial", "reply")]
+    + [(name, "<f8") for name in ("step", "reward", "score", "turns", "length")]
+    + [(name, "i1") for name in ("success", "truncated", "inferred", "error")]
+)
+Records = NDArray[np.void]
+FieldValues = Mapping[str, Sequence[Scalar | None]]
+
+# Fields that number the tries at one task, and those that name the task.
+_TRIAL_FIELDS = ("trial", "attempt", "rollout_index", "_ng_rollout_index", "sample_idx")
+_TASK_FIELDS = ("task_id", "example_id", "instance_id", "_ng_task_index", "id")
+_PROBLEM_DIGITS = 16
+
+Packed = bytes | memoryview
+
+
+class Block(NamedTuple):
+    size: int  # episodes
+    records: Packed
+    keys: Packed  # not compressed: `KEY_BYTES` for each episode
+    origins: Packed  # each episode's rows in the file, and the name of its group
+    fields: Mapping[str, Packed]
+
+    def field(self, name: str) -> list[Scalar | None]:
+        if name not in self.fields:
+            return [None] * self.size
+        values: list[Scalar | None] = _unpack_json(self.fields[name])
+        return values
+
+    def rows_and_groups(self) -> tuple[list[list[int]], list[int | str | None]]:
+        rows, groups = _unpack_json(self.origins)
+        return rows, groups
+
+
+def records_of(episodes: Sequence[EpisodeScalars], fields: FieldValues) -> Records:
+    columns = dict(zip(EpisodeScalars._fields, zip(*episodes, strict=True), strict=True))
+    records = np.zeros(len(episodes), RECORD)
+    for name in ("env", "group", "expected"):
+        records[name] = _hashes(columns[name])
+    problems = {name: problem_number(name) for name in set(columns["problem"])}
+    records["problem"] = [problems[name] for name in columns["problem"]]
+    records["trial"] = _trials(fields, len(episodes))
+    for name in ("task", "reply", "inferred", "error"):
+        records[name] = columns[name]
+    for name in ("step", "reward", "score", "turns", "length"):
+        records[name] = np.array(columns[name], dtype=float)
+    for name in ("success", "truncated"):
+        records[name] = np.nan_to_num(np.array(columns[name], dtype=float), nan=UNKNOWN_FLAG)
+    return records
+
+
+def pack_block(episodes: Sequence[EpisodeScalars], records: Records, fields: FieldValues) -> Block:
+    pack = zstandard.ZstdCompressor(level=1).compress
+    origins = [[episode.rows for episode in episodes], [episode.group for episode in episodes]]
+    return Block(
+        len(episodes),
+        pack(records.tobytes()),
+        bytes.fromhex("".join([episode.key or "0" * 2 * KEY_BYTES for episode in episodes])),
+        pack(orjson.dumps(origins)),
+        {name: pack(orjson.dumps(values)) for name, values in fields.items()},
+    )
+
+
+def unpack_records(blocks: Iterable[Block]) -> Records:
+    unpack = zstandard.ZstdDecompressor().decompress
+    return np.frombuffer(b"".join([unpack(block.records) for block in blocks]), RECORD)
+
+
+def name_hash(name: object) -> int:
+    """Of an environment, a group or an answer. 7 and "7" are one name."""
+    return 0 if name is None else hash_of_text(str(name))
+
+
+def problem_number(name: str | None) -> int:
+    """A problem's id is 16 hex digits, and so fits the record itself. Any other name is hashed."""
+    if name is not None and len(name) == _PROBLEM_DIGITS and not name.strip("0123456789abcdef"):
+        return int(name, 16)
+    return name_hash(name)
+
+
+def problem_name(number: int) -> str:
+    return f"{number:0{_PROBLEM_DIGITS}x}"
+
+
+def _hashes(names: Sequence[object]) -> list[int]:
+    hashes = {name: name_hash(name) for name in set(names)}
+    return [hashes[name] for name in names]
+
+
+def _trials(fields: FieldValues, size: int) -> list[int]:
+    """Equal for two episodes that claim to be the same try at the same task."""
+    trials = next((fields[name] for name in _TRIAL_FIELDS if name in fields), None)
+    if trials is None:
+        return [0] * size
+    tasks = next((fields[name] for name in _TASK_FIELDS if name in fields), [None] * size)
+    pairs = zip(tasks, trials, strict=True)
+    return _hashes([None if trial is None else f"{task}\0{trial}" for task, trial in pairs])
+
+
+def _unpack_json(packed: Packed) -> Any:
+    return orjson.loads(zstandard.decompress(packed))

@@ -1,0 +1,50 @@
+"""The fields of many episodes as columns, and what kind of value each column holds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from rollout_core.values import Scalar, as_flag, as_number, is_blank, scalar_fields
+
+FieldKind = Literal["flag", "number", "text"]
+
+_NARROWEST_FIRST: tuple[FieldKind, ...] = ("flag", "number", "text")
+
+
+def field_columns(episodes: Sequence[Mapping[str, Any]]) -> dict[str, list[Scalar | None]]:
+    """From each episode's fields, a column for each dotted name, with None where an episode lacks it."""
+    columns: dict[str, list[Scalar | None]] = {}
+    for position, fields in enumerate(episodes):
+        for name, value in scalar_fields(fields).items():
+            if name not in columns:
+                columns[name] = [None] * len(episodes)
+            columns[name][position] = value
+    return columns
+
+
+def kind_of(values: Iterable[Scalar | None]) -> FieldKind | None:
+    """None where every value is blank."""
+    any_known, all_flags, all_numbers = False, True, True
+    for value in set(values):
+        if is_blank(value):
+            continue
+        any_known = True
+        all_flags = all_flags and as_flag(value) is not None
+        all_numbers = all_numbers and (type(value) is not str or as_number(value) is not None)
+        if not all_flags and not all_numbers:
+            return "text"
+    if not any_known:
+        return None
+    return "flag" if all_flags else "number"
+
+
+def merged_kinds(parts: Iterable[Mapping[str, FieldKind]]) -> dict[str, FieldKind]:
+    """For each name, the narrowest kind that fits it in every part."""
+    kinds: dict[str, FieldKind] = {}
+    previous = None
+    for part in parts:
+        if part == previous:  # as for nearly all the dumps of a run
+            continue
+        previous = part
+        for name, kind in part.items():
+            kinds[name] = max(kinds.get(name, kind), kind, key=_NARROWEST_FIRST.index)
+    return kinds
