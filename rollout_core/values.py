@@ -14,6 +14,8 @@ Scalar = bool | int | float | str
 
 LARGEST_NUMBER = 1e100  # beyond it sums and squares overflow, so such a value is unknown
 LARGEST_STEP = 2**53
+ROLE_KEYS = ("role", "from", "speaker")
+CONTENT_KEYS = ("content", "value", "text", "message")
 _LONGEST_LABEL = 200
 _SEQUENCES = (list, tuple)
 _DEEPEST_FIELD = 3
@@ -108,6 +110,20 @@ def as_mapping(value: Any) -> Mapping[Any, Any]:
 
 def as_list(value: Any) -> list[Any] | tuple[Any, ...]:
     return value if isinstance(value, _SEQUENCES) else ()
+
+
+def is_chat(value: Any) -> bool:
+    """Whether a value is a list of messages, in any of the usual spellings."""
+    items = as_list(value)
+    if not items or not isinstance(items[0], dict):
+        return False
+    first = lower_keys(items[0])
+    has_body = any(key in first for key in (*CONTENT_KEYS, "tool_calls"))
+    return has_body and isinstance(first_present(first, ROLE_KEYS), str)
+
+
+def lower_keys(item: Mapping[Any, Any]) -> dict[str, Any]:
+    return {key.strip().lower(): value for key, value in item.items() if isinstance(key, str)}
 
 
 def first_present(row: Mapping[str, Any], keys: tuple[str, ...]) -> Any:

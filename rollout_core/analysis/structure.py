@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rollout_core.containers.json_rows import Row
+from rollout_core.containers.container import Row
 from rollout_core.dataproto import Batch, Tensor
 from rollout_core.episode import Fault
 from rollout_core.errors import ReadError
 from rollout_core.formats.reading import DumpReader
-from rollout_core.formats.source import cause_of
 from rollout_core.index.discovery import DumpFile
+from rollout_core.storage import cause_of
 from rollout_core.text import count_of, encodable
 
 _MOST_FIELDS = 2000

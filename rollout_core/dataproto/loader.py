@@ -1,9 +1,10 @@
-"""One pass over a file: from its pickles to a Batch."""
+"""One pass over a file: from its pickles to a Batch, or to plain values."""
 
+import re
 from collections.abc import Container
 from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from rollout_core.dataproto.archive import SIGNATURE, Archive, is_complete
 from rollout_core.dataproto.batch import Batch, ColumnType, join
@@ -21,8 +22,21 @@ from rollout_core.text import one_line, shorten
 
 _DUMP_NAMES = TENSORDICT_NAMES | {"DataProto"}
 _PATIENCE_BYTES = 8 * 2**20  # a dump names one of those classes in its first hundred bytes
+_EPISODE_WORD = re.compile(rb"prompt|response|messages|completion|reward|samples", re.IGNORECASE)
+_BYTES_SEARCHED = 2**18  # for such a word, in a pickle of plain values
 _MAX_LISTED_NUMBERS = 1_000_000
 _MAX_PLAUSIBLE_BYTES = 2**44
+
+
+class PlainValues(NamedTuple):
+    """What a file holds that is no DataProto: the value of each of its pickles."""
+
+    values: list[Any]
+
+    @property
+    def description(self) -> str:
+        what = shorten(class_name(self.values[0]) or type(self.values[0]).__name__, 60)
+        return f"a pickle of something other than a DataProto ({one_line(what)})"
 
 
 class Loader:
@@ -34,17 +48,22 @@ class Loader:
         self._budget = Budget(file.size)
         self._numpy = NumpyValues(self._budget)
         self._blobs: list[Blob] = []
+        self._is_plain = False
 
     def unclaimed_bytes(self) -> set[int]:
         """The offsets of long bytes values that turned out to be no tensor's data."""
+        if self._is_plain and not _EPISODE_WORD.search(self._file.head(_BYTES_SEARCHED)):
+            return set()
         return {blob.span.start for blob in self._blobs if not blob.claimed}
 
-    def load(self) -> Batch:
+    def load(self) -> Batch | PlainValues:
         batch = self._load_archive() if self._file.head(len(SIGNATURE)) == SIGNATURE else self._load_pickles()
-        self._budget.check_elements(sum(tensor.elements for tensor in batch.tensors.values()))
+        self._is_plain = isinstance(batch, PlainValues)
+        if isinstance(batch, Batch):
+            self._budget.check_elements(sum(tensor.elements for tensor in batch.tensors.values()))
         return batch
 
-    def _load_archive(self) -> Batch:
+    def _load_archive(self) -> Batch | PlainValues:
         if not is_complete(self._file):
             size = self._file.size
             raise TruncatedError(f"cut short: the archive stops after {size:,} bytes, before its end")
@@ -52,28 +71,41 @@ class Loader:
         value, _ = self._unpickle(archive.pickle(), archive, outermost=True)
         # After unpickling, which gives up early on gigabytes of other data; before calling it no dump.
         archive.check_layout()
-        return self._batch(value, archive)
+        return self._batch(value, archive) or PlainValues([value])
 
-    def _load_pickles(self) -> Batch:
+    def _load_pickles(self) -> Batch | PlainValues:
         """A script that appends to its dump leaves several pickles in a row. They count as a list."""
         batches: list[Batch] = []
+        values: list[Any] = []
         rest = self._file
         while rest.size:
+            if values and rest.head(1) != b"\x80":
+                break  # such as the data that follows the pickles in torch's old format
             if batches and rest.head(1) != b"\x80":
                 raise ReadError(f"damaged: {rest.size:,} stray bytes follow the end of the pickle")
             try:
                 value, length = self._unpickle(rest, None, outermost=True)
-                batches.append(self._batch(value, None))
-            except NotADumpError as error:
-                if batches:
-                    raise ReadError("a pickle of something else follows the DataProto") from error
-                raise
+                batch = self._batch(value, None)
+            except NotADumpError:
+                if not batches:
+                    raise
+                batch = None
+            if batch is None and batches:
+                raise ReadError("a pickle of something else follows the DataProto")
+            if batch is None:
+                values.append(value)
+            elif values:
+                raise ReadError("a DataProto follows a pickle of something else")
+            else:
+                batches.append(batch)
             rest = rest.after(length)
+        if values:
+            return PlainValues(values)
         return batches[0] if len(batches) == 1 else join(batches, self._budget)
 
     def _unpickle(self, span: Span, archive: Archive | None, *, outermost: bool) -> tuple[Any, int]:
         stand_ins = StandIns(self._budget, self._numpy, archive)
-        watch = partial(_give_up_on_other_data, stand_ins) if outermost else None
+        watch = partial(_give_up_on_other_data, stand_ins, span) if outermost else None
         unpickler = Unpickler(span, stand_ins, self._budget, self._load_at, watch)
         try:
             value = unpickler.load()
@@ -92,7 +124,7 @@ class Loader:
             return ReadError(f"damaged: a value claims to be {needed:,} bytes long")
         return TruncatedError(f"cut short: it has {size:,} bytes and needs at least {needed:,}")
 
-    def _batch(self, value: Any, archive: Archive | None) -> Batch:
+    def _batch(self, value: Any, archive: Archive | None) -> Batch | None:
         if class_name(value) == "DataProto":
             return self._dataproto(value.state, archive)
         if isinstance(value, list | tuple) and any(class_name(item) == "DataProto" for item in value):
@@ -103,8 +135,7 @@ class Loader:
             meta = {key: item for key, item in value.items() if key != "tensordict"}
             contents = Contents(value["tensordict"], self._budget)
             return self._assemble("TransferQueue batch", contents, {}, meta, archive)
-        what = shorten(class_name(value) or type(value).__name__, 60)
-        raise NotADumpError(f"a pickle of something other than a DataProto ({one_line(what)})")
+        return None
 
     def _dataproto(self, state: Any, archive: Archive | None) -> Batch:
         if isinstance(state, dict):
@@ -166,6 +197,8 @@ class Loader:
         return list(array.array().tolist())
 
 
-def _give_up_on_other_data(stand_ins: StandIns, position: int) -> None:
-    if position > _PATIENCE_BYTES and stand_ins.class_names.isdisjoint(_DUMP_NAMES):
+def _give_up_on_other_data(stand_ins: StandIns, span: Span, position: int) -> None:
+    if position <= _PATIENCE_BYTES or not stand_ins.class_names.isdisjoint(_DUMP_NAMES):
+        return
+    if not _EPISODE_WORD.search(span.head(_BYTES_SEARCHED)):
         raise NotADumpError("a pickle of something other than a DataProto")

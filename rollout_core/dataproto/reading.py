@@ -1,15 +1,17 @@
 """Recognising a file, and reading it so that only a ReadError can come out."""
 
+import os
 from pathlib import Path
 
 from rollout_core.dataproto.archive import PICKLE_MEMBER, SIGNATURE, first_member
 from rollout_core.dataproto.batch import Batch
-from rollout_core.dataproto.loader import Loader
-from rollout_core.dataproto.source import ChangedError, File, Span
+from rollout_core.dataproto.loader import Loader, PlainValues
+from rollout_core.dataproto.source import File, Span
 from rollout_core.dataproto.stand_ins import MALFORMED
 from rollout_core.dataproto.unpickler import PROTOCOLS
-from rollout_core.errors import ReadError, TruncatedError
+from rollout_core.errors import NotADumpError, ReadError, TruncatedError
 from rollout_core.garbage import collector_paused
+from rollout_core.storage import LOCAL, ChangedError, StoredPath
 
 # What can follow PROTO: a frame, a global, a mark, or a value that needs nothing on the stack.
 _FIRST_OPCODES = b"\x95c(]})\x8fNKMJG\x88\x89\x8a\x8bX\x8c\x8dBC\x8e\x96"
@@ -29,22 +31,28 @@ def read_batch(path: Path) -> Batch:
     Raises TruncatedError for a file that ends early, NotADumpError for a sound file of something else,
     and otherwise ReadError. Messages give the cause and leave the file's name to the caller.
     """
-    try:
-        file = File(path)
-        with collector_paused():
-            return decode(Span(file, 0, file.size))
-    except ChangedError as error:
-        raise TruncatedError("the file is still being written") from error
+    file = File(StoredPath(LOCAL, Path(os.path.realpath(path))))
+    return decode(Span(file, 0, file.size))
 
 
 def decode(file: Span) -> Batch:
-    _check_head(file.head(len(SIGNATURE)))
+    content = read_pickle(file)
+    if isinstance(content, PlainValues):
+        raise NotADumpError(content.description)
+    return content
+
+
+def read_pickle(file: Span) -> Batch | PlainValues:
     try:
-        loader = Loader(file)
-        batch = loader.load()
-        # Only now is it known which long bytes are ordinary values. They are rare, so read the file again.
-        wanted = loader.unclaimed_bytes()
-        return Loader(file, wanted).load() if wanted else batch
+        _check_head(file.head(len(SIGNATURE)))
+        with collector_paused():
+            loader = Loader(file)
+            content = loader.load()
+            # Only now is it known which long bytes are ordinary values. They are rare, so read it again.
+            wanted = loader.unclaimed_bytes()
+            return Loader(file, wanted).load() if wanted else content
+    except ChangedError as error:
+        raise TruncatedError("the file is still being written") from error
     except MemoryError as error:
         raise ReadError("there is not enough memory to read it") from error
     except (*MALFORMED, RecursionError) as error:

@@ -1,57 +1,43 @@
-"""Ranges of bytes, read on demand.
+"""Ranges of bytes, read on demand."""
 
-The file is opened for each read and never mapped: a mapping holds a descriptor, and kills the process
-with SIGBUS when the file shrinks under it.
-"""
-
-import os
-import stat
 import zlib
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Protocol
 
 from rollout_core.errors import ReadError
+from rollout_core.storage import StoredPath, cause_of
 
 BLOCK_BYTES = 2 * 2**20
 
 
-class ChangedError(ReadError):
-    """The file is no longer the one that was opened."""
+class Ranges(Protocol):
+    def read(self, start: int, size: int) -> bytes: ...
 
 
 class File:
-    def __init__(self, path: Path) -> None:
+    """A file as it was when it was opened. Reading it after a change raises `ChangedError`."""
+
+    def __init__(self, file: StoredPath) -> None:
+        self._file = file
         try:
-            self._path = path.absolute()
-            status = self._path.stat()
+            status = file.status()
         except OSError as error:
             raise _unreadable(error) from error
-        if not stat.S_ISREG(status.st_mode):
+        if status.kind != "file":
             raise ReadError("not a regular file")
-        self._stamp = _stamp(status)
-        self.size = status.st_size
+        self._stamp = status.stamp
+        self.size = status.size
 
     def read(self, start: int, size: int) -> bytes:
         try:
-            with open(self._path, "rb", opener=_open_without_waiting) as stream:
-                self._check(stream.fileno())
-                stream.seek(start)
-                data = stream.read(size)
-                self._check(stream.fileno())
+            return self._file.store.read(self._file.path, start, size, self._stamp)
         except OSError as error:
             raise _unreadable(error) from error
-        if len(data) != size:
-            raise ChangedError("the file is shorter than when it was opened")
-        return data
-
-    def _check(self, descriptor: int) -> None:
-        if _stamp(os.fstat(descriptor)) != self._stamp:
-            raise ChangedError("the file has changed since it was opened")
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Span:
-    source: File | bytes
+    source: Ranges | bytes
     start: int
     size: int
 
@@ -83,14 +69,5 @@ class Span:
         return crc
 
 
-def _open_without_waiting(path: str, flags: int) -> int:
-    # Opening a named pipe, put in the file's place, would wait for a writer for ever.
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
-
-
-def _stamp(status: os.stat_result) -> tuple[int, int, int]:
-    return status.st_ino, status.st_size, status.st_mtime_ns
-
-
 def _unreadable(error: OSError) -> ReadError:
-    return ReadError(f"cannot be read: {(error.strerror or type(error).__name__).lower()}")
+    return ReadError(f"cannot be read: {cause_of(error)}")

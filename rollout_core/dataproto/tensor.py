@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 from math import prod
 from types import MappingProxyType
@@ -62,6 +63,10 @@ class Tensor(ABC):
             yield self.row(index)[np.newaxis]
 
     def row_sums(self) -> NDArray[np.float64]:
+        return self._row_sums.copy()
+
+    @cached_property
+    def _row_sums(self) -> NDArray[np.float64]:
         if self.dtype.startswith("complex"):
             raise ReadError("a tensor that should hold real numbers holds complex ones")
         with np.errstate(all="ignore"):

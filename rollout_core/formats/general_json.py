@@ -6,10 +6,13 @@ Its ids are not trusted: they may be row numbers that name another task at each 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from rollout_core.containers.json_rows import Row
+from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message
 from rollout_core.formats.dialects.chat import as_messages, is_chat, model_turns, opening, problem_of
-from rollout_core.formats.source import SUCCESS_FIELDS, Format, Source
+from rollout_core.formats.endings import error_in, expected_in, truncated_in
+from rollout_core.formats.format import Format
+from rollout_core.formats.notes import SUCCESS_FIELDS
+from rollout_core.formats.source import Source
 from rollout_core.values import as_label, as_list, as_mapping, as_step, first_present, without
 
 _PROMPT_KEYS = ("instruction", "prompt", "input", "question", "query", "problem")
@@ -81,6 +84,9 @@ def _read(source: Source) -> Iterator[Episode]:
             problem=problem_of(env, chat.prompt),
             success=source.notes.success(outcome),
             score=source.notes.number(outcome, *_SCORE_KEYS),
+            expected=expected_in(row),
+            error=error_in(row),
+            truncated=truncated_in(row),
             turns=model_turns(chat.rest),
             messages=chat.prompt + chat.rest,
             fields=without(row, *chat.keys),
@@ -99,4 +105,4 @@ def _outcome(row: Row) -> Row:
     return outcome
 
 
-FORMAT = Format("json", lambda source: any(map(_has_a_reply, source.sample)), _read)
+FORMAT = Format("json", lambda source: any(map(_has_a_reply, source.sample)), _read, priority=0)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from rollout_core.containers.json_rows import Row
+from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message, Turn
 from rollout_core.formats.dialects.chat import as_messages, model_turns, opening, problem_of
+from rollout_core.formats.endings import error_in, truncated_in
+from rollout_core.formats.format import Format
 from rollout_core.formats.ragen_metrics import untagged
-from rollout_core.formats.source import Format, Source
+from rollout_core.formats.source import Source
 from rollout_core.values import as_flag, as_id, as_label, as_mapping, as_number, as_step, without
 
 _REWARD = re.compile(r"\(reward: ([^\s()]{1,40})\)\s*$")
@@ -41,6 +43,7 @@ def _read(source: Source) -> Iterator[Episode]:
     for place, row in source.rows(_is_episode):
         tag, metadata = untagged(without(_metadata(row), *faulty))
         env, messages = as_label(tag), as_messages(row.get("messages"))
+        fields = without(row, "messages", "metadata") | without(metadata, "total_reward")
         yield Episode(
             step=as_step(row.get("step")),
             env=env,
@@ -48,10 +51,12 @@ def _read(source: Source) -> Iterator[Episode]:
             problem=problem_of(env, opening(messages)),
             success=source.notes.success(metadata, ("success",)),
             reward=source.notes.number(metadata, "total_reward"),
+            error=error_in(fields),
+            truncated=truncated_in(fields),
             turns=model_turns(messages) if messages else None,
             messages=messages,
             turn_records=_turn_records(messages),
-            fields=without(row, "messages", "metadata") | without(metadata, "total_reward"),
+            fields=fields,
             rows=(place,),
         )
 
@@ -66,4 +71,4 @@ def _turn_records(messages: Sequence[Message]) -> list[Turn]:
     return records
 
 
-FORMAT = Format("ragen-jsonl", lambda source: source.mostly(_is_ragen), _read)
+FORMAT = Format("ragen-jsonl", lambda source: source.mostly(_is_ragen), _read, priority=40, backs_up=".pkl")

@@ -9,12 +9,17 @@ from typing import Any
 from rollout_core.dataproto import Batch
 from rollout_core.episode import Episode, Fault
 from rollout_core.formats import ragen_inference, ragen_turns, tensors
+from rollout_core.formats.batch_keys import BatchKeys
 from rollout_core.formats.dialects.chat import as_messages, opening, problem_of
+from rollout_core.formats.endings import error_in, truncated_in
+from rollout_core.formats.format import Format
+from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.ragen_metrics import untagged
 from rollout_core.formats.ragen_turns import Transcript
-from rollout_core.formats.source import Format, ReaderNotes, Source
+from rollout_core.formats.source import Source
 from rollout_core.values import as_id, as_label, as_list, as_mapping, as_step, numbers_in
 
+_SCORES = ("rm_scores", "token_level_scores")
 _PER_EPISODE = ("history", "metrics")
 
 
@@ -27,7 +32,8 @@ def _read(source: Source) -> Iterator[Episode]:
     batch, notes = source.batch, source.notes
     if batch is None:
         return
-    scores = tensors.row_scores(batch, "rm_scores", "token_level_scores")
+    scores = tensors.row_scores(batch, *_SCORES)
+    keys = BatchKeys(batch, source.hasher, _SCORES)
     row_groups = _rows_by_episode(batch)
     histories, metrics = (_per_episode(batch, name, row_groups, notes) for name in _PER_EPISODE)
     columns = {
@@ -44,7 +50,7 @@ def _read(source: Source) -> Iterator[Episode]:
         episode = _episode(
             {name: column[first] for name, column in columns.items()}, transcript, metric, notes
         )
-        episode.rows, episode.score = rows, scores[first]
+        episode.key, episode.rows, episode.score = keys.key(rows), rows, scores[first]
         source.spend(episode)
         by_part[part].append((episode, transcript.complete))
     parts = [_completed(pending, meta) for pending, (_, meta) in zip(by_part, batch.parts, strict=True)]
@@ -65,17 +71,20 @@ def _transcript(chats: Sequence[Any], history: Any, *, detailed: bool) -> Transc
 
 
 def _episode(row: dict[str, Any], transcript: Transcript, metrics: Any, notes: ReaderNotes) -> Episode:
-    tag, fields = untagged(as_mapping(metrics))
+    tag, measured = untagged(as_mapping(metrics))
+    fields = row | measured
     return Episode(
         env=as_label(tag),
         group=as_id(row.get("group_ids")),
-        success=notes.success(fields, ("success",)),
+        success=notes.success(measured, ("success",)),
         reward=ragen_turns.total_reward(transcript),
+        error=error_in(fields),
+        truncated=truncated_in(fields),
         turns=transcript.turns,
         messages=transcript.messages,
         turn_records=transcript.turn_records,
         final_state=transcript.final_state,
-        fields=row | fields,
+        fields=fields,
     )
 
 
@@ -152,4 +161,4 @@ def _per_episode(
     return [None] * len(row_groups)
 
 
-FORMAT = Format("ragen-pickle", _claims, _read)
+FORMAT = Format("ragen-pickle", _claims, _read, score_field="rm_scores")

@@ -1,21 +1,29 @@
-"""One dump as a reader sees it: its content, and a place for what the reader learns about the whole file."""
+"""One dump as a format sees it: its name, its rows or tensors, and the files beside it."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, cast
 
-from rollout_core.containers.json_rows import JsonRows, Row
-from rollout_core.dataproto import Batch, is_pickle, read_batch
+from rollout_core.containers.compression import unpacked_name
+from rollout_core.containers.container import Container, Row
+from rollout_core.containers.opening import MemberFiles, open_container
+from rollout_core.containers.pickles import PickledBatch
 from rollout_core.episode import Episode, Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
-from rollout_core.formats.dialects.chat import as_text, footprint
-from rollout_core.text import count_of, shorten
-from rollout_core.values import as_flag, as_number, is_blank, numbers_in
+from rollout_core.formats.dialects.chat import footprint
+from rollout_core.formats.format import Format as Format
+from rollout_core.formats.keys import ValueHasher, row_key
+from rollout_core.formats.notes import ReaderNotes as ReaderNotes
+from rollout_core.formats.spelling import as_written, with_known_keys
+from rollout_core.storage import StoredPath
+from rollout_core.storage import cause_of as cause_of
+from rollout_core.text import count_of
+from rollout_core.values import as_list, is_chat, numbers_in, without
 
-SUCCESS_FIELDS = ("success", "acc", "is_correct")
+if TYPE_CHECKING:
+    from rollout_core.containers.zip_members import ZipMembers
+
 GREATEST_UNFOLDING = 200  # a pickle can refer to one value many times over; real dumps stay below 10
 _FREE_UNFOLDING = 2**28
 _COST_OF_AN_OBJECT = 500  # in characters
@@ -23,90 +31,126 @@ _ROWS_SAMPLED = 20
 _LOG_SUFFIXES = ("", ".txt")
 
 
-@dataclass
-class ReaderNotes:
-    """Complete once the last episode has been read."""
-
-    meta: dict[str, Any] = field(default_factory=dict)
-    metrics: dict[str, float] = field(default_factory=dict)  # the trainer's own means
-    faults: list[Fault] = field(default_factory=list)
-    success_fields: set[str] = field(default_factory=set)  # where recorded successes came from
-    graded_fields: set[str] = field(default_factory=set)  # named like a success, but not only yes or no
-    scores_may_judge: bool = True  # False where a score of 1 is known not to mean success
-    _not_numbers: Counter[str] = field(default_factory=Counter)
-    _examples: dict[str, str] = field(default_factory=dict)
-
-    def success(self, row: Mapping[str, Any], keys: Sequence[str] = SUCCESS_FIELDS) -> bool | None:
-        for key in keys:
-            value = row.get(key)
-            if value is None or is_blank(value):
-                continue
-            flag = as_flag(value)
-            (self.graded_fields if flag is None else self.success_fields).add(key)
-            return flag
-        return None
-
-    def number(self, row: Mapping[str, Any], *keys: str) -> float | None:
-        """The first of `keys` that the row has. A value that is no number is unknown, and is reported."""
-        for key in keys:
-            value = row.get(key)
-            if value is not None:
-                number = as_number(value)
-                if number is None and not is_blank(value):
-                    self._not_numbers[key] += 1
-                    if key not in self._examples:
-                        self._examples[key] = shorten(as_text(value), 40)
-                return number
-        return None
-
-    def finish(self) -> None:
-        for key, count in self._not_numbers.items():
-            self.faults.append(
-                Fault(
-                    f"{key} is unknown in {count_of(count, 'row')}: {self._examples[key]!r} is not a number"
-                )
-            )
+def item_of(place: int, position: int) -> tuple[int, int]:
+    """The `rows` of one of several episodes that share a row."""
+    return place, -1 - position
 
 
 class Source:
-    """A pickle, a JSON file, or a folder of JSON files that form one dump."""
+    """A file, or a folder whose `members` form one dump. `only` limits its rows to those places."""
 
-    def __init__(self, path: Path, members: Sequence[Path] = (), only: Sequence[int] | None = None) -> None:
-        self.path = path
+    def __init__(
+        self, file: StoredPath, members: Sequence[StoredPath] = (), only: Sequence[int] | None = None
+    ) -> None:
+        self.file = file
+        self.path = file.path  # for its names alone: it may lie in another store
+        self.name = unpacked_name(file.name)
         self.notes = ReaderNotes()
-        self.detailed = True  # False lets a reader leave out turn records and final states
-        self.batch: Batch | None = None
-        self._members = members
-        self._only = only
-        self._json: JsonRows | None = None
-        self._budget = _FREE_UNFOLDING + GREATEST_UNFOLDING * path.stat().st_size
-        self.sample = self._first_rows() if members else self._open_file()
+        self.detailed = True  # False lets a reader leave out turn records, final states and tokens
+        self.header: Row = {}  # after `use_items`, the rest of the object that holds them
+        self.sample: list[Row] = []  # the first rows; a large document's long lists are cut short here
+        self.sample_faults: list[Fault] = []
+        self._only = None if only is None else sorted({place for place in only if place >= 0})
+        self._row_keys: dict[int, str] = {}
+        self._identity: list[Any] = []
+        try:
+            self._use(MemberFiles(file, members) if members else open_container(file))
+        except ReadError:
+            # A log whose lines begin with a bracket is no damaged dump.
+            if self._is_text_without_rows():
+                raise NotADumpError("it is not JSON, a table or a pickle") from None
+            raise
+        self.batch = self.container.batch if isinstance(self.container, PickledBatch) else None
+        if self.batch:
+            self.notes.meta = self.batch.meta
+            if len(self.batch.parts) == 1:
+                self.notes.metrics = numbers_in(self.batch.meta.get("metrics"))
+        self._budget = _FREE_UNFOLDING + GREATEST_UNFOLDING * self.container.bytes_held
+        self.hasher = ValueHasher(4 * self._budget)  # for values that are held whole anyway
 
     @property
     def is_whole(self) -> bool:
         """False where only some rows were asked for."""
         return self._only is None
 
+    @property
+    def archive(self) -> "ZipMembers | None":
+        return cast("ZipMembers", self.container) if self.container.kind == "zip" else None
+
     def mostly(self, test: Callable[[Row], bool]) -> bool:
         """Whether at least half of the first rows pass, so that a stray header row decides nothing."""
         passing = sum(map(test, self.sample))
         return passing > 0 and 2 * passing >= len(self.sample)
 
+    def use_items(self, key: str, identified_by: Sequence[str] = ()) -> None:
+        """Take as rows the items that a document or pickle has under `key`, and the rest as `header`.
+
+        The header's values under `identified_by`, such as a step, become part of each episode's key.
+        """
+        self.header = without(self.sample[0], key) if self.sample else {}
+        self._identity = [self.header.get(name) for name in identified_by]
+        self._use(self.container.items_under(_written_key(self.sample, key)))
+
+    def use_members(self, names: Sequence[str]) -> None:
+        """Take as rows these JSON members of a zip archive."""
+        if self.archive:
+            self.archive.chosen = names
+            self._use(self.archive)
+
+    def unwrapped(self) -> "Source | None":
+        """The same file with other rows, if it is an object around one list of episodes."""
+        if not self.sample or not (len(self.sample) == 1 or self.container.held_whole):
+            return None
+        keys = set(map(_wrapped_key, self.sample))
+        if self.container.kind not in ("json", "pickle") or len(keys) != 1 or (key := keys.pop()) is None:
+            return None
+        inner = copy.copy(self)
+        inner.use_items(key)
+        return inner
+
     def rows(self, is_episode: Callable[[Row], bool], *, quiet: bool = False) -> Iterator[tuple[int, Row]]:
-        """The JSON rows that `is_episode`, each with its place. A `quiet` pass reports no faults."""
+        """The rows that `is_episode`, each with its place. A `quiet` pass reports no faults."""
         faults = [] if quiet else self.notes.faults
-        others = 0
-        if self._only is None:
-            rows = self._all_rows(faults)
-        else:
-            rows = self._json.read_at(self._only) if self._json else self._member_rows(self._only, faults)
-        for place, row in rows:
-            if is_episode(row):
-                yield place, row
-            else:
+        container, others = self.container, 0
+        key_of = self.hasher.key if container.kind == "pickle" else row_key
+        for place, found, raw in (
+            container.records(faults) if self._only is None else container.records_at(self._only)
+        ):
+            row = with_known_keys(found)
+            if not is_episode(row):
                 others += 1
+                continue
+            if not quiet:
+                self._row_keys[place] = key_of(raw)
+            yield place, row
         if others:
             faults.append(Fault(f"skipped {count_of(others, 'row')} without the keys of an episode", others))
+
+    def key_at(self, rows: Sequence[int]) -> str:
+        """The key of the episode in these rows. The earliest decides, since a growing file may add others."""
+        if rows[-1] < 0:
+            return ValueHasher().key(self._row_keys[rows[0]], -1 - rows[-1], *self._identity)
+        key = self._row_keys[min(rows)]
+        return ValueHasher().key(key, *self._identity) if self._identity else key
+
+    def file_at(self, place: int) -> StoredPath:
+        """The file that holds a row: in a folder dump, its member."""
+        return self.container.member_at(place) if isinstance(self.container, MemberFiles) else self.file
+
+    def side_rows(self, file: StoredPath, faults: list[Fault] | None = None) -> Iterator[Row]:
+        """The rows of a file that the format `consults`, or none. Any damage is added to `faults`."""
+        found: list[Fault] = []
+        try:
+            if file.is_file():
+                yield from (row for _, row, _ in open_container(file).records(found))
+        except (ReadError, OSError) as error:
+            found.append(Fault(cause_of(error), truncated=isinstance(error, TruncatedError)))
+        if faults is not None:
+            faults += [Fault(f"{file.name}: {fault.cause}", 0, fault.truncated) for fault in found]
+
+    def side_object(self, file: StoredPath, faults: list[Fault] | None = None) -> Row:
+        """Like `side_rows`, for a file of one object. It is empty where there is none."""
+        return next(self.side_rows(file, faults), {})
 
     def spend(self, episode: Episode) -> None:
         """Count an episode against what a pickle of this size may unfold to."""
@@ -121,52 +165,40 @@ class Source:
         if self._budget < 0:
             raise ReadError(f"its episodes unfold to more than {GREATEST_UNFOLDING} times its size")
 
-    def _open_file(self) -> list[Row]:
-        """Returns the first rows, of which a pickle has none."""
-        with self.path.open("rb") as file:
-            head = file.read(4096)
-        if is_pickle(head):
-            self.batch = read_batch(self.path)
-            self.notes.meta = self.batch.meta
-            if len(self.batch.parts) == 1:
-                self.notes.metrics = numbers_in(self.batch.meta.get("metrics"))
-            return []
-        try:
-            self._json = JsonRows(self.path)
-            return self._first_rows()
-        except ReadError:
-            # A log whose lines begin with a bracket is no damaged dump.
-            if head and self.path.suffix.lower() in _LOG_SUFFIXES:
-                raise NotADumpError("it is neither a pickle nor JSON") from None
-            raise
+    def _use(self, container: Container) -> None:
+        self.container, self.sample_faults = container, []
+        self.sample = list(map(with_known_keys, container.sample(_ROWS_SAMPLED, self.sample_faults)))
+        if self.sample_faults and not self.sample:
+            raise error_for(self.sample_faults[0])
 
-    def _first_rows(self) -> list[Row]:
-        faults: list[Fault] = []
-        rows = [row for _, row in islice(self._all_rows(faults), _ROWS_SAMPLED)]
-        if faults and not rows:
-            raise (TruncatedError if faults[0].truncated else ReadError)(faults[0].cause)
-        return rows
-
-    def _all_rows(self, faults: list[Fault]) -> Iterator[tuple[int, Row]]:
-        return self._json.read(faults) if self._json else self._member_rows(range(len(self._members)), faults)
-
-    def _member_rows(self, places: Sequence[int], faults: list[Fault]) -> Iterator[tuple[int, Row]]:
-        for place in places:
-            member, found = self._members[place], list[Fault]()
-            try:
-                yield from ((place, row) for _, row in islice(JsonRows(member).read(found), 1))
-            except (ReadError, OSError) as error:
-                found.append(Fault(cause_of(error), 1, isinstance(error, TruncatedError)))
-            faults += [fault._replace(cause=f"{member.name}: {fault.cause}") for fault in found]
+    def _is_text_without_rows(self) -> bool:
+        container = getattr(self, "container", None)
+        return (
+            container is not None
+            and container.kind == "json"
+            and PurePath(self.name).suffix.lower() in _LOG_SUFFIXES
+        )
 
 
-class Format(NamedTuple):
-    name: str
-    claims: Callable[[Source], bool]
-    read: Callable[[Source], Iterator[Episode]]
+def error_for(fault: Fault) -> ReadError:
+    return (TruncatedError if fault.truncated else ReadError)(fault.cause)
 
 
-def cause_of(error: Exception) -> str:
-    if isinstance(error, FileNotFoundError):
-        return "it no longer exists"
-    return (error.strerror or str(error)).lower() if isinstance(error, OSError) else str(error)
+def _written_key(rows: Sequence[Row], key: str) -> str:
+    """The file's own spelling of a key."""
+    spellings = dict(zip(rows[0], as_written(rows[0]), strict=False)) if rows else {}
+    return spellings.get(key, key)
+
+
+def _wrapped_key(row: Row) -> str | None:
+    if _holds_an_episode(row):
+        return None
+    keys = [key for key, value in row.items() if as_list(value) and _holds_an_episode(value[0])]
+    return keys[0] if len(keys) == 1 else None
+
+
+def _holds_an_episode(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    row = with_known_keys(value)
+    return any(key in row for key in ("output", "response", "completion")) or any(map(is_chat, row.values()))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from rollout_core.containers.json_rows import Row
+from rollout_core.containers.container import Row
 from rollout_core.episode import Episode
 from rollout_core.formats.dialects.chat import as_messages, as_text, model_turns
-from rollout_core.formats.source import Format, Source
+from rollout_core.formats.endings import error_in, truncated_in
+from rollout_core.formats.format import Format
+from rollout_core.formats.source import Source
 from rollout_core.values import as_id, as_list, as_mapping, as_step, digest, without
 
 
@@ -29,6 +31,8 @@ def _read(source: Source) -> Iterator[Episode]:
             problem=None if task is None else digest(str(task), instruction or policy),
             success=source.notes.success(row),
             score=source.notes.number(row, "reward"),
+            error=error_in(row),
+            truncated=truncated_in(row),
             turns=model_turns(messages),
             messages=messages,
             fields=without(row, "traj"),
@@ -44,5 +48,9 @@ def _wording(row: Row) -> tuple[str, str]:
 
 
 FORMAT = Format(
-    "tau-bench", lambda source: source.mostly(lambda row: "task_id" in row and "traj" in row), _read
+    "tau-bench",
+    lambda source: source.mostly(lambda row: "task_id" in row and "traj" in row),
+    _read,
+    priority=40,
+    score_field="reward",
 )

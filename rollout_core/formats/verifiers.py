@@ -1,16 +1,16 @@
 """The `results.jsonl` of a verifiers evaluation, with the `metadata.json` beside it."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from rollout_core.containers.json_rows import JsonRows, Row
+from rollout_core.containers.container import Row
 from rollout_core.episode import Episode
-from rollout_core.errors import ReadError
 from rollout_core.formats.dialects.chat import as_messages, as_text, model_turns
-from rollout_core.formats.source import Format, Source
+from rollout_core.formats.endings import error_in, expected_text, truncated_in
+from rollout_core.formats.format import Format, SideFile
+from rollout_core.formats.source import Source
 from rollout_core.values import as_id, as_label, as_step, digest, numbers_in, without
 
-METADATA = "metadata.json"
+_METADATA = "metadata.json"
 
 
 def _is_verifiers(row: Row) -> bool:
@@ -19,7 +19,7 @@ def _is_verifiers(row: Row) -> bool:
 
 def _read(source: Source) -> Iterator[Episode]:
     notes = source.notes
-    notes.meta = _metadata(source.path.with_name(METADATA))
+    notes.meta = source.side_object(source.file.beside(_METADATA))
     notes.metrics = numbers_in({key: value for key, value in notes.meta.items() if key.startswith("avg_")})
     problems: dict[tuple[str | None, int | str], str] = {}
     for place, row in source.rows(lambda row: "prompt" in row or "completion" in row):
@@ -38,6 +38,9 @@ def _read(source: Source) -> Iterator[Episode]:
             problem=problem if example is None else problems.setdefault((env, example), problem),
             success=notes.success(row),
             score=notes.number(row, "reward"),
+            expected=expected_text(row.get("answer")),
+            error=error_in(row),
+            truncated=truncated_in(row),
             turns=model_turns(completion),
             messages=prompt + completion,
             fields=without(row, "prompt", "completion"),
@@ -45,13 +48,11 @@ def _read(source: Source) -> Iterator[Episode]:
         )
 
 
-def _metadata(path: Path) -> Row:
-    if not path.is_file() or path.is_symlink():  # a link might lead out of the opened folder
-        return {}
-    try:
-        return next((row for _, row in JsonRows(path).read([])), {})
-    except (ReadError, OSError):
-        return {}
-
-
-FORMAT = Format("verifiers", lambda source: source.mostly(_is_verifiers), _read)
+FORMAT = Format(
+    "verifiers",
+    lambda source: source.mostly(_is_verifiers),
+    _read,
+    priority=40,
+    score_field="reward",
+    consults=(SideFile("", _METADATA),),
+)

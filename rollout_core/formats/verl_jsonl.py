@@ -1,19 +1,19 @@
 """The `<step>.jsonl` files of verl's `rollout_data_dir` and `validation_data_dir`."""
 
-import re
 from collections import Counter, OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rollout_core.containers.json_rows import Row
+from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message
+from rollout_core.formats import verl_uids
 from rollout_core.formats.dialects.chat import as_messages, as_text, is_chat, model_turns, problem_of
 from rollout_core.formats.dialects.stripped_chat import split_chat
-from rollout_core.formats.source import Format, ReaderNotes, Source
+from rollout_core.formats.endings import error_in, expected_in, truncated_in
+from rollout_core.formats.format import Format
+from rollout_core.formats.notes import ReaderNotes
+from rollout_core.formats.source import Source
 from rollout_core.values import as_id, as_label, as_number, as_step, without
-
-_UID = re.compile(r"(.+)_(\d{1,9})_(\d{1,9})")  # prompt, rollout, output
-_PADDING = re.compile(r"pad[0-9a-f]{32}(_\d+_\d+)?", re.IGNORECASE)
 
 
 class _Output(NamedTuple):
@@ -39,10 +39,10 @@ def _is_episode(row: Row) -> bool:
 def _outputs(source: Source, *, quiet: bool) -> Iterator[_Output]:
     for place, row in source.rows(_is_episode, quiet=quiet):
         uid = as_id(row.get("uid"))
-        if isinstance(uid, str) and _PADDING.fullmatch(uid):
+        if verl_uids.is_padding(uid):
             continue
-        if isinstance(uid, str) and (match := _UID.fullmatch(uid)):
-            yield _Output(place, row, match[1], (as_step(row.get("step")), match[1], match[2]), int(match[3]))
+        if parts := verl_uids.parts_of(uid):
+            yield _Output(place, row, parts[0], (as_step(row.get("step")), *parts[:2]), parts[2])
         else:
             yield _alone(place, row)
 
@@ -108,6 +108,9 @@ def _episode(outputs: Sequence[_Output], notes: ReaderNotes) -> Episode:
         problem=problem,
         success=notes.success(last),
         score=notes.number(last, "score", "reward"),
+        expected=expected_in(last),
+        error=error_in(last),
+        truncated=truncated_in(last),
         turns=turns,
         messages=messages,
         fields=without(last, "input", "output"),
@@ -124,4 +127,11 @@ def _messages(row: Row) -> tuple[list[Message], list[Message]]:
     )
 
 
-FORMAT = Format("verl-jsonl", lambda source: source.mostly(_is_verl), _read)
+FORMAT = Format(
+    "verl-jsonl",
+    lambda source: source.mostly(_is_verl),
+    _read,
+    priority=30,
+    score_field="score",
+    fields_are_rewards=True,
+)

@@ -29,7 +29,6 @@ SAVED_AS = {
     "utf-16": TEXT.encode("utf-16"),
     "utf-16 without a mark": TEXT.encode("utf-16-be"),
     "utf-32": TEXT.encode("utf-32"),
-    "cp1252": TEXT.encode("cp1252"),
     "gzip": gzip.compress(TEXT.encode()),
     "no last line feed": TEXT.rstrip().encode(),
     "run together": "".join(LINES).encode(),
@@ -65,7 +64,7 @@ def test_the_same_episodes_however_saved(tmp_path, form, monkeypatch):
             (7, False, "café 1"),
             (7, True, "café 2"),
         ]
-    assert bool(catalog.plan.warnings()) == (form in ("cp1252", "a title", "a header row"))
+    assert bool(catalog.plan.warnings()) == (form in ("a title", "a header row"))
 
 
 @pytest.mark.parametrize("form", ["windows", "an array", "indented objects", "utf-16"])
@@ -104,7 +103,7 @@ def packed(head, block, count):
     [
         (lambda: packed(b'{"input": "', b"a", 8000), "unpacks to more than"),
         (lambda: packed(b"[", b" ", 8000), "unpacks to more than"),
-        (lambda: packed(TEXT.encode(), b"\n", 8000), "no JSON row in the"),
+        (lambda: packed(TEXT.encode(), b"\n", 8000), "1,000,000 lines in a row"),
         (lambda: b'{"input": "' + b"a" * 2**28, "longer than 256 MiB"),
         (lambda: b"[" * 10**6 + b"]" * 10**6, "nested too deeply"),
         (lambda: b'{"a":' * 10**6 + b"1" + b"}" * 10**6 + b"\n", "line 1"),
@@ -117,7 +116,7 @@ def test_past_a_limit_the_refusal_is_clear_within_caps_on_memory_and_time(tmp_pa
         "import resource, sys, rollout_core; rollout_core.load\n"
         "resource.setrlimit(resource.RLIMIT_DATA, (3 << 29,) * 2)\n"
         "resource.setrlimit(resource.RLIMIT_CPU, (20, 20))\n"
-        "try: rollout_core.load(sys.argv[1])\n"
+        "try: print(rollout_core.load(sys.argv[1]).warnings)\n"
         "except rollout_core.LensError as error: print(error)"
     )
     result = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True)

@@ -81,7 +81,7 @@ def test_a_whole_file_with_a_cut_pickle_inside_is_damaged_and_not_cut(read):
 
 def test_what_is_no_readable_file(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    for name, reason in [("absent", "no such file"), (".", "not a regular"), ("pipe", "not a regular")]:
+    for name, reason in [("absent", "no longer exists"), (".", "not a regular"), ("pipe", "not a regular")]:
         with pytest.raises(ReadError, match=reason) as caught:
             read_batch(tmp_path / name)
         assert str(tmp_path) not in str(caught.value)

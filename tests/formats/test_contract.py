@@ -6,11 +6,13 @@ import rollout_core
 from rollout_core.catalog import episodes
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.dump import episode_record
-from rollout_core.formats.reading import FORMATS
+from rollout_core.formats.registry import built_in_formats
 from rollout_core.runs.plan import Choices
 from tests.support.dumps import sample_dumps
 
-NAMES = [format.name for format in FORMATS if format.name != "probe"]  # test_probe.py has its own samples
+NAMES = [
+    format.name for format in built_in_formats() if format.name != "probe"
+]  # test_probe.py has its own samples
 
 
 @pytest.fixture(scope="module")

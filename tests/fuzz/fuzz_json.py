@@ -76,8 +76,7 @@ def mutate(data: bytes, most: int, seed: int) -> bytes:
 
 
 def write_seeds(folder: Path) -> None:
-    from tests.readers.test_json_rows import SAVED_AS
-
+    from tests.containers.test_json_rows import SAVED_AS
     from tests.support.dumps import sample_dumps
 
     folder.mkdir(parents=True, exist_ok=True)

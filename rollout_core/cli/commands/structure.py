@@ -40,7 +40,8 @@ def run(args: Namespace) -> int:
 
 
 def _one_dump(path: str) -> DumpFile:
-    found, skipped = scan(roots_of([path]))
+    listing = scan(roots_of([path]))
+    found, skipped = listing.files, listing.skipped
     if not found:
         raise ReadError(f"{path}: {skipped[0].cause if skipped else 'it holds no dump'}")
     itself = [file for file in found if file.path == file.root.path] or found

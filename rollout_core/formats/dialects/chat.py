@@ -11,23 +11,22 @@ from rollout_core.dataproto import Picture, plain
 from rollout_core.episode import Image, Message, ToolCall
 from rollout_core.errors import ReadError
 from rollout_core.text import encodable, shorten
-from rollout_core.values import as_list, as_mapping, digest, first_present, unboxed
+from rollout_core.values import (
+    CONTENT_KEYS,
+    ROLE_KEYS,
+    as_list,
+    as_mapping,
+    digest,
+    first_present,
+    lower_keys,
+    unboxed,
+)
+from rollout_core.values import is_chat as is_chat
 
 LONGEST_EPISODE = 2**28  # characters; a pickle can repeat one string far beyond its own size
-_ROLE_KEYS = ("role", "from", "speaker")
-_CONTENT_KEYS = ("content", "value", "text", "message")
 _ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "ai": "assistant", "agent": "assistant"}
 _ROLES |= {"function": "tool", "ipython": "tool", "observation": "tool", "developer": "system"}
 _COMMON_ROLES = ("system", "user", "assistant", "tool")
-
-
-def is_chat(value: Any) -> bool:
-    items = as_list(value)
-    if not items or not isinstance(items[0], dict):
-        return False
-    first = _lower_keys(items[0])
-    has_body = any(key in first for key in (*_CONTENT_KEYS, "tool_calls"))
-    return has_body and isinstance(first_present(first, _ROLE_KEYS), str)
 
 
 def as_messages(value: Any, role: str = "user") -> list[Message]:
@@ -111,10 +110,10 @@ def problem_of(env: str | None, prompt: Sequence[Message]) -> str | None:
 def _message(item: Any, default_role: str) -> Message:
     if not isinstance(item, dict):
         return Message(default_role, as_text(item))
-    item = _lower_keys(item)
-    speaker = unboxed(first_present(item, _ROLE_KEYS))
+    item = lower_keys(item)
+    speaker = unboxed(first_present(item, ROLE_KEYS))
     role = _role(speaker) if isinstance(speaker, str) else default_role
-    content = first_present(item, _CONTENT_KEYS)
+    content = first_present(item, CONTENT_KEYS)
     if speaker is None and content is None and "tool_calls" not in item:
         return Message(role, as_text(item))
     calls = list(as_list(item.get("tool_calls"))) or ([c] if (c := item.get("function_call")) else [])
@@ -204,7 +203,3 @@ def _within_limit(size: int) -> int:
     if size > LONGEST_EPISODE:
         raise ReadError(f"one episode holds more than {LONGEST_EPISODE:,} characters")
     return size
-
-
-def _lower_keys(item: dict[Any, Any]) -> dict[str, Any]:
-    return {key.strip().lower(): value for key, value in item.items() if isinstance(key, str)}
