@@ -1,13 +1,16 @@
 """The options that `serve` and the environment commands share."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, TypeVar
 
 from rollout_core.cli.output import console, warn
 from rollout_core.errors import UsageError
+from rollout_core.probe.options import add_environment_options as add_environment_options
+from rollout_core.probe.options import add_envs_option as add_envs_option
+from rollout_core.probe.options import at_least as at_least
 
 if TYPE_CHECKING:
     from rollout_core.envs.registry import Registry
@@ -15,26 +18,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 SEVERAL_ENVS = "an id, a collection such as C4, a comma list, or all"
-
-
-def add_environment_options(parser: ArgumentParser) -> None:
-    add_envs_option(parser)
-    parser.add_argument(
-        "--endpoint",
-        metavar="URL",
-        help="an OpenAI-compatible server for the model policy; its key is read from OPENAI_API_KEY",
-    )
-    parser.add_argument("--model", metavar="NAME", help="the model to ask for at that server")
-
-
-def add_envs_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--envs",
-        action="append",
-        default=[],
-        metavar="SPEC",
-        help="add environments: module:attribute, shop_rlve, ecom_rlve or reasoning_gym (may be repeated)",
-    )
 
 
 def add_play_options(parser: ArgumentParser) -> None:
@@ -50,15 +33,6 @@ def add_play_options(parser: ArgumentParser) -> None:
 
 def add_seed_option(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=at_least(0), default=42, help="of the first episode (default: 42)")
-
-
-def at_least(minimum: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not text.isdecimal() or int(text) < minimum:
-            raise ArgumentTypeError(f"must be a whole number, {minimum} or more, not {text!r}")
-        return int(text)
-
-    return whole_number
 
 
 def registry_of(args: Namespace) -> "Registry":

@@ -41,6 +41,26 @@ def probe_options_of(args: Namespace) -> ProbeOptions:
     return ProbeOptions(**{name: getattr(args, name) for name in ProbeOptions._fields if name in args})
 
 
+def add_environment_options(parser: ArgumentParser) -> None:
+    add_envs_option(parser)
+    parser.add_argument(
+        "--endpoint",
+        metavar="URL",
+        help="an OpenAI-compatible server for the model policy; its key is read from OPENAI_API_KEY",
+    )
+    parser.add_argument("--model", metavar="NAME", help="the model to ask for at that server")
+
+
+def add_envs_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--envs",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="add environments: module:attribute, shop_rlve, ecom_rlve or reasoning_gym (may be repeated)",
+    )
+
+
 def add_probe_options(parser: ArgumentParser) -> None:
     add_request_options(parser)
     parser.add_argument(
