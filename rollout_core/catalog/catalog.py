@@ -3,7 +3,7 @@
 import copy
 import functools
 import os
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
@@ -47,7 +47,7 @@ class Catalog:
             (identity := identity_of(dumps)): known.get(identity) or Segment(dumps)
             for dumps in stretches(self.dumps)
         }
-        segments = list(self._segments.values())
+        self.segments = segments = list(self._segments.values())
         blocks = [block for dump in self.dumps for block in dump.blocks]
         self.keys = KeyIndex(blocks)
         self.provided = ProvidedColumns(installed_providers(), self.keys, len(self))
@@ -172,6 +172,11 @@ class Catalog:
     def rows_skipped(self, checkpoint: Checkpoint) -> int:
         """In the dumps that hold this checkpoint."""
         return sum(dump.info.rows_skipped for dump in self.dumps_at(checkpoint))
+
+    def remarks(self, runs: Collection[str] = ()) -> list[str]:
+        """What the readers of these runs, or of all, say of their numbers, such as which scorer is used."""
+        dumps = [dump for dump in self.dumps if not runs or dump.run in runs]
+        return list(dict.fromkeys(remark for dump in dumps for remark in dump.info.remarks))
 
     def source_paths(self) -> set[Path]:
         return {path for dump in self.dumps for path in (dump.file.path, *dump.file.members)}

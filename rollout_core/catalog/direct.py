@@ -9,7 +9,7 @@ from rollout_core.episode import Episode
 from rollout_core.errors import ReadError
 from rollout_core.formats.reading import DumpReader
 from rollout_core.index.discovery import roots_of, scan
-from rollout_core.index.indexing import read_whole
+from rollout_core.index.indexing import parts_by_run, read_whole
 from rollout_core.index.library import LibraryContents, just_cut_short
 from rollout_core.runs.plan import Choices, PlacedDump, Plan
 
@@ -26,10 +26,13 @@ class ReadDump(NamedTuple):
 def read_directly(
     path: str | os.PathLike[str], choices: Choices, *, follow_symlinks: bool = False
 ) -> tuple[list[ReadDump], Plan]:
-    files, skipped, *_ = scan(roots_of([path]), follow_symlinks=follow_symlinks)
-    read = {file.name: read_whole(file) for file in files}
+    listing = scan(roots_of([path]), follow_symlinks=follow_symlinks)
+    read = {}
+    for whole in map(read_whole, listing.files):
+        for part in [read_whole(file) for file in parts_by_run(whole.entry)] or [whole]:
+            read[part.entry.file.name] = part
     entries = tuple(whole.entry for whole in read.values())
-    catalog = Catalog(LibraryContents(0, entries, tuple(skipped), just_cut_short(entries)), choices)
+    catalog = Catalog(LibraryContents(0, entries, tuple(listing.skipped), just_cut_short(entries)), choices)
     dumps = []
     for dump in catalog.dumps:
         _, reader, episodes = read[dump.file.name]
@@ -50,5 +53,5 @@ def require_dumps(plan: Plan, path: object) -> None:
     causes = [f"{file.name}: {file.cause}" for file in files[:_CAUSES_SHOWN]]
     if len(files) > _CAUSES_SHOWN:
         causes.append(f"and {len(files) - _CAUSES_SHOWN:,} more")
-    hint = "; ".join(causes) or "it should hold verl or RAGEN pickles, or JSON Lines with chats"
+    hint = "; ".join(causes) or "docs/formats.md lists what each trainer writes, and where"
     raise ReadError(f"{path}: no rollout dumps could be read ({hint})")

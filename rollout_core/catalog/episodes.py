@@ -62,7 +62,7 @@ def episodes_in(catalog: Catalog, dump: PlacedDump) -> Iterator[Episode]:
         episodes = dump.file.read().episodes()
         for episode_id in catalog.ids_in(dump.file.name):
             episode = next(episodes, None)
-            if episode is None or episode.key not in ("", catalog.key_of(episode_id)):
+            if episode is None or episode.key != catalog.key_of(episode_id):
                 raise ReadError(_CHANGED)
             yield complete(catalog, episode_id, episode)
     except ReadError as error:
@@ -120,12 +120,12 @@ def _fetch_from(catalog: Catalog, dump: PlacedDump, ids: Sequence[int]) -> Itera
         ):
             raise ReadError(_CHANGED)
         # A reader that saw a few rows alone cannot know these as well as the index does.
-        copy = replace(episode, key=episode.key and catalog.key_of(episode_id), group=group, reward=reward)
+        copy = replace(episode, key=catalog.key_of(episode_id), group=group, reward=reward)
         yield complete(catalog, episode_id, copy)
 
 
 def _read(dump: PlacedDump, places: Sequence[int]) -> dict[tuple[int, ...], Episode]:
-    whole = dump.file.size < _SMALL_FILE or (dump.info.format or "").endswith("pickle")
+    whole = dump.file.size < _SMALL_FILE or dump.info.traits.held_whole
     episodes = open_dump(dump.file).episodes if whole else dump.file.read(only=places).episodes()
     return {tuple(episode.rows): episode for episode in episodes}
 

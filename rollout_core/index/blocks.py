@@ -4,16 +4,21 @@ Names are kept as 64-bit hashes, so blocks made apart, by several workers or as 
 follow one another.
 """
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-import zstandard
 from numpy.typing import NDArray
 
 from rollout_core.index.scalars import EpisodeScalars, hash_of_text
 from rollout_core.values import Scalar
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 KEY_BYTES = 16
 UNKNOWN_FLAG = -1
@@ -71,20 +76,22 @@ def records_of(episodes: Sequence[EpisodeScalars], fields: FieldValues) -> Recor
 
 
 def pack_block(episodes: Sequence[EpisodeScalars], records: Records, fields: FieldValues) -> Block:
-    pack = zstandard.ZstdCompressor(level=1).compress
+    def pack(data: bytes) -> bytes:
+        return compressor.compress(data, compressor.FLUSH_FRAME)
+
+    compressor = zstd.ZstdCompressor(level=1)
     origins = [[episode.rows for episode in episodes], [episode.group for episode in episodes]]
     return Block(
         len(episodes),
         pack(records.tobytes()),
-        bytes.fromhex("".join([episode.key or "0" * 2 * KEY_BYTES for episode in episodes])),
+        bytes.fromhex("".join([episode.key for episode in episodes])),
         pack(orjson.dumps(origins)),
         {name: pack(orjson.dumps(values)) for name, values in fields.items()},
     )
 
 
 def unpack_records(blocks: Iterable[Block]) -> Records:
-    unpack = zstandard.ZstdDecompressor().decompress
-    return np.frombuffer(b"".join([unpack(block.records) for block in blocks]), RECORD)
+    return np.frombuffer(b"".join([zstd.decompress(block.records) for block in blocks]), RECORD)
 
 
 def name_hash(name: object) -> int:
@@ -119,4 +126,4 @@ def _trials(fields: FieldValues, size: int) -> list[int]:
 
 
 def _unpack_json(packed: Packed) -> Any:
-    return orjson.loads(zstandard.decompress(packed))
+    return orjson.loads(zstd.decompress(packed))

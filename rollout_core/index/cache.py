@@ -19,7 +19,7 @@ from rollout_core.paths import cache_folder
 from rollout_core.values import as_number
 
 DEFAULT_LIMIT_MB = 4000
-SCALARS = "scalars1"  # the kind of a file's main entry; a change to what that holds needs a new number
+SCALARS = "scalars2"  # the kind of a file's main entry; a change to what that holds needs a new number
 _ABANDONED_AFTER = 3600  # seconds, for the temporary file of a process that was killed
 _TEMPORARY = ".tmp"
 _MARK_BYTES = 8
@@ -99,12 +99,16 @@ def _folder() -> Path:
 
 
 def _path(file: DumpFile, kind: str) -> Path:
-    return _folder() / f"{xxh3_128_hexdigest(os.fsencode(file.path))}.{kind}"
+    return _folder() / f"{xxh3_128_hexdigest(_identity(file))}.{kind}"
+
+
+def _identity(file: DumpFile) -> bytes:
+    return os.fsencode(f"{file.root.store.address(file.path)}\0{file.only_run or ''}")
 
 
 def _mark(file: DumpFile) -> bytes:
     """Tells the entry of this very file, as it is now, from any other."""
-    return xxh3_64_digest(os.fsencode(file.path) + file.signature.encode())
+    return xxh3_64_digest(_identity(file) + file.signature.encode())
 
 
 def _read(file: DumpFile, kind: str) -> tuple[bytes | None, bytes]:

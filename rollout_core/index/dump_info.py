@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from rollout_core.containers.errors import MayHoldEpisodesError
 from rollout_core.episode import Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
+from rollout_core.formats.format import Traits
+from rollout_core.formats.placement import Placement
 from rollout_core.index.field_columns import FieldKind, merged_kinds
 
-Failure = Literal["truncated", "not a dump", "unreadable"]
+Failure = Literal["truncated", "not a dump", "unrecognised", "unreadable"]
 
 SCORES_KEPT = 3  # enough to tell whether there are only two
 
@@ -30,6 +33,12 @@ class DumpInfo:
     graded_fields: list[str] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)  # the lowest distinct ones, up to `SCORES_KEPT`
     scores_may_judge: bool = True
+    traits: Traits = field(default_factory=Traits)
+    remarks: list[str] = field(default_factory=list)  # the reader's, such as which scorer is used
+    placement: Placement | None = None
+    copy_id: str | None = None  # dumps that share one are copies of each other
+    copied: dict[str, str | None] = field(default_factory=dict)  # of an export: its dumps, each with a key
+    runs: list[str] = field(default_factory=list)  # those that its rows name, as an export's do
 
     @property
     def rows_skipped(self) -> int:
@@ -54,6 +63,8 @@ class DumpInfo:
     def of_failure(cls, error: Exception) -> "DumpInfo":
         if isinstance(error, TruncatedError):
             return cls(failure="truncated", cause=str(error))
+        if isinstance(error, MayHoldEpisodesError):
+            return cls(failure="unrecognised", cause=str(error))
         if isinstance(error, NotADumpError):
             return cls(failure="not a dump", cause=str(error))
         cause = str(error) if isinstance(error, ReadError) else f"unexpected content ({error!r:.200})"
@@ -63,4 +74,6 @@ class DumpInfo:
     def from_json(cls, value: dict[str, Any]) -> "DumpInfo":
         info = cls(**value)
         info.faults = [Fault(*fault) for fault in info.faults]
+        info.traits = Traits(*info.traits)
+        info.placement = info.placement and Placement(*info.placement)
         return info

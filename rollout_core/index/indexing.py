@@ -53,6 +53,11 @@ def read_whole(file: DumpFile) -> WholeDump:
         return WholeDump(Entry(file, DumpInfo.of_failure(error)), None, [])
 
 
+def parts_by_run(entry: Entry) -> list[DumpFile]:
+    """Of a file whose rows name several runs, a dump for each. Of any other, none."""
+    return [entry.file.for_run(run) for run in entry.info.runs] if len(entry.info.runs) > 1 else []
+
+
 def _entry_of(file: DumpFile, reader: DumpReader, episodes: Iterable[EpisodeScalars]) -> Entry:
     info, blocks = DumpInfo(format=reader.format.name), []
     names: set[str] = set()
@@ -63,7 +68,9 @@ def _entry_of(file: DumpFile, reader: DumpReader, episodes: Iterable[EpisodeScal
     notes = reader.notes
     info.metrics, info.faults = notes.metrics, list(notes.faults)
     info.success_fields, info.graded_fields = sorted(notes.success_fields), sorted(notes.graded_fields)
-    info.scores_may_judge = notes.scores_may_judge
+    info.scores_may_judge, info.traits, info.remarks = notes.scores_may_judge, reader.traits, notes.remarks
+    info.placement, info.copy_id, info.copied = notes.placement, notes.copy_id, notes.copied
+    info.runs = getattr(notes, "runs", []) if file.only_run is None else [file.only_run]
     if len(names) >= MOST_FIELDS:
         info.faults.append(Fault(f"only its first {MOST_FIELDS:,} distinct fields can be used as columns"))
     return Entry(file, info, tuple(blocks))

@@ -1,7 +1,9 @@
 """The flags that say how dumps are read."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
+from typing import Any
 
+from rollout_core.formats.plugins import use_formats
 from rollout_core.runs.plan import ERROR_CHOICES, Choices
 
 
@@ -17,7 +19,22 @@ def add_dump_options(parser: ArgumentParser) -> None:
         type=str.lower,
         help="whether episodes that ended in an error count with their recorded score (default: include)",
     )
+    add_formats_option(parser)
     add_symlinks_option(parser)
+
+
+class _UseFormats(Action):
+    def __call__(self, parser: ArgumentParser, args: Namespace, spec: Any, flag: str | None = None) -> None:
+        use_formats([spec])
+
+
+def add_formats_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--formats",
+        metavar="SPEC",
+        action=_UseFormats,
+        help="module:attribute of a format of your own (may be repeated)",
+    )
 
 
 def add_symlinks_option(parser: ArgumentParser) -> None:

@@ -5,12 +5,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rollout_core.cli.environment_options import add_environment_options
 from rollout_core.index.discovery import Root, roots_of
 from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option, choices_of
 from rollout_core.launch.parser import Parser
 from rollout_core.probe.options import (
     ProbeOptions,
+    add_environment_options,
     add_probe_options,
     probe_options_of,
 )

@@ -3,19 +3,27 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from rollout_core.containers.compression import unpacked_name
+from rollout_core.formats.placement import Placement
 from rollout_core.index.discovery import DumpFile
+from rollout_core.index.dump_file import spelled
 from rollout_core.index.dump_info import DumpInfo
 
 _NAMED_STEP = re.compile(
     r"(?<![a-z])(?:global[_-]?steps?|step|checkpoint|ckpt)[_=-]?(\d+)(?!\d|\.\d)", re.IGNORECASE | re.ASCII
 )
-_NUMBERED_FILE = re.compile(r"(\d+)\.jsonl(?:\.gz)?", re.IGNORECASE | re.ASCII)
+_NUMBERED_FILE = re.compile(
+    r"(\d+)\.(?:jsonl|ndjson|parquet|arrow|feather|csv|tsv)", re.IGNORECASE | re.ASCII
+)
 _TIMESTAMP = re.compile(
     r"20[1-9]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6})?|1[4-9]\d{8}(?:\d{3})?"
 )
-_ENDING = re.compile(r"(\.(jsonl?|ndjson|pkl|pickle|pt|dp|gz))+$", re.IGNORECASE)
+_ENDING = re.compile(
+    r"(\.(jsonl?|ndjson|pkl|pickle|pt|dp|parquet|arrow|feather|csv|tsv|eval))+$", re.IGNORECASE
+)
 _SHARD = re.compile(r"(?:rank|shard|part|worker|chunk|gpu|node)[_-]?\d+|\d{8}[_T-]?\d*", re.IGNORECASE)
 _SPLIT = re.compile(r"(?<![a-z])(train|val|eval|test)(?:ing|id|idation|uation)?(?![a-z])", re.IGNORECASE)
 _SEPARATORS = "_-=. "
@@ -47,9 +55,12 @@ def place_dumps(files: Sequence[DumpFile], infos: Sequence[DumpInfo]) -> list[Ru
     parsed = [_parse(file) for file in files]
     steps = [_known(own) or _known([path.step]) for path, own in zip(parsed, row_steps, strict=True)]
     neighbours: dict[tuple[object, ...], list[int]] = defaultdict(list)
-    for position, (file, path) in enumerate(zip(files, parsed, strict=True)):
-        neighbours[file.root.prefix, path.folders].append(position)
     placed: dict[int, RunAndStep] = {}
+    for position, (file, path, info) in enumerate(zip(files, parsed, infos, strict=True)):
+        if info.placement:
+            placed[position] = _as_the_format_says(file, info.placement, _known(info.steps))
+        else:
+            neighbours[file.root.prefix, path.folders].append(position)
     for positions in neighbours.values():
         stepped = [position for position in positions if steps[position]]
         names = _series_names([_Member(parsed[p].series, split_in_name(files[p]), steps[p]) for p in stepped])
@@ -64,9 +75,24 @@ def place_dumps(files: Sequence[DumpFile], infos: Sequence[DumpInfo]) -> list[Ru
     places = [placed[position] for position in range(len(files))]
     uses = Counter(place.run for place in places)
     return [
-        RunAndStep(file.name, None) if uses[place.run] > 1 and not own else place
-        for file, place, own in zip(files, places, steps, strict=True)
+        RunAndStep(file.name, None) if uses[place.run] > 1 and not own and not info.placement else place
+        for file, place, own, info in zip(files, places, steps, infos, strict=True)
     ]
+
+
+def _as_the_format_says(file: DumpFile, placement: Placement, own_steps: Sequence[int]) -> RunAndStep:
+    parts = [part for part in file.relative.split("/") if part != "."]
+    folders = parts if file.members else parts[:-1]
+    # The user may have opened one of the folders that are no part of the name.
+    if (beyond := placement.levels - len(folders)) > 0:
+        above = Path(*root_parts(file)[: max(len(root_parts(file)) - beyond, 2)])
+        prefix = "/".join(file.root.prefix.split("/")[:-beyond]) or (file.root.prefix and spelled(above.name))
+        file = file._replace(root=file.root._replace(path=above, prefix=prefix))
+    kept = [part for part in folders[: max(-beyond, 0)] if part not in placement.noise]
+    path = _step_in_folders(kept, _step_above(file))
+    step = path.step if placement.step is None else placement.step
+    run = run_name(file, [*path.folders, *filter(None, [placement.name, placement.split])])
+    return RunAndStep(run, own_steps[0] if len(own_steps) == 1 else step)
 
 
 def natural_key(name: str) -> list[tuple[str, int]]:
@@ -110,7 +136,7 @@ def _stepless_name(file: DumpFile, folders: Sequence[str], *, alone: bool) -> st
 
 
 def _stem(file: DumpFile) -> str:
-    return _ENDING.sub("", file.relative.rpartition("/")[2])
+    return _ENDING.sub("", unpacked_name(file.relative.rpartition("/")[2]))
 
 
 def split_in_name(file: DumpFile) -> str:
@@ -129,22 +155,28 @@ def _known(steps: Sequence[int | None]) -> list[int]:
 def _parse(file: DumpFile) -> _Parsed:
     parts = [part for part in file.relative.split("/") if part != "."]
     folders, name = (parts, "") if file.members else (parts[:-1], parts[-1])
-    matches = [(depth, match) for depth, part in enumerate(folders) if (match := _step_in(part))]
+    matches = [match for part in folders if (match := _step_in(part))]
     # A folder that is only a step outranks a numbered file, which is then a shard.
-    whole = [(depth, match) for depth, match in matches if match[0] == folders[depth]]
+    whole = any(match[0] == match.string for match in matches)
     above = _step_above(file)
     if match := _step_in(name):
         kept = tuple(part for part in folders if not _NAMED_STEP.fullmatch(part))
         return _Parsed(kept, int(match[1]), _SHARD.sub("", name[: match.start()]).strip(_SEPARATORS))
     if (
         not whole
-        and (match := _NUMBERED_FILE.fullmatch(name))
+        and (match := _NUMBERED_FILE.fullmatch(unpacked_name(name)))
         and _is_step(match[1])
         and (matches or above is None)
     ):
         return _Parsed(tuple(folders), int(match[1]))
+    return _step_in_folders(folders, above)
+
+
+def _step_in_folders(folders: Sequence[str], above: int | None) -> _Parsed:
+    matches = [(depth, match) for depth, part in enumerate(folders) if (match := _step_in(part))]
     if not matches:
         return _Parsed(tuple(folders), above)
+    whole = [(depth, match) for depth, match in matches if match[0] == match.string]
     depth, match = (whole or matches)[-1]
     before, after = folders[depth][: match.start()], folders[depth][match.end() :]
     rest = (before.rstrip(_SEPARATORS) + after).strip(_SEPARATORS)
@@ -177,5 +209,4 @@ def run_name(file: DumpFile, parts: Sequence[str]) -> str:
     prefix = [part for part in file.root.prefix.split("/") if part and not _NAMED_STEP.fullmatch(part)]
     if prefix or parts:
         return "/".join([*prefix, *parts])
-    name = next(part for part in reversed(root_parts(file)) if not _NAMED_STEP.fullmatch(part))
-    return name.encode(errors="backslashreplace").decode()
+    return spelled(next(part for part in reversed(root_parts(file)) if not _NAMED_STEP.fullmatch(part)))

@@ -15,6 +15,7 @@ from rollout_core.index.entry import Entry
 from rollout_core.index.field_columns import FieldKind
 from rollout_core.index.library import LibraryContents
 from rollout_core.runs.conditions import find_field
+from rollout_core.runs.copies import find_copies
 from rollout_core.runs.experiments import RunInfo, describe_runs
 from rollout_core.runs.layout import RunAndStep, name_pattern, natural_key, place_dumps
 from rollout_core.runs.overrides import apply_layout
@@ -135,14 +136,14 @@ def make_plan(
 
 def _sort_out(contents: LibraryContents) -> tuple[list[Entry], list[UnusedFile]]:
     unused = [UnusedFile(item.name, "skipped", item.cause, item.harmless) for item in contents.skipped]
-    by_name = {entry.file.name: (entry.file, entry.info) for entry in contents.entries}
-    used = []
+    readable = []
     for entry in contents.entries:
-        if reason := reason_unused(entry.file, entry.info, by_name):
+        if reason := reason_unused(entry.file, entry.info):
             unused.append(reason)
         else:
-            used.append(entry)
-    return used, unused
+            readable.append(entry)
+    copies = find_copies(readable)
+    return [entry for entry in readable if entry.file.name not in copies], [*unused, *copies.values()]
 
 
 def _by_name(unused: Sequence[UnusedFile]) -> list[UnusedFile]:
@@ -173,7 +174,7 @@ def _poolings(dumps: Sequence[PlacedDump]) -> list[RunWarning]:
     firsts: dict[tuple[str, int], DumpFile] = {}
     warnings: dict[str, str] = {}
     for dump in dumps:
-        for step in dump.steps():
+        for step in [] if dump.info.placement else dump.steps():
             first = firsts.setdefault((dump.run, step), dump.file)
             if first is dump.file or dump.run in warnings or name_pattern(first) == name_pattern(dump.file):
                 continue

@@ -121,7 +121,7 @@ def test_the_limit_and_clearing(results, cache, cli, monkeypatch):
 
 
 def test_a_file_that_vanishes_or_changes_is_named_and_never_misread(results):
-    found = scan(roots_of([results]))[0][0]
+    found = scan(roots_of([results])).files[0]
     catalog = open_catalog([results], Choices())
     (results / "1.jsonl").unlink()
     write_scores(results / "2.jsonl", [0, 0, 0, 0, 0])

@@ -1,0 +1,99 @@
+"""The dumps that repeat others, and whose episodes must count once.
+
+Equal content is never enough, since two evaluations may agree: the name or the format must say so too.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from rollout_core.containers.compression import unpacked_name
+from rollout_core.index.entry import Entry
+from rollout_core.runs.unused import UnusedFile
+
+_BACKUP_ENDING = re.compile(r"(\.(bak|backup|old|orig)|~)$", re.IGNORECASE)
+_COPY_MARK = re.compile(r"( \(\d+\)|(?: - |[ _-])copy(?: ?\d+)?)(?=(\.\w+)+$)", re.IGNORECASE)
+_LINES_ENDING = re.compile(r"\.jsonl$")
+_PICKLE_ENDING = ".pkl"
+
+
+def find_copies(entries: Sequence[Entry]) -> dict[str, UnusedFile]:
+    """By name."""
+    with_episodes = {entry.file.name: entry for entry in entries if entry.info.episodes}
+    originals = dict(_copies_by_name(with_episodes))
+    originals |= _copies_by_id([e for name, e in with_episodes.items() if name not in originals])
+    copies = {name: _backup(with_episodes[name], original) for name, original in originals.items()}
+    return copies | _exports([entry for name, entry in with_episodes.items() if name not in copies])
+
+
+def _backup(entry: Entry, original: str) -> UnusedFile:
+    cause = f"a copy of {original}, whose episodes count once"
+    return UnusedFile(entry.file.name, "backup", cause, True, entry.file)
+
+
+def _copies_by_name(entries: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
+    by_content = {unpacked_name(name): entries[name] for name in sorted(entries, key=len, reverse=True)}
+    for name, entry in entries.items():
+        plain, info = unpacked_name(name), entry.info
+        backed_up = by_content.get(_BACKUP_ENDING.sub("", plain))
+        duplicated = by_content.get(_COPY_MARK.sub("", plain))
+        pickled = by_content.get(_LINES_ENDING.sub(info.traits.backs_up or _PICKLE_ENDING, plain))
+        unpacked = by_content[plain]
+        if unpacked is not entry and unpacked.info.episodes >= info.episodes:
+            yield name, unpacked.file.name
+        elif backed_up and backed_up is not unpacked:
+            yield name, backed_up.file.name
+        elif duplicated and duplicated is not unpacked and _keys(duplicated) == _keys(entry):
+            yield name, duplicated.file.name
+        elif pickled and pickled is not unpacked and _is_lesser_copy(entry, pickled):
+            yield name, pickled.file.name
+
+
+def _is_lesser_copy(lines: Entry, pickled: Entry) -> bool:
+    return bool(lines.info.traits.backs_up) or lines.info.episodes == pickled.info.episodes
+
+
+def _keys(entry: Entry) -> bytes:
+    return b"".join([block.keys for block in entry.blocks])
+
+
+def _copies_by_id(entries: Sequence[Entry]) -> dict[str, str]:
+    """Of the dumps that their format calls one, the fullest counts."""
+    kept: dict[str, str] = {}
+    originals = {}
+    for entry in sorted((e for e in entries if e.info.copy_id), key=lambda entry: -entry.info.episodes):
+        name = entry.file.name
+        if (original := kept.setdefault(entry.info.copy_id or "", name)) != name:
+            originals[name] = original
+    return originals
+
+
+def _exports(entries: Sequence[Entry]) -> dict[str, UnusedFile]:
+    """Our own exports count only where what they were made from is not here, whole or as a fuller export."""
+    counted = [entry for entry in entries if not entry.info.copied]
+    copies = {}
+    for export in sorted((e for e in entries if e.info.copied), key=lambda entry: -entry.info.episodes):
+        holders = [_holder_of(dump, key, counted) for dump, key in export.info.copied.items()]
+        if not any(holders):
+            counted.append(export)
+            continue
+        cause = f"an export of {next(filter(None, holders))}, whose episodes count once"
+        if not all(holders):
+            cause += ". It also holds episodes of dumps that are not here; open it by itself to see those"
+        copies[export.file.name] = UnusedFile(export.file.name, "backup", cause, all(holders), export.file)
+    return copies
+
+
+def _holder_of(dump: str, key: str | None, entries: Sequence[Entry]) -> str | None:
+    """The dump here that an export knew as `dump`, and that held `key`. The first exports had no keys."""
+    if key is None:
+        names = (name for entry in entries for name in (entry.file.name, *entry.info.copied))
+        return next((name for name in names if _one_ends_the_other(name, dump)), None)
+    wanted = bytes.fromhex(key)
+    for entry in sorted(entries, key=lambda entry: not _one_ends_the_other(entry.file.name, dump)):
+        if any(wanted in bytes(block.keys) for block in entry.blocks):
+            return entry.file.name
+    return None
+
+
+def _one_ends_the_other(first: str, second: str) -> bool:
+    return f"/{first}".endswith(f"/{second}") or f"/{second}".endswith(f"/{first}")
