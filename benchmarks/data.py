@@ -5,21 +5,22 @@ import json
 import lzma
 import multiprocessing
 import shutil
+import subprocess
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.processes import tell
-from benchmarks.verl_imitation import write_verl_lines
+from benchmarks.processes import CHECKOUT, BenchmarkError, tell
+from benchmarks.verl_imitation import Batch, Row, agent_rows, append_rows, verl_rows, verl_rows_with_uids
 
 FOLDER = Path(__file__).parent / ".data"
 COPIES = 100
-EPISODES_PER_DUMP = 500
+RELEASE = "63ba0e7"
 _PICKLE = "val_rollouts.pkl"
 _COUNTS = ".counts.json"  # hidden, so that it is not among the files that are indexed
-_LONG_FILE_EPISODES = 900_000
 
 
 class Lines(NamedTuple):
@@ -28,6 +29,21 @@ class Lines(NamedTuple):
     folder: Path
     episodes: int
     successes: int
+
+    def files(self) -> list[Path]:
+        return sorted(self.folder.rglob("*.jsonl"))
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self.files())
+
+
+class Shape(NamedTuple):
+    rows: Callable[[Batch], Iterable[Row]]
+    runs: int
+    steps: int
+    episodes: int  # at each step
+    characters: int  # in an episode
+    one_file: bool = False
 
 
 def default_dump(substitute: Path | None) -> Path:
@@ -47,12 +63,37 @@ def copies_of(dump: Path) -> Path:
     return _made(f"{dump.parent.name}-copies", partial(_write_copies, dump))
 
 
-def sweep(runs: int, steps: int) -> Lines:
-    return _lines(_made(f"sweep-{runs}x{steps}", partial(_write_sweep, runs, steps)))
+def training_run() -> Lines:
+    """250 steps of 1,024 rows of 2 kB."""
+    return _runs("training-run", Shape(verl_rows, 1, 250, 1024, 2000))
+
+
+def training_run_with_uids() -> Lines:
+    return _runs("training-run-uids", Shape(verl_rows_with_uids, 1, 250, 1024, 2000))
+
+
+def agent_run() -> Lines:
+    """50 steps of 256 episodes of 10 to 70 kB."""
+    return _runs("agent-run", Shape(agent_rows, 1, 50, 256, 40_000))
 
 
 def long_file() -> Lines:
-    return _lines(_made("long-file", _write_long_file))
+    """500 steps of 1,024 rows of 2 kB, in one file."""
+    return _runs("long-file", Shape(verl_rows, 1, 500, 1024, 2000, one_file=True))
+
+
+def small_dumps() -> Lines:
+    return _runs("small-dumps", Shape(verl_rows, 20, 1000, 16, 400))
+
+
+def sweep(runs: int) -> Lines:
+    """100,000 short rows in each run."""
+    return _runs(f"sweep-{runs}", Shape(verl_rows, runs, 100, 1000, 100))
+
+
+def release() -> Path:
+    """The source of the release that the speed targets were set against."""
+    return _made(f"release-{RELEASE}", _write_release)
 
 
 def preload(files: Iterable[Path]) -> None:
@@ -85,7 +126,8 @@ def _made(name: str, write: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _lines(folder: Path) -> Lines:
+def _runs(name: str, shape: Shape) -> Lines:
+    folder = _made(name, partial(_write_runs, shape))
     return Lines(folder, *json.loads((folder / _COUNTS).read_text()))
 
 
@@ -106,24 +148,17 @@ def _write_copies(dump: Path, folder: Path) -> None:
         shutil.copyfile(dump, folder / f"global_step_{step}" / _PICKLE)
 
 
-def _write_sweep(runs: int, steps: int, folder: Path) -> None:
-    successes = sum(
-        write_verl_lines(
-            folder / f"run-{run}" / f"{step}.jsonl",
-            step=step,
-            episodes=EPISODES_PER_DUMP,
-            sentences=4,
-            rate=0.2 + 0.6 * step / steps,
-            seed=run * steps + step,
-        )
-        for run in range(runs)
-        for step in range(steps)
-    )
-    (folder / _COUNTS).write_text(json.dumps([runs * steps * EPISODES_PER_DUMP, successes]))
+def _write_runs(shape: Shape, folder: Path) -> None:
+    successes = 0
+    for run, step in product(range(shape.runs), range(shape.steps)):
+        batch = Batch(step, shape.episodes, shape.characters, step / shape.steps, run * shape.steps + step)
+        name = "rollouts.jsonl" if shape.one_file else f"{step}.jsonl"
+        successes += append_rows(folder / f"run-{run}" / name, shape.rows(batch))
+    (folder / _COUNTS).write_text(json.dumps([shape.runs * shape.steps * shape.episodes, successes]))
 
 
-def _write_long_file(folder: Path) -> None:
-    successes = write_verl_lines(
-        folder / "1.jsonl", step=1, episodes=_LONG_FILE_EPISODES, sentences=21, rate=0.5, seed=0
-    )
-    (folder / _COUNTS).write_text(json.dumps([_LONG_FILE_EPISODES, successes]))
+def _write_release(folder: Path) -> None:
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=CHECKOUT, capture_output=True, check=False)
+    if archive.returncode:
+        raise BenchmarkError(f"it needs a clone with the commit {RELEASE}")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
