@@ -16,10 +16,11 @@ LARGEST_NUMBER = 1e100  # beyond it sums and squares overflow, so such a value i
 LARGEST_STEP = 2**53
 ROLE_KEYS = ("role", "from", "speaker")
 CONTENT_KEYS = ("content", "value", "text", "message")
-_LONGEST_LABEL = 200
+LONGEST_LABEL = 200
+DEEPEST_FIELD = 3
+MOST_FIELDS = 2000  # distinct names in one dump that can be used as columns
+MOST_VALUES_SEARCHED = 2 * MOST_FIELDS  # for them; lists and mappings count too
 _SEQUENCES = (list, tuple)
-_DEEPEST_FIELD = 3
-_MOST_FIELDS = 400
 _PLAIN = frozenset({bool, int, float, str, dict, list, type(None)})  # quicker to rule out than a Tensor
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,15}")  # as Python spells it, so "007" stays a name
 _FLAG_WORDS = {"true": True, "yes": True, "y": True, "t": True}
@@ -82,7 +83,7 @@ def as_id(value: Any) -> int | str | None:
         text = value.strip()
         if _WHOLE_NUMBER.fullmatch(text) and abs(int(text)) < LARGEST_STEP:
             return int(text)
-        return _short_text(text) or None
+        return short_text(text) or None
     if isinstance(value, bool):
         return str(value).lower()
     whole = as_step(value)
@@ -146,7 +147,7 @@ def digest(*parts: str | bytes) -> str:
 def scalar_fields(fields: Mapping[Any, Any]) -> dict[str, Scalar]:
     """The values that a rule, a grouping or a curve can use, nested ones under dotted names."""
     found: dict[str, Scalar] = {}
-    pending, budget = [("", fields, 1)], _MOST_FIELDS
+    pending, budget = [("", fields, 1)], MOST_VALUES_SEARCHED
     for prefix, mapping, depth in pending:
         for key, value in mapping.items():
             budget -= 1
@@ -154,19 +155,24 @@ def scalar_fields(fields: Mapping[Any, Any]) -> dict[str, Scalar]:
                 return found
             if not isinstance(key, str):
                 continue
-            name = prefix + (key if key.isascii() and len(key) <= _LONGEST_LABEL else _short_text(key))
-            kind = type(value)
-            if kind not in _PLAIN and isinstance(value, Tensor):
-                kind = type(value := unboxed(value))
-            if kind is bool or (kind is float and -LARGEST_NUMBER < value < LARGEST_NUMBER):
-                found[name] = value
-            elif kind is int and abs(value) < LARGEST_NUMBER:
-                found[name] = value if abs(value) < LARGEST_STEP else str(value)
-            elif kind is str:
-                found[name] = _short_text(value)
-            elif kind is dict and depth < _DEEPEST_FIELD:
-                pending.append((name + ".", value, depth + 1))
+            if (scalar := as_scalar(value)) is not None:
+                found[prefix + short_text(key)] = scalar
+            elif type(value) is dict and depth < DEEPEST_FIELD:
+                pending.append((f"{prefix}{short_text(key)}.", value, depth + 1))
     return found
+
+
+def as_scalar(value: Any) -> Scalar | None:
+    """A whole number that a float would round becomes text."""
+    if type(value) not in _PLAIN and isinstance(value, Tensor):
+        value = unboxed(value)
+    if type(value) is str:
+        return short_text(value)
+    if type(value) is int and abs(value) < LARGEST_NUMBER:
+        return value if abs(value) < LARGEST_STEP else str(value)
+    if type(value) is bool or (type(value) is float and -LARGEST_NUMBER < value < LARGEST_NUMBER):
+        return value
+    return None
 
 
 def numbers_in(mapping: Any) -> dict[str, float]:
@@ -174,8 +180,8 @@ def numbers_in(mapping: Any) -> dict[str, float]:
     return {name: number for name, number in numbers.items() if number is not None}
 
 
-def _short_text(text: str) -> str:
+def short_text(text: str) -> str:
     """Text of bounded length that still differs wherever the whole text does."""
-    if len(text) > _LONGEST_LABEL:
-        text = shorten(text, _LONGEST_LABEL - 16) + digest(text)
+    if len(text) > LONGEST_LABEL:
+        text = shorten(text, LONGEST_LABEL - 16) + digest(text)
     return encodable(text)

@@ -1,6 +1,7 @@
 """JSON Lines. A row's place is its byte offset. Only a line feed ends a line: JSON may hold other breaks."""
 
 import io
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from rollout_core.containers import json_text
-from rollout_core.containers.compression import BLOCK
+from rollout_core.containers.compression import BLOCK, codec_of
 from rollout_core.containers.container import CUT, Container, Record, as_row
 from rollout_core.episode import Fault
 from rollout_core.errors import ReadError, TruncatedError
@@ -68,7 +69,16 @@ class JsonLines(Container):
         self._file = file
         self._start = start
         self._stop = stop
-        self.end = start  # after a pass, where the first line begins that it did not see whole
+        # After a pass, where to go on once the file has grown. None where that would repeat or lose a row.
+        self.end: int | None = start
+
+    def piece(self, start: int, stop: int | None) -> "JsonLines":
+        return JsonLines(self._file, start, stop)
+
+    def is_plain(self) -> bool:
+        """Whether its places are offsets in the stored file, which is neither packed nor in UTF-16."""
+        head = self._file.head(16)
+        return codec_of(head) is None and json.detect_encoding(head).startswith("utf-8")
 
     def records(self, faults: list[Fault]) -> Iterator[Record]:
         damage = _Damage()
@@ -114,10 +124,15 @@ class JsonLines(Container):
                     raise ReadError(
                         f"over the limit: {MOST_LINES_WITHOUT_A_ROW:,} lines in a row hold no JSON row"
                     )
-                self.end = start if damage.cut else offset
+                if line.endswith(b"\n") or len(line) > LONGEST_LINE:
+                    self.end = offset
+                else:
+                    self.end = start if damage.cut and last_row < number else None
+                    return
         except TruncatedError:
             damage.cut = number + 1
         except ReadError as error:
+            self.end = None
             damage.stopped = number + 1, str(error)
 
 

@@ -1,6 +1,6 @@
 """How an episode ended, and what answer was expected, under the names that most tools use."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from rollout_core.formats.dialects.chat import as_text
@@ -29,8 +29,8 @@ _LIMIT_REASONS = frozenset(
     max_prompt_length_exceeded""".split()  # noqa: SIM905
 )
 _NORMAL_REASONS = frozenset({"stop", "eos", "end_turn", "stop_sequence", "tool_calls", "env_done"})
-_ABOUT_ERRORS = frozenset({*_SECTIONS, *_ERROR_KEYS, *_ERROR_FLAGS, *_REASON_KEYS})
-_ABOUT_LIMITS = frozenset({*_SECTIONS, *_TRUNCATION_FLAGS, *_REASON_KEYS})
+ABOUT_ERRORS = frozenset({*_SECTIONS, *_ERROR_KEYS, *_ERROR_FLAGS, *_REASON_KEYS})
+ABOUT_LIMITS = frozenset({*_SECTIONS, *_TRUNCATION_FLAGS, *_REASON_KEYS})
 _ERROR_TEXT_KEYS = ("error_chain_str", "message", "exception_message", "error", "exception_type", "type")
 # Not "answer" or "label", which may as well be the model's answer and its grade.
 _EXPECTED_KEYS = (
@@ -43,13 +43,14 @@ _EXPECTED_KEYS = (
     "expected_answer",
     "expected",
 )
+ABOUT_ANSWERS = (*_EXPECTED_KEYS, "reward_model")
 
 
 def error_in(row: Mapping[str, Any]) -> str | None:
     """What the row, or a section such as its `info`, says went wrong around the model."""
-    if _ABOUT_ERRORS.isdisjoint(row):
+    if ABOUT_ERRORS.isdisjoint(row):
         return None
-    for section in _with_sections(row):
+    for section in _sections_about(row, ABOUT_ERRORS):
         for key in _ERROR_KEYS:
             if key in section and (text := error_text(section[key])):
                 return text
@@ -88,10 +89,10 @@ def error_text(value: Any) -> str | None:
 
 def truncated_in(row: Mapping[str, Any]) -> bool | None:
     """Whether a limit on length or turns ended it; None where the row does not say."""
-    if _ABOUT_LIMITS.isdisjoint(row):
+    if ABOUT_LIMITS.isdisjoint(row):
         return None
     said = None
-    for section in _with_sections(row):
+    for section in _sections_about(row, ABOUT_LIMITS):
         for key in _TRUNCATION_FLAGS:
             if key in section and (flag := as_flag(section[key])) is not None:
                 return flag
@@ -114,9 +115,9 @@ def expected_text(value: Any) -> str | None:
     return as_label(as_text(value) if isinstance(value, dict | list | tuple) else value)
 
 
-def _with_sections(row: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    yield row
-    yield from (row[name] for name in _SECTIONS if isinstance(row.get(name), dict))
+def _sections_about(row: Mapping[str, Any], keys: frozenset[str]) -> list[Mapping[str, Any]]:
+    sections = [row[name] for name in _SECTIONS if name in row and isinstance(row[name], dict)]
+    return [row, *(section for section in sections if not section.keys().isdisjoint(keys))]
 
 
 def _word(value: Any) -> str | None:

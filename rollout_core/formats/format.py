@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from rollout_core.episode import Episode
 
 if TYPE_CHECKING:
+    from rollout_core.formats.scalars import ScalarColumns
     from rollout_core.formats.source import Source
+
+
+class WholeFileNeededError(Exception):
+    """These rows cannot be understood one at a time, so the file's episodes must be read in one pass."""
 
 
 class SideFile(NamedTuple):
@@ -40,6 +45,9 @@ class Format(NamedTuple):
     version: int = 1
     priority: int = 50  # the highest that claims a file reads it; looser shapes have 30 or less
     prepare: Callable[["Source"], None] | None = None  # says where the rows are, as with `use_items`
+    row_by_row: bool = False  # a row is an episode that needs no other row, so a file can be read in pieces
+    # A quicker way to what `read` gives the index. It may give up with `WholeFileNeededError`.
+    scalars: Callable[["Source"], Iterator["ScalarColumns"]] | None = None
     score_field: str | None = None  # the name under which the file has the score
     fields_are_rewards: bool = False  # whatever stands beside the score, the reward function returned
     is_derived: bool = False  # we wrote it from other dumps, so it can be made again
@@ -58,3 +66,4 @@ class Traits(NamedTuple):
     fields_are_rewards: bool = False
     score_field: str | None = None
     backs_up: str | None = None
+    in_pieces: bool = False  # a span of its bytes can be read alone

@@ -105,4 +105,6 @@ def _outcome(row: Row) -> Row:
     return outcome
 
 
-FORMAT = Format("json", lambda source: any(map(_has_a_reply, source.sample)), _read, priority=0)
+FORMAT = Format(
+    "json", lambda source: any(map(_has_a_reply, source.sample)), _read, priority=0, row_by_row=True
+)

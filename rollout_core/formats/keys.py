@@ -104,6 +104,13 @@ class DistinctKeys:
     def __init__(self) -> None:
         self._last_repeat: dict[str, str] = {}
 
+    def add_all(self, keys: list[str]) -> list[str]:
+        new = dict(zip(keys, keys, strict=True))
+        if len(new) < len(keys) or not self._last_repeat.keys().isdisjoint(new):
+            return list(map(self.add, keys))
+        self._last_repeat |= new
+        return keys
+
     def add(self, key: str) -> str:
         known = self._last_repeat
         if key not in known:

@@ -28,6 +28,7 @@ class ReaderNotes:
     placement: Placement | None = None
     copy_id: str | None = None  # dumps that share one are copies of each other, and count once
     copied: dict[str, str | None] = field(default_factory=dict)  # of an export: a key from each of its dumps
+    runs: list[str] = field(default_factory=list)  # of an export: those that its episodes name
     success_fields: set[str] = field(default_factory=set)  # where recorded successes came from
     graded_fields: set[str] = field(default_factory=set)  # named like a success, but not only yes or no
     scores_may_judge: bool = True  # False where a score of 1 is known not to mean success

@@ -27,6 +27,7 @@ def as_format(plugin: RowFormat) -> Format:
         partial(_read, plugin),
         version=plugin.version,
         priority=_PRIORITY,
+        row_by_row=True,
     )
 
 

@@ -1,14 +1,19 @@
 """Reading a file with the format that claims it."""
 
+import copy
 import os
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
+from rollout_core.containers.json_lines import JsonLines
 from rollout_core.episode import Episode
 from rollout_core.errors import ReadError
-from rollout_core.formats.format import Format, Traits
+from rollout_core.formats.format import Format, Traits, WholeFileNeededError
 from rollout_core.formats.keys import DistinctKeys
 from rollout_core.formats.registry import installed_formats
+from rollout_core.formats.scalars import EPISODES_AT_ONCE, ScalarColumns, scalar_columns_of
+from rollout_core.formats.secrets import without_secrets
 from rollout_core.formats.source import Source, error_for
 from rollout_core.formats.unrecognised import refusal
 from rollout_core.storage import LOCAL, StoredPath, cause_of
@@ -19,6 +24,8 @@ class DumpReader:
 
     Only `ReadError` is raised, and its message is the cause alone. `members` are the files of a folder
     dump. `only` limits the rows to those places, and `only_run` the episodes to those that name that run.
+    `span` limits the rows to the lines that begin within those bytes, where `traits.in_pieces`; such a pass
+    may still raise `WholeFileNeededError`.
     """
 
     def __init__(
@@ -27,6 +34,7 @@ class DumpReader:
         members: Sequence[StoredPath] = (),
         only: Sequence[int] | None = None,
         only_run: str | None = None,
+        span: tuple[int, int | None] | None = None,
     ) -> None:
         stored = StoredPath(LOCAL, Path(os.path.realpath(file))) if isinstance(file, Path) else file
         try:
@@ -37,17 +45,60 @@ class DumpReader:
             raise ReadError(cause_of(error)) from None
         self.notes = self.source.notes
         self.batch = self.source.batch
-        self._only_run = only_run
+        self.source.only_run = only_run
+        if span:
+            self.source.use_span(*span)
 
     @property
     def traits(self) -> Traits:
-        format = self.format
-        held_whole = self.source.container.held_whole
+        format, container = self.format, self.source.container
         return Traits(
-            self.batch is not None, held_whole, format.fields_are_rewards, format.score_field, format.backs_up
+            has_tensors=self.batch is not None,
+            held_whole=container.held_whole,
+            fields_are_rewards=format.fields_are_rewards,
+            score_field=format.score_field,
+            backs_up=format.backs_up,
+            in_pieces=format.row_by_row and isinstance(container, JsonLines) and container.is_plain(),
         )
 
+    @property
+    def end(self) -> int | None:
+        """After a pass, where the span begins that has whatever is appended later. None if there is none."""
+        container = self.source.container
+        return container.end if isinstance(container, JsonLines) else None
+
     def episodes(self, *, detailed: bool = True) -> Iterator[Episode]:
+        for episode in self._episodes(detailed):
+            episode.fields = without_secrets(episode.fields)
+            yield episode
+
+    def scalar_columns(self) -> Iterator[ScalarColumns]:
+        """What `episodes` gives without the text, for up to `EPISODES_AT_ONCE` at a time."""
+        if (batches := self._quick_scalars()) is not None:
+            yield from batches
+            return
+        episodes = self._episodes(detailed=False)
+        while (batch := scalar_columns_of(islice(episodes, EPISODES_AT_ONCE))).key:
+            yield batch
+
+    def _quick_scalars(self) -> list[ScalarColumns] | None:
+        """All at once, since the last row may be the one at which the format gives up."""
+        if self.format.scalars is None:
+            return None
+        untouched, keys = copy.deepcopy(vars(self.notes)), DistinctKeys()
+        try:
+            batches = [
+                batch._replace(key=keys.add_all(batch.key)) for batch in self.format.scalars(self.source)
+            ]
+        except WholeFileNeededError:
+            vars(self.notes).update(untouched)
+            return None
+        except OSError as error:
+            raise ReadError(cause_of(error)) from None
+        self._finish(sum(len(batch.key) for batch in batches))
+        return batches
+
+    def _episodes(self, detailed: bool) -> Iterator[Episode]:
         source, keys, count = self.source, DistinctKeys(), 0
         source.detailed = detailed
         may_unfold = source.container.kind == "pickle" and self.batch is None
@@ -56,17 +107,18 @@ class DumpReader:
                 episode.key = keys.add(episode.key or source.key_at(episode.rows))
                 if may_unfold:
                     source.spend(episode)
-                if self._only_run is None or episode.run == self._only_run:
+                if source.only_run is None or episode.run == source.only_run:
                     episode.index, count = count, count + 1
                     yield _completed(episode)
         except OSError as error:
             raise ReadError(cause_of(error)) from None
+        self._finish(count)
+
+    def _finish(self, episodes: int) -> None:
         self.notes.finish()
-        if (
-            not count
-            and source.is_whole
-            and (cut := [fault for fault in self.notes.faults if fault.truncated])
-        ):
+        self.notes.meta = without_secrets(self.notes.meta)
+        cut = [fault for fault in self.notes.faults if fault.truncated]
+        if cut and not episodes and self.source.is_whole:
             raise error_for(cut[0])
 
 

@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any, cast
 
 from rollout_core.containers.compression import unpacked_name
 from rollout_core.containers.container import Container, Row
+from rollout_core.containers.json_lines import JsonLines
 from rollout_core.containers.opening import MemberFiles, open_container
 from rollout_core.containers.pickles import PickledBatch
 from rollout_core.episode import Episode, Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
 from rollout_core.formats.dialects.chat import footprint
 from rollout_core.formats.format import Format as Format
+from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.keys import ValueHasher, row_key
 from rollout_core.formats.notes import ReaderNotes as ReaderNotes
+from rollout_core.formats.scalars import EPISODES_AT_ONCE
 from rollout_core.formats.spelling import as_written, with_known_keys
 from rollout_core.storage import StoredPath
 from rollout_core.storage import cause_of as cause_of
@@ -28,7 +31,10 @@ GREATEST_UNFOLDING = 200  # a pickle can refer to one value many times over; rea
 _FREE_UNFOLDING = 2**28
 _COST_OF_AN_OBJECT = 500  # in characters
 _ROWS_SAMPLED = 20
+_BYTES_AT_ONCE = 2**23
 _LOG_SUFFIXES = ("", ".txt")
+
+RowBatch = tuple[list[int], list[Row], list[str]]  # places, rows and keys
 
 
 def item_of(place: int, position: int) -> tuple[int, int]:
@@ -50,6 +56,8 @@ class Source:
         self.header: Row = {}  # after `use_items`, the rest of the object that holds them
         self.sample: list[Row] = []  # the first rows; a large document's long lists are cut short here
         self.sample_faults: list[Fault] = []
+        self.is_piece = False  # its rows are those in a span of the file's bytes
+        self.only_run: str | None = None  # the reader keeps only the episodes that name this run
         self._only = None if only is None else sorted({place for place in only if place >= 0})
         self._row_keys: dict[int, str] = {}
         self._identity: list[Any] = []
@@ -71,7 +79,7 @@ class Source:
     @property
     def is_whole(self) -> bool:
         """False where only some rows were asked for."""
-        return self._only is None
+        return self._only is None and not self.is_piece
 
     @property
     def archive(self) -> "ZipMembers | None":
@@ -96,6 +104,13 @@ class Source:
         if self.archive:
             self.archive.chosen = names
             self._use(self.archive)
+
+    def use_span(self, start: int, stop: int | None) -> None:
+        """Take as rows the lines that begin from `start` and before `stop`."""
+        if not isinstance(self.container, JsonLines):
+            raise WholeFileNeededError
+        self.container = self.container.piece(start, stop)
+        self.is_piece = (start, stop) != (0, None)
 
     def unwrapped(self) -> "Source | None":
         """The same file with other rows, if it is an object around one list of episodes."""
@@ -125,6 +140,21 @@ class Source:
             yield place, row
         if others:
             faults.append(Fault(f"skipped {count_of(others, 'row')} without the keys of an episode", others))
+
+    def row_batches(self, is_episode: Callable[[Row], bool]) -> Iterator[RowBatch]:
+        """Like `rows`, many at a time and with their keys. It is for JSON Lines alone."""
+        if not isinstance(self.container, JsonLines) or self._only is not None:
+            raise WholeFileNeededError
+        places: list[int] = []
+        rows: list[Row] = []
+        for place, row in self.rows(is_episode):
+            places.append(place)
+            rows.append(row)
+            if len(rows) == EPISODES_AT_ONCE or place - places[0] > _BYTES_AT_ONCE:
+                yield places, rows, list(map(self._row_keys.pop, places))
+                places, rows = [], []
+        if rows:
+            yield places, rows, list(map(self._row_keys.pop, places))
 
     def key_at(self, rows: Sequence[int]) -> str:
         """The key of the episode in these rows. The earliest decides, since a growing file may add others."""

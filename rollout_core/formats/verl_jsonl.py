@@ -1,19 +1,23 @@
 """The `<step>.jsonl` files of verl's `rollout_data_dir` and `validation_data_dir`."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message
-from rollout_core.formats import verl_uids
+from rollout_core.formats import verl_scalars, verl_uids
 from rollout_core.formats.dialects.chat import as_messages, as_text, is_chat, model_turns, problem_of
 from rollout_core.formats.dialects.stripped_chat import split_chat
 from rollout_core.formats.endings import error_in, expected_in, truncated_in
-from rollout_core.formats.format import Format
+from rollout_core.formats.format import Format, WholeFileNeededError
 from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.source import Source
 from rollout_core.values import as_id, as_label, as_number, as_step, without
+
+_MOST_CHARACTERS_HELD = 2**25
+_COST_OF_A_ROW = 1000  # in characters
 
 
 class _Output(NamedTuple):
@@ -51,7 +55,7 @@ def _alone(place: int, row: Row) -> _Output:
     return _Output(place, row, as_id(row.get("uid")), place, None)
 
 
-def _episode_sizes(source: Source) -> Counter[object]:
+def _episode_sizes(source: Source, outputs: Iterable[_Output]) -> Counter[object]:
     """The rows of each episode, or nothing where the uids only look like verl's, as `aime_2024_7` does.
 
     The outputs of a real episode are numbered apart and repeat one score.
@@ -60,8 +64,10 @@ def _episode_sizes(source: Source) -> Counter[object]:
     scores: dict[object, float | None] = {}
     numbered: set[tuple[object, int]] = set()
     contradicted = set()
-    for output in _outputs(source, quiet=True):
+    for output in outputs:
         if output.number is not None:
+            if source.is_piece and (output.number or output.episode in sizes):
+                raise WholeFileNeededError
             episode, score = output.episode, as_number(output.row.get("score"))
             sizes[episode] += 1
             if scores.setdefault(episode, score) != score or (episode, output.number) in numbered:
@@ -71,13 +77,27 @@ def _episode_sizes(source: Source) -> Counter[object]:
     return Counter() if mostly_contradicted and source.is_whole else sizes
 
 
+def _first_outputs(outputs: Iterator[_Output]) -> tuple[list[_Output], bool]:
+    """As many as may be held, and whether that is all. Most files thus need to be parsed only once."""
+    held, size = [], 0
+    for output in outputs:
+        held.append(output)
+        size += _COST_OF_A_ROW + sum([len(value) for value in output.row.values() if type(value) is str])
+        if size > _MOST_CHARACTERS_HELD or output.number is None:
+            return held, False
+    return held, True
+
+
 def _read(source: Source) -> Iterator[Episode]:
+    remaining = _outputs(source, quiet=False)
+    first, is_all = _first_outputs(remaining)
     sizes: Counter[object] | None = None
     pending: OrderedDict[object, list[_Output]] = OrderedDict()  # a dict is slow to empty from the front
-    for output in _outputs(source, quiet=False):
+    for output in chain(first, remaining):
         if output.number is not None:
             # Counting first lets each episode go as soon as it is whole, so memory stays flat.
-            sizes = _episode_sizes(source) if sizes is None else sizes
+            if sizes is None:
+                sizes = _episode_sizes(source, first if is_all else _outputs(source, quiet=True))
             if not sizes:
                 output = _alone(output.place, output.row)
         pending.setdefault(output.episode, []).append(output)
@@ -114,7 +134,7 @@ def _episode(outputs: Sequence[_Output], notes: ReaderNotes) -> Episode:
         turns=turns,
         messages=messages,
         fields=without(last, "input", "output"),
-        rows=[output.place for output in outputs],
+        rows=tuple([output.place for output in outputs]),
     )
 
 
@@ -132,6 +152,8 @@ FORMAT = Format(
     lambda source: source.mostly(_is_verl),
     _read,
     priority=30,
+    row_by_row=True,
+    scalars=lambda source: verl_scalars.scalars(source, _is_episode),
     score_field="score",
     fields_are_rewards=True,
 )

@@ -17,6 +17,7 @@ class Root(NamedTuple):
     path: Path
     prefix: str = ""
     store: Store = LOCAL
+    finished: bool = False  # its files arrive whole, as uploads do, so none is still being written
 
 
 class DumpFile(NamedTuple):
@@ -36,9 +37,11 @@ class DumpFile(NamedTuple):
     def stored(self) -> StoredPath:
         return StoredPath(self.root.store, self.path)
 
-    def read(self, only: Sequence[int] | None = None) -> DumpReader:
+    def read(
+        self, only: Sequence[int] | None = None, span: tuple[int, int | None] | None = None
+    ) -> DumpReader:
         members = [StoredPath(self.root.store, member) for member in self.members]
-        return DumpReader(self.stored, members, only, self.only_run)
+        return DumpReader(self.stored, members, only, self.only_run, span)
 
     def for_run(self, run: str) -> "DumpFile":
         """The part of a file with several runs, such as an export, that belongs to one."""

@@ -1,37 +1,59 @@
 """Chats decoded without their special tokens, in which only the names of the roles survive."""
 
 import re
+from typing import NamedTuple
 
 from rollout_core.episode import Message
 
-_ON_OWN_LINE = re.compile(r"(?:^|\n)(system|user|assistant|tool|model)\n")
+# A pattern that begins with a fixed character is searched for many times faster than one with `^|\n`.
+_ON_OWN_LINE = re.compile(r"\n(system|user|assistant|tool|model)\n")
+_ROLE_LINES = ("system\n", "user\n", "assistant\n", "tool\n", "model\n")
 # Llama's template puts no line break before a role, and two after it.
 _RUN_ON = re.compile(r"(system|user|assistant|ipython)\n\n")
 _ALIASES = {"model": "assistant", "ipython": "tool"}
 
 
+class StrippedPrompt(NamedTuple):
+    messages: list[Message]
+    started: str  # the template's start of the reply, such as "<think>"
+    marker: re.Pattern[str] | None  # None where the prompt is plain text
+
+
 def split_chat(prompt: str, output: str) -> tuple[list[Message], list[Message]]:
     """The messages of the prompt and of the output, which begins as the assistant's."""
+    asked = split_prompt(prompt)
+    return asked.messages, split_reply(asked, output)
+
+
+def split_prompt(prompt: str) -> StrippedPrompt:
     run_on = prompt.endswith("assistant\n\n") and not prompt.endswith("\nassistant\n\n")
     marker = _RUN_ON if run_on else _ON_OWN_LINE
     asked = _split(marker, prompt, "user")
-    if len(asked) > 1 and not asked[0].content:
+    if len(asked) == 1:
+        return StrippedPrompt(asked, "", None)
+    if not asked[0].content:
         del asked[0]
-    # What follows the last "assistant" is the template's start of the reply, such as "<think>".
     started = asked.pop().content if asked[-1].role == "assistant" else ""
-    replied = _split(marker, output, "assistant") if asked != [Message("user", prompt)] else []
-    # A reply may hold a line that is just "user". Only a real exchange hands the turn back.
-    exchanged = any(message.role == "assistant" for message in replied[1:])
-    if not replied or not (exchanged or "<tool_response>" in output):
-        replied = [Message("assistant", output)]
-    if started:
-        replied[0] = Message("assistant", started + replied[0].content)
-    return asked, replied
+    return StrippedPrompt(asked, started, marker)
+
+
+def split_reply(prompt: StrippedPrompt, output: str) -> list[Message]:
+    if prompt.marker and may_hold_turns(output):
+        first, *later = _split(prompt.marker, output, "assistant")
+        # A reply may hold a line that is just "user". Only a real exchange hands the turn back.
+        if any(message.role == "assistant" for message in later) or "<tool_response>" in output:
+            return [Message("assistant", prompt.started + first.content), *later]
+    return [Message("assistant", prompt.started + output)]
+
+
+def may_hold_turns(output: str) -> bool:
+    return "assistant\n" in output or "model\n" in output or "<tool_response>" in output
 
 
 def _split(marker: re.Pattern[str], text: str, first_role: str) -> list[Message]:
-    pieces = marker.split(text)
+    pieces = marker.split("\n" + text if marker is _ON_OWN_LINE and text.startswith(_ROLE_LINES) else text)
     messages = [Message(first_role, pieces[0])]
-    for role, content in zip(pieces[1::2], pieces[2::2], strict=True):
-        messages.append(Message(_ALIASES.get(role, role), content))
+    for position in range(1, len(pieces), 2):
+        role = pieces[position]
+        messages.append(Message(_ALIASES.get(role, role), pieces[position + 1]))
     return messages
