@@ -1,17 +1,24 @@
-"""What a place that holds files must offer. Its failures are `OSError`s."""
+"""What a place that holds files must offer. A fault of one file is an `OSError`."""
 
 import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
 
-from rollout_core.errors import ReadError
+from rollout_core.errors import LensError, ReadError
 
 FileKind = Literal["file", "folder", "link", "other"]
 
 
 class ChangedError(ReadError):
     """The file is no longer the one that was opened."""
+
+
+class StoreError(LensError):
+    """The store itself has failed, as when a connection is lost. Its message names the file.
+
+    It is no `ReadError`, so that no reader takes it for damage and goes on with the rows that it has.
+    """
 
 
 class FileStatus(NamedTuple):
