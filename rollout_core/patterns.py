@@ -2,17 +2,18 @@
 
 from typing import Any
 
-import re2
-
 from rollout_core.errors import UsageError
 from rollout_core.text import encodable
 
 
-def compile_pattern(pattern: str, *, literal: bool = False) -> Any:
+def compile_pattern(pattern: str, *, literal: bool = False, ignore_case: bool = False) -> Any:
     """An object with the interface of `re.Pattern`."""
+    import re2
+
     options = re2.Options()
     options.log_errors = False
     options.literal = literal
+    options.case_sensitive = not ignore_case
     try:
         return re2.compile(encodable(pattern), options)
     except re2.error as error:

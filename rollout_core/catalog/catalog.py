@@ -29,6 +29,7 @@ from rollout_core.index.workers import Progress
 from rollout_core.runs.conditions import Condition
 from rollout_core.runs.plan import Checkpoint, Choices, PlacedDump, Plan, RunWarning, make_plan
 from rollout_core.runs.rules import field_kinds
+from rollout_core.storage import LOCAL
 
 
 class Catalog:
@@ -179,7 +180,8 @@ class Catalog:
         return list(dict.fromkeys(remark for dump in dumps for remark in dump.info.remarks))
 
     def source_paths(self) -> set[Path]:
-        return {path for dump in self.dumps for path in (dump.file.path, *dump.file.members)}
+        files = [dump.file for dump in self.dumps if dump.file.root.store == LOCAL]
+        return {path for file in files for path in (file.path, *file.members)}
 
     def runs_without_groups(self) -> set[str]:
         return {self.dumps[code].run for code in np.unique(self.columns.dump[self.columns.group == NONE])}

@@ -1,38 +1,41 @@
 """Finding the episodes whose messages contain a text."""
 
 import functools
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Floats
-from rollout_core.episode import Message
-from rollout_core.errors import ReadError
-from rollout_core.formats.reading import DumpReader
-from rollout_core.index import cache
-from rollout_core.index.derived import derived_entry
+from rollout_core.catalog.codes import Floats, Mask
+from rollout_core.errors import LensError, ReadError
+from rollout_core.index import cache, texts
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.workers import Progress, map_files
 from rollout_core.patterns import compile_pattern
 from rollout_core.runs.plan import PlacedDump
 from rollout_core.text import encodable
 
-_KIND = "text"
-_SCHEMA = pa.schema({"index": pa.int64(), "role": pa.string(), "text": pa.string()})
+_WITHOUT_TEXT = -1
+_MOST_THREADS = 4  # finding a literal holds the interpreter's lock, so more would only wait
+
+_Verdicts = NDArray[np.int8]  # for a dump's episodes up to the last with text: 1, 0 or `_WITHOUT_TEXT`
 
 
 class Query(NamedTuple):
     text: str
     regex: bool = False
     role: str | None = None
+    ignore_case: bool = False
+    tokenizer: str | None = None  # decodes the responses that a dump holds only as ids
 
     def pattern(self) -> Any:
         """For finding the matches within a text. Raises `UsageError` for a bad expression."""
-        return compile_pattern(self.text, literal=not self.regex)
+        return compile_pattern(self.text, literal=not self.regex, ignore_case=self.ignore_case)
 
 
 class Matches(NamedTuple):
@@ -46,46 +49,87 @@ def search(
     dumps: Sequence[PlacedDump] | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Matches:
-    query.pattern()
-    files = [dump.file for dump in (catalog.dumps if dumps is None else dumps)]
+    if query.regex:
+        query.pattern()
+    dumps = catalog.dumps if dumps is None else dumps
     matched, faults = np.full(len(catalog), np.nan), []
-    results = map_files(
-        functools.partial(_search_file, query),
-        files,
-        lambda file: cache.stored_size(file, _KIND) or file.size,
-    )
-    for done, (file, result) in enumerate(results, 1):
-        if isinstance(result, ReadError):
-            faults.append(f"{file.name}: not searched: {result}")
-        else:
-            start = catalog.ids_in(file.name).start
-            matched[start : start + len(result)] = result
-        progress(done, len(files))
-    cache.trim()
-    return Matches(matched, faults)
+    with_ids = [dump.file for dump in dumps if query.tokenizer and dump.info.traits.has_tensors]
+    if query.tokenizer and with_ids:
+        try:
+            texts.loaded(query.tokenizer)
+        except LensError as fault:
+            faults.append(f"responses held as token ids are not searched: {fault}")
+            with_ids = []
+    decoded = {file.name for file in with_ids}
+    others = [dump.file for dump in dumps if dump.file.name not in decoded]
+    done = 0
+    for asked, files in ((query._replace(tokenizer=None), others), (query, with_ids)):
+        for file, result in _searched(asked, files):
+            if isinstance(result, ReadError):
+                faults.append(f"{file.name}: not searched: {result}")
+            else:
+                start = catalog.ids_in(file.name).start
+                matched[start : start + len(result)] = np.where(result == _WITHOUT_TEXT, np.nan, result)
+            progress(done := done + 1, len(dumps))
+    return Matches(matched, sorted(faults))
 
 
-def _search_file(query: Query, found: DumpFile) -> Floats:
-    match = pc.match_substring_regex if query.regex else pc.match_substring
-    with_text, hits = set(), set()
-    for batch in derived_entry(found, _KIND, _SCHEMA, _texts).iter_batches(4096, use_threads=False):
-        with_text.update(pc.unique(batch["index"]).to_pylist())
+def _searched(query: Query, files: Sequence[DumpFile]) -> Iterator[tuple[DumpFile, _Verdicts | ReadError]]:
+    """Text in the cache needs only threads. Reading dumps is Python's work, and needs processes."""
+    unread = []
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        results = threads.map(functools.partial(_search_cached, query), files)
+        try:
+            for file, result in zip(files, results, strict=True):
+                if result is None:
+                    unread.append(file)
+                else:
+                    yield file, result
+        finally:
+            threads.shutdown(cancel_futures=True)
+    if unread:
+        yield from map_files(functools.partial(_search_afresh, query), unread)
+        cache.trim()
+
+
+def _search_cached(query: Query, file: DumpFile) -> _Verdicts | None:
+    entry = cache.load(file, texts.text_kind(query.tokenizer))
+    return None if entry is None else _verdicts(query, entry)
+
+
+def _search_afresh(query: Query, file: DumpFile) -> _Verdicts:
+    entry = texts.text_entry(file, query.tokenizer)
+    cache.save(file, texts.text_kind(query.tokenizer), entry)
+    return _verdicts(query, entry)
+
+
+def _verdicts(query: Query, entry: bytes) -> _Verdicts:
+    with_text, hits = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+    for block in texts.text_blocks(entry):
+        found = _texts_that_match(query, block)[block.text]
         if query.role:
-            batch = batch.filter(pc.equal(batch["role"], encodable(query.role.lower())))
-        hits.update(batch["index"].filter(match(batch["text"], encodable(query.text))).to_pylist())
-    matched = np.full(max(with_text, default=-1) + 1, np.nan)
-    matched[list(with_text)] = 0
-    matched[list(hits)] = 1
-    return matched
+            found &= np.array([role == query.role.lower() for role in block.roles])[block.role]
+        with_text.append(block.episode)
+        hits.append(block.episode[found])
+    episodes = np.concatenate(with_text)
+    verdicts = np.full(episodes.max(initial=-1) + 1, _WITHOUT_TEXT, np.int8)
+    verdicts[episodes] = 0
+    verdicts[np.concatenate(hits)] = 1
+    return verdicts
 
 
-def _texts(reading: DumpReader) -> Iterator[dict[str, Any]]:
-    for episode in reading.episodes():
-        for message in [*episode.messages, *filter(None, [episode.final_state])]:
-            for text in _parts(message):
-                yield {"index": episode.index, "role": message.role, "text": text}
+def _texts_that_match(query: Query, block: texts.TextBlock) -> Mask:
+    wanted = encodable(query.text)
+    if not query.regex and not query.ignore_case:
+        bounds = block.bounds.tolist()
+        places = map(block.utf8.find, repeat(wanted.encode()), bounds[:-1], bounds[1:])
+        return np.fromiter(places, np.int64) >= 0
+    import pyarrow as pa
+    import pyarrow.compute as pc
 
-
-def _parts(message: Message) -> list[str]:
-    parts = [message.content, *(part for call in message.tool_calls for part in call)]
-    return [*parts, message.reasoning] if message.reasoning else parts
+    count = len(block.bounds) - 1
+    array = pa.LargeStringArray.from_buffers(count, pa.py_buffer(block.bounds), pa.py_buffer(block.utf8))
+    match = pc.match_substring_regex if query.regex else pc.match_substring
+    bits = match(array, wanted, ignore_case=query.ignore_case).buffers()[1]
+    # Arrow's own conversion to NumPy would import pandas.
+    return np.unpackbits(np.frombuffer(bits, np.uint8), count=count, bitorder="little").astype(bool)

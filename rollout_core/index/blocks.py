@@ -12,6 +12,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from rollout_core.index.parcels import Packed
 from rollout_core.index.scalars import EpisodeScalars, hash_of_text
 from rollout_core.values import Scalar
 
@@ -36,8 +37,6 @@ FieldValues = Mapping[str, Sequence[Scalar | None]]
 _TRIAL_FIELDS = ("trial", "attempt", "rollout_index", "_ng_rollout_index", "sample_idx")
 _TASK_FIELDS = ("task_id", "example_id", "instance_id", "_ng_task_index", "id")
 _PROBLEM_DIGITS = 16
-
-Packed = bytes | memoryview
 
 
 class Block(NamedTuple):

@@ -23,6 +23,7 @@ SCALARS = "scalars2"  # the kind of a file's main entry; a change to what that h
 _ABANDONED_AFTER = 3600  # seconds, for the temporary file of a process that was killed
 _TEMPORARY = ".tmp"
 _MARK_BYTES = 8
+_USE_NOTED_AFTER = 60  # seconds
 
 
 class Usage(NamedTuple):
@@ -51,21 +52,20 @@ def load_even_if_stale(file: DumpFile, kind: str) -> bytes | None:
 def stored_size(file: DumpFile, kind: str) -> int | None:
     """Of the entry that is there, which may be stale."""
     try:
-        return _path(file, kind).stat().st_size
+        return Path(_path(file, kind)).stat().st_size
     except OSError:
         return None
 
 
 def save(file: DumpFile, kind: str, data: bytes) -> OSError | None:
     """A full or read-only cache costs time on the next run and nothing else, so the fault is returned."""
-    path, marked = _path(file, kind), data + _mark(file)
+    path, mark = Path(_path(file, kind)), _mark(file)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, temporary = tempfile.mkstemp(_TEMPORARY, f"{os.getpid()}-", path.parent)
         try:
             with os.fdopen(descriptor, "wb") as stream:
-                stream.write(marked)
-                stream.write(xxh3_64_digest(marked))
+                stream.writelines([data, mark, _checksum(data, mark)])
             Path(temporary).replace(path)
         finally:
             Path(temporary).unlink(missing_ok=True)
@@ -98,8 +98,9 @@ def _folder() -> Path:
     return cache_folder() / "index"
 
 
-def _path(file: DumpFile, kind: str) -> Path:
-    return _folder() / f"{xxh3_128_hexdigest(_identity(file))}.{kind}"
+def _path(file: DumpFile, kind: str) -> str:
+    """As text, since making a `Path` takes longer than reading a small entry."""
+    return f"{cache_folder()}/index/{xxh3_128_hexdigest(_identity(file))}.{kind}"
 
 
 def _identity(file: DumpFile) -> bytes:
@@ -115,14 +116,22 @@ def _read(file: DumpFile, kind: str) -> tuple[bytes | None, bytes]:
     """A sound entry and its mark."""
     path = _path(file, kind)
     try:
-        stored = path.read_bytes()
+        with open(path, "rb") as stream:  # noqa: PTH123
+            status = os.fstat(stream.fileno())
+            data = stream.read(max(status.st_size - 2 * _MARK_BYTES, 0))
+            mark, checksum = stream.read(_MARK_BYTES), stream.read()
     except OSError:
         return None, b""
-    if xxh3_64_digest(memoryview(stored)[:-_MARK_BYTES]) != stored[-_MARK_BYTES:]:
+    if _checksum(data, mark) != checksum:
         return None, b""
-    with contextlib.suppress(OSError):
-        os.utime(path)  # `trim` removes the entries that were used longest ago
-    return stored[: -2 * _MARK_BYTES], stored[-2 * _MARK_BYTES : -_MARK_BYTES]
+    if time.time() - status.st_mtime > _USE_NOTED_AFTER:
+        with contextlib.suppress(OSError):
+            os.utime(path)  # `trim` removes the entries that were used longest ago
+    return data, mark
+
+
+def _checksum(data: bytes, mark: bytes) -> bytes:
+    return xxh3_64_digest(data, seed=int.from_bytes(mark))
 
 
 def _limit() -> int:

@@ -92,7 +92,7 @@ def launch_words(launch: Launch) -> list[str]:
     """The words from which `parse_launch` gives this launch again."""
     single = {"tokenizer": launch.tokenizer, "endpoint": launch.endpoint, "model": launch.model}
     return [
-        *(str(root.path) for root in launch.roots),
+        *(root.store.address(root.path) for root in launch.roots),
         *launch.choices.words(),
         *launch.probing.words(),
         *(f"--scans={spec}" for spec in launch.scans),

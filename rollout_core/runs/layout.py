@@ -72,11 +72,27 @@ def place_dumps(files: Sequence[DumpFile], infos: Sequence[DumpInfo]) -> list[Ru
         for position in stepless:
             run = _stepless_name(files[position], parsed[position].folders, alone=len(stepless) == 1)
             placed[position] = RunAndStep(run, None)
-    places = [placed[position] for position in range(len(files))]
+    places = _occasions_apart([placed[position] for position in range(len(files))], infos)
     uses = Counter(place.run for place in places)
     return [
         RunAndStep(file.name, None) if uses[place.run] > 1 and not own and not info.placement else place
         for file, place, own, info in zip(files, places, steps, infos, strict=True)
+    ]
+
+
+def _occasions_apart(places: Sequence[RunAndStep], infos: Sequence[DumpInfo]) -> list[RunAndStep]:
+    """Evaluations of different environments make one run. Those of the same environment are rivals."""
+    occasions = [getattr(info.placement, "occasion", "") for info in infos]
+    first: dict[tuple[RunAndStep, str | None], str] = {}
+    repeated = {
+        place
+        for place, info, occasion in zip(places, infos, occasions, strict=True)
+        for env in (info.envs if occasion else ())
+        if first.setdefault((place, env), occasion) != occasion
+    }
+    return [
+        place._replace(run=f"{place.run}/{occasion}") if occasion and place in repeated else place
+        for place, occasion in zip(places, occasions, strict=True)
     ]
 
 

@@ -21,6 +21,7 @@ from rollout_core.index import entry, indexing, library, workers
 from rollout_core.index.discovery import roots_of, scan
 from rollout_core.index.library import Library
 from rollout_core.runs.plan import Choices
+from rollout_core.storage.local import LocalStore
 from tests.support.dumps import write_scores
 
 RATES = [0.25, 0.5, 0.75]
@@ -133,15 +134,15 @@ def test_a_file_that_vanishes_or_changes_is_named_and_never_misread(results):
 
 
 def test_a_file_that_may_not_be_read_is_tried_again(results, monkeypatch):
-    plain_open = Path.open
+    plain_open = LocalStore.open
 
-    def guarded(path, *args, **kwargs):
+    def guarded(store, path):
         if path.name == "2.jsonl":
             raise PermissionError(errno.EACCES, "Permission denied")
-        return plain_open(path, *args, **kwargs)
+        return plain_open(store, path)
 
     with monkeypatch.context() as patch, pytest.warns(UserWarning, match="2.jsonl: permission denied"):  # noqa: PT031
-        patch.setattr(Path, "open", guarded)
+        patch.setattr(LocalStore, "open", guarded)
         assert rates(results) == [0.25, 0.75]
     assert rates(results) == RATES
 
@@ -166,7 +167,7 @@ from rollout_core.index import discovery
 from rollout_core.index import workers
 from tests.index.test_library import deadly
 workers._WORTH_A_PROCESS, threading.active_count = 0, lambda: {threads}
-files = discovery.scan(discovery.roots_of([sys.argv[1]]))[0]
+files = discovery.scan(discovery.roots_of([sys.argv[1]])).files
 print(json.dumps([(file.name, str(result)) for file, result in workers.map_files(deadly, files)]))
 """
     run = subprocess.run(
