@@ -11,6 +11,7 @@ from rollout_core.dataproto import Batch, Tensor
 from rollout_core.episode import Fault
 from rollout_core.errors import ReadError
 from rollout_core.formats.reading import DumpReader
+from rollout_core.formats.secrets import without_secrets
 from rollout_core.index.discovery import DumpFile
 from rollout_core.storage import cause_of
 from rollout_core.text import count_of, encodable
@@ -48,9 +49,9 @@ class Structure:
     def metadata(self) -> Mapping[str, Any]:
         """`meta`, or that of each DataProto in a list, since `meta` has only what they share."""
         if not self.batch or len(self.batch.parts) == 1:
-            return self.meta
+            return without_secrets(self.meta)
         return {
-            f"DataProto {number}, {count_of(rows, 'row')}": meta
+            f"DataProto {number}, {count_of(rows, 'row')}": without_secrets(meta)
             for number, (rows, meta) in enumerate(self.batch.parts, 1)
         }
 
@@ -58,10 +59,11 @@ class Structure:
         """The value of each field that has one at this position."""
         if self.batch:
             columns = self.batch.columns.items()
-            return {encodable(name): column[position] for name, column in columns if position < len(column)}
+            row = {encodable(name): column[position] for name, column in columns if position < len(column)}
+            return without_secrets(row)
         try:
             for _, row in self.file.read(only=[self.places[position]]).source.rows(_any_row):
-                return row
+                return without_secrets(row)
         except OSError as error:
             raise ReadError(cause_of(error)) from None
         raise ReadError("it has changed since it was read")
@@ -99,7 +101,7 @@ def _of_batch(found: DumpFile, format_name: str, batch: Batch) -> Structure:
 def _of_json(found: DumpFile, reading: DumpReader) -> Structure:
     types: dict[str, Counter[type]] = defaultdict(Counter)
     places, histories, crowded = array("q"), 0, False
-    for place, row in reading.source.rows(_any_row):
+    for place, row in reading.source.rows(_any_row, keyed=False):
         places.append(place)
         histories += _is_filled(row.get("history"))
         for name, value in row.items():

@@ -9,7 +9,7 @@ from rollout_core.containers.compression import open_unpacked, unpacked_name
 from rollout_core.errors import ReadError
 from rollout_core.formats.format import EpisodeFiles, Format, SideFile
 from rollout_core.formats.registry import formats_signature, installed_formats
-from rollout_core.storage import StoredPath
+from rollout_core.storage import StoredPath, kept_for_remote_files
 
 _HEAD_BYTES = 4096
 # Dumps are told by their content, since verl's may have any name. These are never dumps, and are not opened.
@@ -28,6 +28,7 @@ def is_never_a_dump(name: str) -> bool:
 class _Rule(NamedTuple):
     path: re.Pattern[str]
     beside: str
+    head: bytes | None
 
 
 class FileRules:
@@ -46,9 +47,9 @@ class FileRules:
         """The files that a reader of this one may look at. They need not exist."""
         return (beside for beside in _matching(self._consulted, file) if beside)
 
-    def reasons_to_ignore(self, file: StoredPath) -> Iterator[StoredPath | None]:
+    def reasons_to_ignore(self, file: StoredPath, stamp: str) -> Iterator[StoredPath | None]:
         """It is a side file if any of these exists, or is None."""
-        return _matching(self._ignored, file)
+        return _matching(self._ignored, file, stamp)
 
     def episode_rule(self, file: StoredPath, stamp: str) -> EpisodeFiles | None:
         path = unpacked_name(file.path.as_posix())
@@ -66,17 +67,18 @@ _rules_of = functools.cache(FileRules)
 
 
 def _compiled(side: SideFile) -> _Rule:
-    return _Rule(re.compile(side.path), side.beside)
+    return _Rule(re.compile(side.path), side.beside, side.head)
 
 
-def _matching(rules: list[_Rule], file: StoredPath) -> Iterator[StoredPath | None]:
+def _matching(rules: list[_Rule], file: StoredPath, stamp: str = "") -> Iterator[StoredPath | None]:
     path = unpacked_name(file.path.as_posix())
     for rule in rules:
-        if match := rule.path.search(path):
+        if (match := rule.path.search(path)) and (rule.head is None or _begins_with(file, stamp, rule.head)):
             yield file.beside(match.expand(rule.beside)) if rule.beside else None
 
 
 @functools.lru_cache(maxsize=2**16)
+@kept_for_remote_files
 def _begins_with(file: StoredPath, stamp: str, head: bytes) -> bool:
     """Every scan of a folder asks, so the answer is kept until the file has a new `stamp`."""
     try:

@@ -22,6 +22,7 @@ class SideFile(NamedTuple):
 
     path: str
     beside: str = ""
+    head: bytes | None = None  # of a file to ignore: searched for in the first 4 kB
 
 
 class EpisodeFiles(NamedTuple):

@@ -16,3 +16,5 @@ class Placement(NamedTuple):
     split: str | None = None
     step: int | None = None  # for rows that give none. With None, the dropped folders are not asked either
     noise: Sequence[str] = ()  # folders that are left out of the run's name wherever they stand
+    # Such as its time. It joins the run's name only where one environment would otherwise count twice.
+    occasion: str = ""

@@ -9,7 +9,7 @@ from rollout_core.containers.errors import MayHoldEpisodesError
 from rollout_core.errors import NotADumpError, ReadError
 from rollout_core.formats.file_rules import file_rules, is_never_a_dump
 from rollout_core.formats.reading import DumpReader
-from rollout_core.storage import LOCAL, StoredPath
+from rollout_core.storage import LOCAL, StoredPath, StoreError
 
 _DUMP_NAME = re.compile(r"\.(jsonl?|ndjson|pkl|pickle|pt|dp|parquet|arrow|eval|traj)$", re.IGNORECASE)
 
@@ -43,5 +43,7 @@ def holds_one_episode(file: StoredPath) -> bool:
             and not reader.source.header
             and sum(1 for _ in reader.episodes(detailed=False)) == 1
         )
+    except StoreError:
+        raise
     except Exception:  # indexing reports whatever is wrong with it
         return False

@@ -23,9 +23,10 @@ _LONGEST_NAME = 200
 _HOLDERS = (dict, list, tuple)
 
 
-def without_secrets(mapping: Mapping[Any, Any]) -> Any:
+def without_secrets(mapping: Mapping[Any, Any]) -> dict[Any, Any]:
     """The mapping itself where it holds none, and otherwise a copy."""
-    return _cleaned(mapping, _DEEPEST, {})
+    cleaned: dict[Any, Any] = _cleaned(mapping, _DEEPEST, {})
+    return cleaned
 
 
 def may_hide(name: object) -> bool:

@@ -123,8 +123,13 @@ class Source:
         inner.use_items(key)
         return inner
 
-    def rows(self, is_episode: Callable[[Row], bool], *, quiet: bool = False) -> Iterator[tuple[int, Row]]:
-        """The rows that `is_episode`, each with its place. A `quiet` pass reports no faults."""
+    def rows(
+        self, is_episode: Callable[[Row], bool], *, quiet: bool = False, keyed: bool = True
+    ) -> Iterator[tuple[int, Row]]:
+        """The rows that `is_episode`, each with its place. A `quiet` pass reports no faults.
+
+        A format that gives its episodes their keys itself saves the hashing by not asking for `keyed` rows.
+        """
         faults = [] if quiet else self.notes.faults
         container, others = self.container, 0
         key_of = self.hasher.key if container.kind == "pickle" else row_key
@@ -135,7 +140,7 @@ class Source:
             if not is_episode(row):
                 others += 1
                 continue
-            if not quiet:
+            if keyed and not quiet:
                 self._row_keys[place] = key_of(raw)
             yield place, row
         if others:

@@ -3,14 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from rollout_core.errors import UsageError
 from rollout_core.formats.file_rules import is_never_a_dump
 from rollout_core.index.dump_file import DumpFile, Root, Skipped, spelled
 from rollout_core.index.walk import Walk
-from rollout_core.storage import LOCAL, StoredPath, cause_of
+from rollout_core.storage import existing
 
 __all__ = ["DumpFile", "Listing", "Root", "Skipped", "is_never_a_dump", "roots_of", "scan"]
 
@@ -27,7 +25,7 @@ class Listing:
 
 def roots_of(paths: Iterable[str | os.PathLike[str]]) -> tuple[Root, ...]:
     """One root needs no prefix. Several take as much of the end of their paths as tells them apart."""
-    resolved = list(dict.fromkeys(_existing(path) for path in paths))
+    resolved = list(dict.fromkeys(existing(path) for path in paths))
     if len(resolved) == 1:
         return (Root(resolved[0].path, "", resolved[0].store),)
     folders = [item.path if item.status().kind == "folder" else item.path.parent for item in resolved]
@@ -44,14 +42,3 @@ def roots_of(paths: Iterable[str | os.PathLike[str]]) -> tuple[Root, ...]:
 def scan(roots: Sequence[Root], *, follow_symlinks: bool = False) -> Listing:
     walk = Walk(roots, follow_symlinks)
     return Listing(walk.files, walk.skipped, walk.logs)
-
-
-def _existing(path: str | os.PathLike[str]) -> StoredPath:
-    try:
-        return StoredPath(LOCAL, LOCAL.resolve(Path(path).expanduser()))
-    except FileNotFoundError:
-        raise UsageError(
-            f"{path}: no such file or folder; give a dump, or a folder that holds dumps"
-        ) from None
-    except (OSError, RuntimeError, ValueError) as error:
-        raise UsageError(f"{path}: {cause_of(error)}") from None

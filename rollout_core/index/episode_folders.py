@@ -7,7 +7,7 @@ from collections import defaultdict
 from rollout_core.containers.compression import unpacked_name
 from rollout_core.formats.file_rules import file_rules
 from rollout_core.formats.recognition import holds_one_episode
-from rollout_core.storage import FileStatus, StoredPath
+from rollout_core.storage import FileStatus, StoredPath, kept_for_remote_files
 
 _NAMES_A_STEP = re.compile(r"(step|checkpoint|ckpt)s?[_=-]?\d", re.IGNORECASE)
 _NUMBER_OR_ID = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
@@ -42,6 +42,7 @@ def _may_be_one(name: str, status: FileStatus) -> bool:
 
 
 @functools.lru_cache(maxsize=2**14)
+@kept_for_remote_files
 def _holds_one(file: StoredPath, stamp: str, formats: str) -> bool:
     """Every scan asks, so the answer is kept until the file or the formats change."""
     return holds_one_episode(file)

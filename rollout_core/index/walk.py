@@ -63,7 +63,9 @@ class Walk:
             if not is_log:
                 self._skip(root, relative, "a link that leads nowhere")
             return
-        inside = link == root.path or any(target.is_relative_to(other.path) for other in self._roots)
+        inside = link == root.path or any(
+            other.store == root.store and target.is_relative_to(other.path) for other in self._roots
+        )
         if is_log and status.kind != "folder":
             if status.kind == "file" and self._follow_symlinks and not inside:
                 self.logs.append(self._dump_file(root, target, relative, {target: status}))
@@ -132,14 +134,14 @@ class Walk:
             elif is_log:
                 if status.kind == "file":
                     self.logs.append(self._dump_file(root, path, relative + name, {path: status}))
-            elif cause := self._why_ignored(StoredPath(root.store, path)):
+            elif cause := self._why_ignored(StoredPath(root.store, path), status.stamp):
                 self._skip(root, relative + name, cause, harmless=True)
             else:
                 files[name] = status
         return files
 
-    def _why_ignored(self, file: StoredPath) -> str | None:
-        for beside in self._rules.reasons_to_ignore(file):
+    def _why_ignored(self, file: StoredPath, stamp: str) -> str | None:
+        for beside in self._rules.reasons_to_ignore(file, stamp):
             if beside is None:
                 return "a side file, which adds no episodes"
             siblings = self._listing(StoredPath(file.store, beside.path.parent))

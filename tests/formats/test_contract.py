@@ -1,46 +1,145 @@
-"""What holds for every format."""
+"""What holds for every format. A new format needs only a module in `samples`."""
+
+import bz2
+import gzip
+import lzma
+import shutil
 
 import pytest
+import zstandard
 
 import rollout_core
-from rollout_core.catalog import episodes
+from rollout_core.analysis.structure import read_structure
+from rollout_core.catalog import episodes as fetching
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.dump import episode_record
+from rollout_core.formats.recognition import is_dump
 from rollout_core.formats.registry import built_in_formats
+from rollout_core.formats.scalars import scalar_columns_of
 from rollout_core.runs.plan import Choices
-from tests.support.dumps import sample_dumps
+from tests.formats.samples import SECRET, all_samples
 
-NAMES = [
-    format.name for format in built_in_formats() if format.name != "probe"
-]  # test_probe.py has its own samples
+SAMPLES = all_samples()
+PACKERS = {".gz": gzip.compress, ".xz": lzma.compress, ".bz2": bz2.compress, ".zst": zstandard.compress}
+
+
+@pytest.fixture(scope="module", params=SAMPLES, ids=str)
+def sample(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    return sample_dumps(tmp_path_factory.mktemp("samples"))
+def folder(sample, tmp_path_factory):
+    """Shared by the tests, so those that change it take `copy`."""
+    written = tmp_path_factory.mktemp("sample") / "results"
+    written.mkdir()
+    sample.write(written)
+    return written
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_episodes_have_their_outcome_group_and_problem(samples, name):
-    dump = rollout_core.load(samples[name])
-    first, second, third = dump.episodes
-    assert [(e.index, e.success, e.reward, e.turns) for e in dump.episodes] == [
-        (0, True, 1, 1),
-        (1, False, 0, 1),
-        (2, False, 0, 1),
-    ]
-    assert first.group == second.group != third.group
-    assert first.problem == second.problem != third.problem
+@pytest.fixture
+def copy(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "moved" / "elsewhere")
+
+
+def catalog_of(folder):
+    return open_catalog([folder], Choices())
+
+
+def dump_paths(folder):
+    return [path for dump in catalog_of(folder).dumps for path in dump.file.members or [dump.file.path]]
+
+
+def outcomes(folder):
+    return [(e.key, e.success, e.reward, e.step, e.messages) for e in rollout_core.load(folder).episodes]
+
+
+def test_every_format_has_a_sample():
+    assert {sample.format for sample in SAMPLES} == {format.name for format in built_in_formats()}
+
+
+def test_episodes_have_their_outcome_group_and_problem(sample, folder):
+    dump = rollout_core.load(folder)
     assert dump.warnings == []
+    assert {dump.info.format for dump in catalog_of(folder).dumps} == {sample.format}
+    for name in ("success", "reward", "turns"):
+        assert tuple(getattr(episode, name) for episode in dump.episodes) == getattr(sample, name), name
+    assert len({(episode.run, episode.step) for episode in dump.episodes}) == 1
+    first, second, third = dump.episodes
+    if sample.grouped:
+        assert (first.dump, first.group) == (second.dump, second.group) != (third.dump, third.group)
+    if sample.paired:
+        assert first.problem == second.problem != third.problem
 
 
-@pytest.mark.parametrize("name", NAMES)
+def test_keys_are_pinned_distinct_and_outlast_a_move_and_another_rule(sample, folder, copy):
+    keys = [episode.key for episode in rollout_core.load(folder).episodes]
+    assert keys[0] == sample.key, f"the key of {sample} is {keys[0]}"
+    assert len(set(keys)) == 3
+    assert [episode.key for episode in rollout_core.load(copy.parent, success="turns > 5").episodes] == keys
+
+
 @pytest.mark.parametrize("small_file", [0, 2**30])
-def test_the_index_gives_back_the_same_episodes(samples, name, small_file, monkeypatch):
-    monkeypatch.setattr(episodes, "_SMALL_FILE", small_file)
-    catalog = open_catalog([samples[name]], Choices())
-    assert [dump.info.format for dump in catalog.dumps] == [name]
-    fetched = [episodes.fetch_episode(catalog, episode_id) for episode_id in range(len(catalog))]
-    assert list(map(episode_record, fetched)) == list(
-        map(episode_record, rollout_core.load(samples[name]).episodes)
-    )
+def test_the_index_gives_back_the_same_episodes(folder, small_file, monkeypatch):
+    monkeypatch.setattr(fetching, "_SMALL_FILE", small_file)
+    catalog = catalog_of(folder)
+    fetched = [fetching.fetch_episode(catalog, episode_id) for episode_id in range(len(catalog))]
+    loaded = rollout_core.load(folder).episodes
+    assert list(map(episode_record, fetched)) == list(map(episode_record, loaded))
+
+
+def test_the_scalars_are_those_of_the_whole_episodes(folder):
+    for dump in catalog_of(folder).dumps:
+        assert list(dump.file.read().scalar_columns()) == [scalar_columns_of(dump.file.read().episodes())]
+
+
+def test_packed_files_give_the_same_episodes(folder, copy):
+    expected = outcomes(folder)
+    originals = {path: path.read_bytes() for path in dump_paths(copy)}
+    for ending, pack in PACKERS.items():
+        packed = {path: path.with_name(path.name + ending) for path in originals}
+        for path, content in originals.items():
+            path.unlink(missing_ok=True)
+            packed[path].write_bytes(pack(content))
+        assert outcomes(copy) == expected, ending
+        for path in packed.values():
+            path.unlink()
+
+
+def cut(content, share):
+    return content[: int(share * len(content))].rstrip(b"}\r\n")
+
+
+def damaged(content, share):
+    at = int(share * len(content))
+    return content[:at] + b'\xff"}\0' + content[at + 4 :]
+
+
+@pytest.mark.parametrize("harm", [cut, damaged])
+def test_a_harmed_file_breaks_no_reader_and_loses_nothing_in_silence(copy, harm):
+    for path in sorted(path for path in copy.rglob("*") if path.is_file()):
+        content = path.read_bytes()
+        for share in (0, 0.1, 0.5, 0.9):
+            path.write_bytes(harm(content, share))
+            catalog = catalog_of(copy)
+            warnings, case = catalog.plan.warnings(), f"{path.name} at {share}"
+            assert not [file for file in catalog.plan.unused if "unexpected content" in file.cause], case
+            assert len(catalog) == 3 or warnings, case
+        path.write_bytes(content)
+
+
+def test_no_output_may_replace_it_even_when_cut(sample, copy):
+    is_ours = sample.format == "export"
+    for path in dump_paths(copy):
+        assert is_dump(path) != is_ours
+        path.write_bytes(cut(path.read_bytes(), 0.5))
+        assert is_dump(path) or is_ours
+
+
+def test_no_secret_is_shown_or_exported(folder, cli):
+    catalog = catalog_of(folder)
+    shown = [cli("export", folder).out, rollout_core.load(folder).episodes]
+    for dump in catalog.dumps:
+        structure = read_structure(dump.file)
+        shown += [structure.metadata(), structure.entry(0), list(dump.file.read().scalar_columns())]
+    assert SECRET not in repr(shown)

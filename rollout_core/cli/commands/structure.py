@@ -8,7 +8,9 @@ from rollout_core.cli.dump_options import warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table, warn
 from rollout_core.dataproto import plain
 from rollout_core.errors import ReadError, UsageError
+from rollout_core.formats.secrets import without_secrets
 from rollout_core.index.discovery import DumpFile, roots_of, scan
+from rollout_core.launch.dump_flags import add_formats_option
 from rollout_core.text import byte_size, count_of, one_line, printable
 
 
@@ -17,6 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--verify", action="store_true", help="read every tensor and check its checksum; exits 1 on damage"
     )
+    add_formats_option(parser)
     add_json_option(parser)
 
 
@@ -70,8 +73,8 @@ def _record(structure: Structure, damaged: list[str] | None) -> dict[str, Any]:
         },
         "fields": list(structure.fields),
         "field_types": {name: field._asdict() for name, field in structure.fields.items()},
-        "meta": plain(structure.meta),
-        "parts": plain([{"rows": rows, "meta": meta} for rows, meta in parts]),
+        "meta": plain(without_secrets(structure.meta)),
+        "parts": plain([{"rows": rows, "meta": without_secrets(meta)} for rows, meta in parts]),
         "histories": structure.histories,
         "rows_skipped": sum(fault.rows_skipped for fault in structure.faults),
         "damaged": damaged,

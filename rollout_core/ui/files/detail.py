@@ -70,7 +70,7 @@ def _show_contents(view: View, found: DumpFile, dump: PlacedDump | None) -> None
             "This file has changed since it was indexed. Press Reload in the sidebar to catch up."
         )
     try:
-        structure = _structure(found.name, str(found.path), found.signature, found)
+        structure = _structure(found.name, found.stored.address, found.signature, found)
         controls = st.container(horizontal=True, vertical_alignment="center")
         with controls:
             section = url.sections(address.SECTION, _SECTIONS)
