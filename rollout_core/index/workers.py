@@ -1,107 +1,156 @@
 """Running a pure function over many files on every core, and surviving a worker's death."""
 
-import gc
 import multiprocessing
 import os
-import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, as_completed
-from typing import TypeVar
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    as_completed,
+)
+from multiprocessing.connection import Connection
+from typing import Protocol, TypeVar
 
 from rollout_core.errors import ReadError
-from rollout_core.index.discovery import DumpFile
+from rollout_core.index import worker_process
+from rollout_core.index.dump_file import Root
+from rollout_core.storage import LOCAL
 
+
+class Readable(Protocol):
+    """A file, or a part of one."""
+
+    @property
+    def root(self) -> Root: ...
+    @property
+    def size(self) -> int: ...
+
+
+Item = TypeVar("Item", bound=Readable)
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]  # files done, and files in all
 
+
+class MapFiles(Protocol):
+    """What `map_files` does on this machine, and `RayCluster.map_files` on others."""
+
+    def __call__(
+        self, work: Callable[[Item], Result], files: Sequence[Item], cost: Callable[[Item], int] = ...
+    ) -> Iterator[tuple[Item, Result | ReadError]]: ...
+
+
+DIED = "the process that was reading it died, perhaps for lack of memory"
 _WORTH_A_PROCESS = 2**24  # bytes to read
 _MOST_WORKERS = 16
+_DOWNLOADS_AT_ONCE = 8
 _TRIES_ALONE = 2
 
 
+def size_of(file: Readable) -> int:
+    return file.size
+
+
 def map_files(
-    work: Callable[[DumpFile], Result],
-    files: Sequence[DumpFile],
-    cost: Callable[[DumpFile], int] = lambda file: file.size,
-) -> Iterator[tuple[DumpFile, Result | ReadError]]:
+    work: Callable[[Item], Result], files: Sequence[Item], cost: Callable[[Item], int] = size_of
+) -> Iterator[tuple[Item, Result | ReadError]]:
     """Each file with its result, in the order of finishing. `work` must be picklable.
 
     `cost` is the bytes that it reads for a file. Starting processes takes longer than reading a few.
     """
-    if sum(map(cost, files)) < _WORTH_A_PROCESS:
-        for file in files:
-            yield file, _attempt(work, file)
-        return
-    pending = list(files)
-    while pending:
-        finished = set()
-        for file, result in _until_broken(work, pending, min(len(pending), _cores())):
-            finished.add(file.name)
-            yield file, result
-        pending = [file for file in pending if file.name not in finished]
-        # A worker died. Whichever file it held is among the next few, so each of those gets a process alone.
-        suspects, pending = pending[: _cores() + 1], pending[_cores() + 1 :]
-        yield from ((file, _alone(work, file)) for file in suspects)
+    if sum(map(cost, files)) >= _WORTH_A_PROCESS:
+        return _in_processes(work, files)
+    if sum(file.root.store != LOCAL for file in files) > 1:
+        return _in_threads(work, files)
+    return ((file, attempt(work, file)) for file in files)
 
 
-def _alone(work: Callable[[DumpFile], Result], file: DumpFile) -> Result | ReadError:
-    for _ in range(_TRIES_ALONE):
-        for _, result in list(_until_broken(work, [file], 1)):
-            return result
-    return ReadError("the process that was reading it died, perhaps for lack of memory")
-
-
-def _attempt(work: Callable[[DumpFile], Result], file: DumpFile) -> Result | ReadError:
+def attempt(work: Callable[[Item], Result], file: Item) -> Result | ReadError:
     try:
         return work(file)
     except ReadError as error:
         return error
 
 
-def _until_broken(
-    work: Callable[[DumpFile], Result], files: Sequence[DumpFile], workers: int
-) -> Iterator[tuple[DumpFile, Result | ReadError]]:
-    executor = _executor(workers)
-    futures: dict[Future[Result | ReadError], DumpFile] = {}
+def _in_threads(
+    work: Callable[[Item], Result], files: Sequence[Item]
+) -> Iterator[tuple[Item, Result | ReadError]]:
+    """Small remote files cost little but the wait for each."""
+    executor = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
     try:
-        for file in files:
-            futures[executor.submit(_attempt, work, file)] = file
+        futures = {executor.submit(attempt, work, file): file for file in files}
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_processes(
+    work: Callable[[Item], Result], files: Sequence[Item]
+) -> Iterator[tuple[Item, Result | ReadError]]:
+    # A worker that waits for a download leaves its core free for another.
+    waiting = 2 if any(file.root.store != LOCAL for file in files) else 1
+    workers, pending = min(waiting * _cores(), _MOST_WORKERS), dict(enumerate(files))
+    while pending:
+        for number, result in _until_broken(work, dict(pending), min(len(pending), workers)):
+            yield pending.pop(number), result
+        # A worker died. Whichever file it held is among the next few, so each of those gets a process alone.
+        for number in list(pending)[: workers + 1]:
+            file = pending.pop(number)
+            yield file, _alone(work, file)
+
+
+def _alone(work: Callable[[Item], Result], file: Item) -> Result | ReadError:
+    for _ in range(_TRIES_ALONE):
+        for _, result in list(_until_broken(work, {0: file}, 1)):
+            return result
+    return ReadError(DIED)
+
+
+def _until_broken(
+    work: Callable[[Item], Result], files: dict[int, Item], workers: int
+) -> Iterator[tuple[int, Result | ReadError]]:
+    futures: dict[Future[Result | ReadError], int] = {}
+    orders, give_order = multiprocessing.Pipe(duplex=False)
+    executor = _executor(workers, orders)
+    try:
+        for place, (number, file) in enumerate(files.items()):
+            with worker_process.signals_held(place < workers):  # these calls start the processes
+                futures[executor.submit(worker_process.run, attempt, work, file)] = number
+        for future in as_completed(futures):
+            result = future.result()
+            yield futures.pop(future), result
     except BrokenExecutor:
         return
     finally:
+        if futures:
+            give_order.send("stop")
         for future in futures:
             future.cancel()
         executor.shutdown()
+        give_order.close()
+        orders.close()
 
 
-def _executor(workers: int) -> Executor:
+def _executor(workers: int, orders: Connection) -> Executor:
+    start, arguments = worker_process.start, (os.getpid(), orders)
     if sys.platform == "linux" and threading.active_count() == 1:
-        return ProcessPoolExecutor(
-            workers, multiprocessing.get_context("fork"), _start_worker, (os.getpid(),)
-        )
+        return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), start, arguments)
     # Forking is unsafe among threads, and the standard library's other methods run the caller's script again.
     import loky
 
-    executor: Executor = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),))
+    if os.name == "posix":
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # started later, it would release the signals that are held
+    executor: Executor = loky.ProcessPoolExecutor(workers, initializer=start, initargs=arguments)
     return executor
-
-
-def _start_worker(parent: int) -> None:
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback
-    gc.freeze()
-    threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
 def _cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_WORKERS)
+    return cores or 1
