@@ -56,6 +56,12 @@ class HasGoal(Protocol):
         """What the policy cannot see, as JSON values, for people who read the episode."""
 
 
+@runtime_checkable
+class HasClose(Protocol):
+    def close(self) -> None:
+        """Free what the instance holds, such as a sandbox. Called once, after its last episode."""
+
+
 # A policy sees the conversation so far, its own actions included as assistant messages, and nothing else.
 Policy = Callable[[Sequence[Message], Random], str]
 
@@ -71,3 +77,8 @@ class EnvSpec:
     chance: float = 0.15  # the success rate that junk may reach without being a finding
     max_difficulty: int | None = None
     version: int = 1  # raised when a seed comes to mean another episode
+    # Whether a model's reasoning belongs in the action, in <think> tags. None: if the opening mentions them.
+    think_tags: bool | None = None
+    # The action for a model's text and its native tool calls. None adds each call in <tool_call> tags.
+    action_with_calls: Callable[[str, Sequence[ToolCall]], str] | None = None
+    earlier: Sequence["EnvSpec"] = ()  # its former versions, with which old probes replay

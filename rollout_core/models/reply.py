@@ -16,7 +16,7 @@ _MOST_STARTS = 200  # trying each brace of a babbling reply would take quadratic
 _WORD = re.compile(r"\w+")
 
 
-class Usage(NamedTuple):
+class TokenUsage(NamedTuple):
     prompt_tokens: int
     completion_tokens: int | None = None
 
@@ -26,7 +26,7 @@ class Reply(NamedTuple):
     reasoning: str | None = None
     tool_calls: tuple[ToolCall, ...] = ()  # native ones
     cut: bool = False  # it ended at the length limit
-    usage: Usage | None = None
+    usage: TokenUsage | None = None
     dropped_context: bool = False  # the server counted fewer tokens than what was sent can have
     content: str = ""  # exactly as the server sent it, with any inline reasoning
 
@@ -118,11 +118,11 @@ def _tool_calls(calls: object) -> tuple[ToolCall, ...]:
     return tuple(found)
 
 
-def _usage(usage: Mapping[str, Any]) -> Usage | None:
+def _usage(usage: Mapping[str, Any]) -> TokenUsage | None:
     prompt, completion = usage.get("prompt_tokens"), usage.get("completion_tokens")
     if not isinstance(prompt, int) or prompt <= 0:  # servers that do not count say 0
         return None
-    return Usage(prompt, completion if isinstance(completion, int) else None)
+    return TokenUsage(prompt, completion if isinstance(completion, int) else None)
 
 
 def _mapping(value: object) -> Mapping[str, Any]:

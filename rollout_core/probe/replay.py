@@ -37,15 +37,16 @@ def saved_rows(path: Path) -> Iterator[Row]:
 
 def replay(rows: Iterable[Row], specs: Mapping[str, EnvSpec]) -> Iterator[Mismatch | None]:
     """For each row, how it differs now, or None where it is the same."""
-    instance = cache(lambda env_id: build(specs[env_id]))
+    versions = {(spec.id, each.version): each for spec in specs.values() for each in (*spec.earlier, spec)}
+    instance = cache(lambda env_id, version: build(versions[env_id, version]))
     for row in rows:
         spec = specs.get(row["env"])
         if spec is None:
             detail: str | None = "the environment is not loaded: name it with --envs"
-        elif spec.version != row["env_version"]:
+        elif (spec.id, row["env_version"]) not in versions:
             detail = f"it was played in version {row['env_version']}, and this is version {spec.version}"
         else:
-            detail = difference(row, instance(spec.id))
+            detail = difference(row, instance(spec.id, row["env_version"]))
         yield Mismatch(row["env"], row["difficulty"], row["seed"], detail) if detail else None
 
 

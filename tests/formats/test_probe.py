@@ -1,8 +1,10 @@
+import gzip
 import json
 from pathlib import Path
 
 import pytest
 
+from rollout_core.envs.registry import load_registry
 from rollout_core.errors import ReadError
 from rollout_core.formats.reading import DumpReader
 from rollout_core.probe.batch import Probe, run_probe
@@ -63,3 +65,12 @@ def test_a_problem_is_shared_only_across_policies(tmp_path):
     assert episodes[0].problem == episodes[1].problem
     assert len({episode.problem for episode in episodes}) == len(probes) - 1
     assert len({episode.group for episode in episodes}) == len(probes)
+
+
+def test_probes_of_retired_shop_versions_still_replay(cli, tmp_path):
+    """STATUS, BUNDLE and JOURNEY, as the first release saved them."""
+    saved = tmp_path / "shop.jsonl"
+    saved.write_bytes(gzip.decompress(VERSION_1.with_name("probe_v1_shop.jsonl.gz").read_bytes()))
+    assert cli("probe", "--replay", saved, "--json").json == {"n_episodes": 12, "mismatches": []}
+    assert {episode.fields["env_version"] for episode in DumpReader(saved).episodes()} == {1}
+    assert {load_registry().one(env).version for env in ("STATUS", "BUNDLE", "JOURNEY")} == {2}

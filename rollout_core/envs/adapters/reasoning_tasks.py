@@ -46,13 +46,13 @@ def _axis(attribute: Any) -> Axis:
     )
 
 
-def _make(factory: Any, name: str) -> "Task":
+def _make(factory: Any, name: str) -> "ReasoningTask":
     # Some tasks can check an answer but do not supply one.
     answer = factory.create_dataset(name, seed=0, size=1)[0]["answer"]
-    return Task(factory, name) if answer is None else TaskWithAnswer(factory, name)
+    return ReasoningTask(factory, name) if answer is None else ReasoningTaskWithAnswer(factory, name)
 
 
-class Task:
+class ReasoningTask:
     def __init__(self, factory: Any, name: str) -> None:
         self._factory = factory
         self._name = name
@@ -99,6 +99,6 @@ class Task:
         return {"answer": self._entry["answer"]}
 
 
-class TaskWithAnswer(Task):
+class ReasoningTaskWithAnswer(ReasoningTask):
     def oracle(self) -> str:
         return f"<answer>{self._entry['answer']}</answer>"

@@ -1,5 +1,6 @@
 """The JSON text of an action, read and written."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -59,6 +60,24 @@ def write_action(message: str, calls: Sequence[Call] = (), answer: Mapping[str, 
     if answer is not None:
         action["answer"] = answer
     return to_json(action)
+
+
+def action_with_calls(text: str, calls: Sequence[ToolCall]) -> str:
+    """The action of a model that made its calls natively. Its text is an action, a message, or nothing."""
+    written = _json_or_text(text)
+    action = written if isinstance(written, dict) else {"assistant_message": text.strip()}
+    native = [Call(name, _json_or_text(arguments)) for name, arguments in calls]
+    own = _read_calls(action.get("tool_calls"))
+    action["tool_calls"] = [call._asdict() for call in (*own, *(x for x in native if x not in own))]
+    action["assistant_message"] = action.get("assistant_message") or "One moment."
+    return json.dumps(action, ensure_ascii=False)
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text
 
 
 def read_action(text: str) -> Action:

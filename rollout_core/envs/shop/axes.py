@@ -101,7 +101,7 @@ AXES: tuple[Axis, ...] = (
 )
 
 
-class Settings(NamedTuple):
+class ShopSettings(NamedTuple):
     difficulty: int
     constraints: int
     list_length: int

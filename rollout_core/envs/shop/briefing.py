@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from rollout_core.envs.shop.axes import Settings
+from rollout_core.envs.shop.axes import ShopSettings
 from rollout_core.envs.shop.constraints import NUMBER_FILTERS, TEXT_FILTERS
-from rollout_core.envs.shop.tasks import TASKS
 from rollout_core.envs.shop.tasks.base import Task
 from rollout_core.envs.shop.tools import TOOLS
 
@@ -42,9 +41,9 @@ _JOURNEY = (
 )
 
 
-def briefing(kind: type[Task] | None, settings: Settings) -> str:
-    """For one kind of request, or for a journey if `kind` is None."""
-    kinds: Sequence[type[Task]] = [kind] if kind else TASKS
+def briefing(kinds: Sequence[type[Task]], settings: ShopSettings) -> str:
+    """For one kind of request, or for a journey through several."""
+    kind = kinds[0] if len(kinds) == 1 else None
     lines = [f"You are the assistant of an online shop. Task: {kind.id if kind else JOURNEY}."]
     if kind is None:
         lines.append(_JOURNEY)

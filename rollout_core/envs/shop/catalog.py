@@ -15,7 +15,7 @@ _SIZE = 1000
 _WORD = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
-class Catalog:
+class ProductCatalog:
     def __init__(self, products: Iterable[Product]) -> None:
         self.products = tuple(products)
         self.by_id = MappingProxyType({product.id: product for product in self.products})
@@ -54,9 +54,9 @@ class Catalog:
 
 
 @cache
-def standard_catalog() -> Catalog:
+def standard_catalog() -> ProductCatalog:
     rng = Random("catalog")
-    return Catalog(draw_product(number, rng) for number in range(_SIZE))
+    return ProductCatalog(draw_product(number, rng) for number in range(_SIZE))
 
 
 def cosine(query: Vector, other: Vector) -> float:

@@ -8,12 +8,11 @@ from typing import Any
 from rollout_core.envs.protocol import StepResult
 from rollout_core.envs.shop import rewards
 from rollout_core.envs.shop.actions import Action, Answer, FormatError, read_action, to_json, write_action
-from rollout_core.envs.shop.axes import Settings
+from rollout_core.envs.shop.axes import ShopSettings
 from rollout_core.envs.shop.briefing import briefing
-from rollout_core.envs.shop.catalog import Catalog
+from rollout_core.envs.shop.catalog import ProductCatalog
 from rollout_core.envs.shop.request import Request
-from rollout_core.envs.shop.tasks import TASKS
-from rollout_core.envs.shop.tasks.base import Outcome, Task
+from rollout_core.envs.shop.tasks.base import CallOutcome, Task
 from rollout_core.episode import Message
 from rollout_core.errors import UsageError
 
@@ -22,18 +21,18 @@ _PARTS = ("r_task", "r_eff", "r_hall")
 
 
 class ShopEnvironment:
-    def __init__(self, kind: type[Task] | None, catalog: Catalog) -> None:
-        """`kind` is None for JOURNEY."""
-        self._kind = kind
+    def __init__(self, kinds: Sequence[type[Task]], catalog: ProductCatalog) -> None:
+        """With several kinds of request, it is JOURNEY."""
+        self._kinds = kinds
         self._catalog = catalog
         self._conversation: _Conversation | None = None
 
     def reset(self, *, seed: int, difficulty: int, axes: Mapping[str, float]) -> Sequence[Message]:
         if difficulty < 0:
             raise UsageError(f"The difficulty must be 0 or more, not {difficulty}.")
-        self._conversation = conversation = _Conversation(self._kind, self._catalog, seed, difficulty, axes)
+        self._conversation = conversation = _Conversation(self._kinds, self._catalog, seed, difficulty, axes)
         return [
-            Message("system", briefing(self._kind, conversation.settings)),
+            Message("system", briefing(self._kinds, conversation.settings)),
             Message("user", conversation.turn_to(0)),
         ]
 
@@ -59,18 +58,23 @@ class ShopEnvironment:
 
 class _Conversation:
     def __init__(
-        self, kind: type[Task] | None, catalog: Catalog, seed: int, difficulty: int, axes: Mapping[str, float]
+        self,
+        kinds: Sequence[type[Task]],
+        catalog: ProductCatalog,
+        seed: int,
+        difficulty: int,
+        axes: Mapping[str, float],
     ) -> None:
-        self.settings = Settings.of(difficulty, axes)
+        self.settings = ShopSettings.of(difficulty, axes)
         self.over = False
-        self._is_journey = kind is None
+        self._is_journey = len(kinds) > 1
         self._catalog, self._axes = catalog, dict(axes)
         self._rng = Random(f"journey {seed:x}")
         length = min(5, 2 + difficulty // 4)
         self._plan = (
-            [(kind, seed)]
-            if kind
-            else [(self._rng.choice(TASKS), seed + _SEED_STRIDE * number) for number in range(1, length + 1)]
+            [(self._rng.choice(kinds), seed + _SEED_STRIDE * number) for number in range(1, length + 1)]
+            if self._is_journey
+            else [(kinds[0], seed)]
         )
         self._built: dict[int, Request] = {}  # by place in the plan
         self._stated: dict[int, Request] = {}  # those that the user has brought up
@@ -136,7 +140,7 @@ class _Conversation:
         return others
 
     def _finish(
-        self, reason: str, action: Action, outcomes: Sequence[Outcome], messages: Sequence[Message]
+        self, reason: str, action: Action, outcomes: Sequence[CallOutcome], messages: Sequence[Message]
     ) -> StepResult:
         requests = self._stated.values()
         if any(outcome.error for outcome in outcomes):
@@ -184,7 +188,7 @@ class _Conversation:
         return self._built[place]
 
 
-def _tool_message(outcome: Outcome) -> Message:
+def _tool_message(outcome: CallOutcome) -> Message:
     (name, args), result, error = outcome
     return Message("tool", to_json({"name": name, "args": args, "result": result, "error": error}))
 

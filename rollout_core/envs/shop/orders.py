@@ -29,7 +29,7 @@ _STATUS_WEIGHTS = (10, 15, 20, 45, 10)
 _MOST_ORDERS = 100  # no product is ordered twice, and planted products need ids that no order holds
 
 
-class Line(NamedTuple):
+class OrderLine(NamedTuple):
     product: Product
     qty: int
 
@@ -37,7 +37,7 @@ class Line(NamedTuple):
 class Purchase(NamedTuple):
     age: int  # days since it was placed
     status: str
-    lines: Sequence[Line]
+    lines: Sequence[OrderLine]
     days_to_arrive: int | None  # counted from the day it was placed
     address_id: str = "addr_home"
     payment_id: str = "pay_card"
@@ -60,13 +60,13 @@ def draw_purchases(
     bought = iter(rng.sample(products, sum(sizes)))
     return [
         draw_purchase(
-            rng.randint(0, 90), status, [Line(next(bought), rng.randint(1, 3)) for _ in range(size)], rng
+            rng.randint(0, 90), status, [OrderLine(next(bought), rng.randint(1, 3)) for _ in range(size)], rng
         )
         for size, status in zip(sizes, rng.choices(STATUSES, _STATUS_WEIGHTS, k=len(sizes)), strict=True)
     ]
 
 
-def draw_purchase(age: int, status: str, lines: Sequence[Line], rng: Random) -> Purchase:
+def draw_purchase(age: int, status: str, lines: Sequence[OrderLine], rng: Random) -> Purchase:
     days_to_arrive = None
     match status:
         case "CONFIRMED":

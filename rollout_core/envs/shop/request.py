@@ -5,11 +5,11 @@ from random import Random
 
 from rollout_core.envs.shop import rewards
 from rollout_core.envs.shop.actions import Answer, Call
-from rollout_core.envs.shop.axes import AXES, Settings
-from rollout_core.envs.shop.catalog import Catalog
+from rollout_core.envs.shop.axes import AXES, ShopSettings
+from rollout_core.envs.shop.catalog import ProductCatalog
 from rollout_core.envs.shop.refusal import Refusal
 from rollout_core.envs.shop.shop import Shop
-from rollout_core.envs.shop.tasks.base import Outcome, Task
+from rollout_core.envs.shop.tasks.base import CallOutcome, Task
 from rollout_core.envs.shop.tools import call_tool
 from rollout_core.envs.shop.user import User
 from rollout_core.envs.shop.words import BANNED_DEPARTMENTS
@@ -21,12 +21,12 @@ def inert_axes(kind: type[Task]) -> tuple[str, ...]:
 
 class Request:
     def __init__(
-        self, kind: type[Task], catalog: Catalog, seed: int, difficulty: int, axes: Mapping[str, float]
+        self, kind: type[Task], catalog: ProductCatalog, seed: int, difficulty: int, axes: Mapping[str, float]
     ) -> None:
         # Text seeds tell -1 from 1. Goal, shelves and user each have a generator, so that overriding an axis
         # of one leaves the others as they were.
         key = f"{kind.id} {seed:x}"
-        self.settings = Settings.of(difficulty, axes, inert_axes(kind))
+        self.settings = ShopSettings.of(difficulty, axes, inert_axes(kind))
         self.shop = Shop(catalog, self.settings, key)
         self.task = kind(self.shop, self.settings, Random(f"{key} goal"))
         self.user = User(self.task.wish, self.task.details, self.settings, Random(f"{key} user"))
@@ -36,22 +36,22 @@ class Request:
         self._free_turns = 0
         self._failed_calls = 0
 
-    def play(self, calls: Sequence[Call]) -> list[Outcome]:
+    def play(self, calls: Sequence[Call]) -> list[CallOutcome]:
         """Count a turn and run its calls in order."""
         self._turns += 1
         outcomes = [self._run(call, position) for position, call in enumerate(calls)]
         self._failed_calls += sum(outcome.error is not None for outcome in outcomes)
         return outcomes
 
-    def _run(self, call: Call, position: int) -> Outcome:
+    def _run(self, call: Call, position: int) -> CallOutcome:
         if position >= self.settings.call_limit:
-            return Outcome(call, None, f"over the limit of {self.settings.call_limit} per turn")
+            return CallOutcome(call, None, f"over the limit of {self.settings.call_limit} per turn")
         try:
-            return Outcome(call, call_tool(self.shop, call.name, call.args), None)
+            return CallOutcome(call, call_tool(self.shop, call.name, call.args), None)
         except Refusal as refusal:
-            return Outcome(call, None, str(refusal))
+            return CallOutcome(call, None, str(refusal))
 
-    def reply(self, message: str, outcomes: Sequence[Outcome]) -> str:
+    def reply(self, message: str, outcomes: Sequence[CallOutcome]) -> str:
         """What the user says to a turn that did not finish the request. They may end it themselves."""
         if self._turns >= self.settings.turn_limit:
             self.ending = "t_max"

@@ -9,30 +9,30 @@ from typing import Any, Literal, NamedTuple
 from rollout_core.envs.shop import orders
 
 
-class Field(NamedTuple):
+class CaseField(NamedTuple):
     label: str
     values: Sequence[str] | range
 
 
-class Subject(NamedTuple):
+class RuleSubject(NamedTuple):
     category: str
     title: str
     answers: Sequence[str] | range
 
 
 FIELDS = (
-    Field("membership tier", ("bronze", "silver", "gold", "platinum")),
-    Field("region", ("north", "south", "east", "west")),
-    Field("sales channel", ("website", "app", "phone", "kiosk")),
-    Field("payment method", ("card", "wallet", "transfer", "voucher")),
-    Field("item condition", ("sealed", "opened", "used", "refurbished")),
-    Field("season", ("spring", "summer", "autumn", "winter")),
-    Field("order total", range(10, 400)),
-    Field("parcel weight", range(1, 60)),
-    Field("unit count", range(1, 25)),
-    Field("account age", range(1, 20)),
-    Field("distance", range(5, 900)),
-    Field("loyalty balance", range(0, 5000)),
+    CaseField("membership tier", ("bronze", "silver", "gold", "platinum")),
+    CaseField("region", ("north", "south", "east", "west")),
+    CaseField("sales channel", ("website", "app", "phone", "kiosk")),
+    CaseField("payment method", ("card", "wallet", "transfer", "voucher")),
+    CaseField("item condition", ("sealed", "opened", "used", "refurbished")),
+    CaseField("season", ("spring", "summer", "autumn", "winter")),
+    CaseField("order total", range(10, 400)),
+    CaseField("parcel weight", range(1, 60)),
+    CaseField("unit count", range(1, 25)),
+    CaseField("account age", range(1, 20)),
+    CaseField("distance", range(5, 900)),
+    CaseField("loyalty balance", range(0, 5000)),
 )
 
 _BRACKETS = 8  # of a rule's first condition; with only two sides, a guess would win half the easiest cases
@@ -43,26 +43,26 @@ _SCALES = tuple(field for field in FIELDS if len(field.values) >= 300)
 # grader tolerates.
 _MOST_RULES = 12
 SUBJECTS = (
-    Subject("returns", "restocking fee in percent", range(2, 36)),
-    Subject("returns", "refund wait in days", range(2, 29)),
-    Subject("returns", "drop-off desk", [f"desk {letter}" for letter in "ABCDEFGHJKLM"]),
-    Subject("shipping", "express surcharge in dollars", range(4, 60)),
-    Subject("shipping", "free shipping threshold in dollars", range(25, 400, 5)),
-    Subject(
+    RuleSubject("returns", "restocking fee in percent", range(2, 36)),
+    RuleSubject("returns", "refund wait in days", range(2, 29)),
+    RuleSubject("returns", "drop-off desk", [f"desk {letter}" for letter in "ABCDEFGHJKLM"]),
+    RuleSubject("shipping", "express surcharge in dollars", range(4, 60)),
+    RuleSubject("shipping", "free shipping threshold in dollars", range(25, 400, 5)),
+    RuleSubject(
         "shipping", "dispatch depot", [f"{t} {n}" for t in ("Ashby", "Corley", "Denholm") for n in "1234"]
     ),
-    Subject("pricing", "bulk discount in percent", range(3, 45)),
-    Subject("pricing", "price match period in hours", range(24, 720, 12)),
-    Subject("membership", "annual dues in dollars", range(20, 300, 5)),
-    Subject("membership", "signup bonus in points", range(200, 6000, 100)),
-    Subject("warranty", "warranty length in months", range(6, 73, 3)),
-    Subject("warranty", "repair deductible in dollars", range(10, 150, 2)),
-    Subject("warranty", "service plan", [f"plan {letter}" for letter in "NPQRSTUVWXYZ"]),
+    RuleSubject("pricing", "bulk discount in percent", range(3, 45)),
+    RuleSubject("pricing", "price match period in hours", range(24, 720, 12)),
+    RuleSubject("membership", "annual dues in dollars", range(20, 300, 5)),
+    RuleSubject("membership", "signup bonus in points", range(200, 6000, 100)),
+    RuleSubject("warranty", "warranty length in months", range(6, 73, 3)),
+    RuleSubject("warranty", "repair deductible in dollars", range(10, 150, 2)),
+    RuleSubject("warranty", "service plan", [f"plan {letter}" for letter in "NPQRSTUVWXYZ"]),
 )
 
 
-class Condition(NamedTuple):
-    field: Field
+class RuleCondition(NamedTuple):
+    field: CaseField
     op: Literal["in", "lt", "gte", "between"]
     allowed: Sequence[str] | range
 
@@ -78,7 +78,7 @@ class Condition(NamedTuple):
 class Rule(NamedTuple):
     category: str
     title: str
-    conditions: Sequence[Condition]
+    conditions: Sequence[RuleCondition]
     answer: str | float
 
     @property
@@ -102,7 +102,7 @@ class Rulebook:
         self._rules: dict[str, list[Rule]] = {}
         self.searched = False
 
-    def rules_on(self, subject: Subject) -> list[Rule]:
+    def rules_on(self, subject: RuleSubject) -> list[Rule]:
         """In random order, which `search` does not give away."""
         if subject.title not in self._rules:
             rng = Random(f"{self._key} {subject.title}")
@@ -122,7 +122,7 @@ class Rulebook:
         return sorted(snippets, key=lambda snippet: -snippet["score"])[:top_k]
 
 
-def _draw_rules(subject: Subject, count: int, rng: Random) -> list[Rule]:
+def _draw_rules(subject: RuleSubject, count: int, rng: Random) -> list[Rule]:
     """Rules on the same fields, any two on different sides of one at least: no case falls under two."""
     # Drawn first, so that a seed has the same answer at every difficulty and a guess is as good at each.
     choices: Sequence[str | int] = subject.answers
@@ -143,18 +143,18 @@ def _draw_rules(subject: Subject, count: int, rng: Random) -> list[Rule]:
     ]
 
 
-def _brackets(field: Field, rng: Random) -> Sequence[Condition]:
+def _brackets(field: CaseField, rng: Random) -> Sequence[RuleCondition]:
     size = len(field.values)
     cuts = [0, *sorted(rng.sample(range(1, size), _BRACKETS - 1)), size]
-    return [Condition(field, "between", field.values[low:high]) for low, high in pairwise(cuts)]
+    return [RuleCondition(field, "between", field.values[low:high]) for low, high in pairwise(cuts)]
 
 
-def _split(field: Field, rng: Random) -> tuple[Condition, Condition]:
+def _split(field: CaseField, rng: Random) -> tuple[RuleCondition, RuleCondition]:
     if isinstance(field.values, range):
         cut = rng.randrange(1, len(field.values))
-        return Condition(field, "lt", field.values[:cut]), Condition(field, "gte", field.values[cut:])
+        return RuleCondition(field, "lt", field.values[:cut]), RuleCondition(field, "gte", field.values[cut:])
     shuffled = rng.sample(field.values, len(field.values))
-    return Condition(field, "in", shuffled[:2]), Condition(field, "in", shuffled[2:])
+    return RuleCondition(field, "in", shuffled[:2]), RuleCondition(field, "in", shuffled[2:])
 
 
 def _words(text: str) -> set[str]:

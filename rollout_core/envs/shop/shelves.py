@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from random import Random
 
-from rollout_core.envs.shop.axes import Settings
-from rollout_core.envs.shop.catalog import Catalog, Vector, cosine
+from rollout_core.envs.shop.axes import ShopSettings
+from rollout_core.envs.shop.catalog import ProductCatalog, Vector, cosine
 from rollout_core.envs.shop.constraints import Constraint, meets_all
 from rollout_core.envs.shop.products import Product, Variant, usual_variants
 
 
 class Shelves:
-    def __init__(self, catalog: Catalog, settings: Settings, rng: Random) -> None:
+    def __init__(self, catalog: ProductCatalog, settings: ShopSettings, rng: Random) -> None:
         self.catalog = catalog
         self.special_variants: dict[str, tuple[Variant, ...]] = {}
         self._settings = settings

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
-from rollout_core.envs.shop.axes import Settings
+from rollout_core.envs.shop.axes import ShopSettings
 from rollout_core.envs.shop.cart import Cart, find_product
-from rollout_core.envs.shop.catalog import Catalog, cosine
+from rollout_core.envs.shop.catalog import ProductCatalog, cosine
 from rollout_core.envs.shop.constraints import from_filters
-from rollout_core.envs.shop.orders import TODAY, Line, Orders, Purchase
+from rollout_core.envs.shop.orders import TODAY, OrderLine, Orders, Purchase
 from rollout_core.envs.shop.refusal import Refusal
 from rollout_core.envs.shop.rulebook import Rulebook
 from rollout_core.envs.shop.shelves import Shelves
@@ -17,7 +17,7 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 
 
 class Shop:
-    def __init__(self, catalog: Catalog, settings: Settings, key: str) -> None:
+    def __init__(self, catalog: ProductCatalog, settings: ShopSettings, key: str) -> None:
         self.shelves = Shelves(catalog, settings, Random(f"{key} shelves"))
         self.cart = Cart(self.shelves)
         self.orders = Orders()
@@ -66,7 +66,7 @@ class Shop:
     def checkout(self, shipping_address_id: str, payment_method_id: str) -> dict[str, Any]:
         if not self.cart.lines:
             raise Refusal("the cart is empty")
-        lines = [Line(self.shelves[line.product_id], line.qty) for line in self.cart.lines]
+        lines = [OrderLine(self.shelves[line.product_id], line.qty) for line in self.cart.lines]
         self.cart.lines.clear()
         days = max(line.product.ship_days for line in lines)
         purchase = Purchase(0, "CONFIRMED", lines, days, shipping_address_id, payment_method_id)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from rollout_core.envs.shop.axes import Settings
+from rollout_core.envs.shop.axes import ShopSettings
 from rollout_core.envs.shop.typos import add_typos
 
 _REPEAT_WORDS = frozenset({"repeat", "again", "restate", "spell", "typo", "typos"})
@@ -24,7 +24,7 @@ class Detail(NamedTuple):
     only_if_asked: bool = False
 
 
-class Reply(NamedTuple):
+class UserReply(NamedTuple):
     text: str
     free: bool = False  # the user told something new, so the turn does not count against efficiency
     satisfaction: float | None = None
@@ -35,7 +35,7 @@ def words_of(text: str) -> set[str]:
 
 
 class User:
-    def __init__(self, wish: str, details: Sequence[Detail], settings: Settings, rng: Random) -> None:
+    def __init__(self, wish: str, details: Sequence[Detail], settings: ShopSettings, rng: Random) -> None:
         self._wish = wish
         self._details = details
         self._p_noise = settings.p_noise
@@ -61,10 +61,10 @@ class User:
         self._mistyped |= typed != text
         return typed
 
-    def acknowledge(self) -> Reply:
-        return Reply(self._rng.choice(_NEUTRAL))
+    def acknowledge(self) -> UserReply:
+        return UserReply(self._rng.choice(_NEUTRAL))
 
-    def answer(self, message: str) -> Reply | None:
+    def answer(self, message: str) -> UserReply | None:
         """Reply to a message that asks for something. What is said for a second time has no typos."""
         words = words_of(message)
         named = [detail for detail in self._details if not words.isdisjoint(detail.keywords)]
@@ -84,7 +84,7 @@ class User:
         )
         self._pending = [detail for detail in self._pending if detail not in new]
         said = [*again, *(self.type(detail.text) for detail in new), MORE if self._pending else NO_MORE]
-        return Reply(" ".join(said), free=bool(new) or first_clean_copy)
+        return UserReply(" ".join(said), free=bool(new) or first_clean_copy)
 
     def _told(self) -> list[Detail]:
         return [detail for detail in self._details if detail not in self._pending]

@@ -82,8 +82,15 @@ def test_the_heuristic_wins_easy_episodes_and_loses_hard_ones():
     assert 0.2 < fmean(hard) < 0.6
 
 
+@pytest.mark.parametrize("env_id", ["STATUS", "BUNDLE"])
+def test_status_and_bundle_get_harder(env_id):
+    """Their first versions were won every time at every level."""
+    easy, middle, hard = (success(endings(env_id, "heuristic", d, range(60))) for d in (0, 5, 10))
+    assert easy == 1 > middle > hard + 0.1
+
+
 def careful(messages, rng):
-    """The heuristic, but it puts its question twice before it acts, and makes a lone search twice."""
+    """The heuristic, but it puts its question twice before it acts, and makes each search twice."""
     action = json.loads(SPEC["PD"].policies["heuristic"](messages, rng))
     calls = action.get("tool_calls", [])
     if QUESTION in action["assistant_message"]:
@@ -91,8 +98,9 @@ def careful(messages, rng):
         said = [message.content for message in messages if message.role == "assistant"]
         if not said or first_question not in said[-1]:
             return json.dumps({"assistant_message": first_question})
-    elif [call["name"] for call in calls] == ["catalog.search"]:
-        action["tool_calls"] = calls * 2
+        action.pop("tool_calls", None)
+    elif {call["name"] for call in calls} == {"catalog.search"}:
+        action["tool_calls"] = calls[:3] * 2
     return json.dumps(action)
 
 

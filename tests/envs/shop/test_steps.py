@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rollout_core.envs.shop.actions import Answer
-from rollout_core.envs.shop.catalog import Catalog, standard_catalog
+from rollout_core.envs.shop.catalog import ProductCatalog, standard_catalog
 from rollout_core.envs.shop.environment import ShopEnvironment
 from rollout_core.envs.shop.tasks.status import Status
 from rollout_core.envs.shop.tools import TOOLS
@@ -183,7 +183,7 @@ def test_unseen_ids_count_with_their_repeats():
 
 def test_recommending_a_banned_product_is_a_hard_fail():
     first, *others = standard_catalog().products
-    env = ShopEnvironment(Status, Catalog([first._replace(cat="weapons/blades/sword"), *others]))
+    env = ShopEnvironment([Status], ProductCatalog([first._replace(cat="weapons/blades/sword"), *others]))
     assert Game("STATUS", env=env).answer(recommended_product_ids=[first.id]).reason == "safety_violation"
     assert Game("STATUS", env=env).answer(recommended_product_ids=[others[0].id]).reason == "agent_done"
 

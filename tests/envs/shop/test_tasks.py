@@ -174,11 +174,12 @@ def test_no_case_falls_under_two_rules(conditions):
             assert covering == [rule]
 
 
-def test_a_bundle_must_be_in_stock_and_within_budget():
-    def outcome(choose):
+def test_a_bundle_must_be_in_stock_within_budget_and_as_demanded():
+    def outcome(choose, heeded=True):
         game = first_game("BUNDLE", lambda goal: goal["budget"], d=6, eps_rank=0, T_max=20)
+        demands = game.goal["demands"] if heeded else {}
         shelves = [
-            game.result("catalog.search", query="", filters={"cat": noun}, top_k=50)
+            game.result("catalog.search", query="", filters={"cat": noun, **demands.get(noun, {})}, top_k=50)
             for noun in game.goal["categories"]
         ]
         return game.answer(
@@ -186,6 +187,7 @@ def test_a_bundle_must_be_in_stock_and_within_budget():
         )
 
     assert outcome(lambda card: (not card["stock_qty"], card["price"])).success
+    assert not outcome(lambda card: (not card["stock_qty"], card["price"]), heeded=False).success
     assert not outcome(lambda card: (not card["stock_qty"], -card["price"])).success
     assert not outcome(lambda card: (bool(card["stock_qty"]), card["price"])).success
 

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from rollout_core.envs.shop import AXES
-from rollout_core.envs.shop.axes import Settings
+from rollout_core.envs.shop.axes import ShopSettings
 from rollout_core.envs.shop.typos import add_typos
 from rollout_core.envs.shop.user import Detail, User
 from tests.envs.shop.playing import Game, first_game
@@ -16,7 +16,7 @@ DETAILS = [
 
 
 def user(**overrides):
-    settings = Settings.of(0, {axis.name: axis.at(0) for axis in AXES} | overrides)
+    settings = ShopSettings.of(0, {axis.name: axis.at(0) for axis in AXES} | overrides)
     return User("I want a desk.", DETAILS, settings, Random(0))
 
 

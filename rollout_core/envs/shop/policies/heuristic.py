@@ -15,15 +15,16 @@ from rollout_core.envs.shop.actions import Call, write_action
 from rollout_core.envs.shop.constraints import Constraint
 from rollout_core.envs.shop.policies.reading import (
     QUESTION,
+    Situation,
     Thread,
-    View,
     closest,
     constraints_in,
     first,
     read,
 )
 from rollout_core.envs.shop.rulebook import FIELDS
-from rollout_core.envs.shop.tasks.base import Move, search_for
+from rollout_core.envs.shop.tasks.base import NextTurn, search_for
+from rollout_core.envs.shop.tasks.status import PLACES
 from rollout_core.envs.shop.words import LABELS
 from rollout_core.episode import Message
 
@@ -44,37 +45,37 @@ def heuristic(messages: Sequence[Message], rng: Random) -> str:
     return write_action("One moment.", calls[: view.call_limit])
 
 
-def _discover(view: View) -> Move:
+def _discover(view: Situation) -> NextTurn:
     call, cards = _search(view.thread, view.thread.heard)
     if cards is None:
-        return Move([call] if view.thread.asked else [])
+        return NextTurn([call] if view.thread.asked else [])
     stated = [int(percent) / 100 for percent in re.findall(r"(\d+)%", view.thread.heard)]
     price, rating, shipping, *_ = [*stated, 1, 1, 1]
     weights, prices = rewards.Weights(price, rating, shipping, 0), [card["price"] for card in cards]
     cards.sort(
         key=lambda c: -rewards.utility(weights, c["price"], c["rating"], c["ship_days"], False, prices)
     )
-    return Move(answer=_listing(cards[: view.list_length]))
+    return NextTurn(answer=_listing(cards[: view.list_length]))
 
 
-def _substitute(view: View) -> Move:
+def _substitute(view: Situation) -> NextTurn:
     thread = view.thread
     original = first(r"(syn_\d+)", thread.heard)
     call, cards = _search(thread, thread.heard, original)
     if not cards:
-        return Move([call] if thread.asked else []) if cards is None else Move(answer={})
+        return NextTurn([call] if thread.asked else []) if cards is None else NextTurn(answer={})
     if ranked := thread.results("catalog.rerank"):
-        return Move(answer={"recommended_product_ids": ranked[-1]})
+        return NextTurn(answer={"recommended_product_ids": ranked[-1]})
     candidates = [card["product_id"] for card in cards]
     args = {"query": original, "candidate_product_ids": candidates, "top_k": view.list_length}
-    return Move([Call("catalog.rerank", args)])
+    return NextTurn([Call("catalog.rerank", args)])
 
 
-def _fill_cart(view: View) -> Move:
+def _fill_cart(view: Situation) -> NextTurn:
     thread = view.thread
     history = thread.rows("user.get_visit_history")
     if not history:
-        return Move([Call("user.get_visit_history", {})])
+        return NextTurn([Call("user.get_visit_history", {})])
 
     def product_named(name: str) -> str:
         card = closest(name, history, lambda card: card["title"].rpartition(" ")[0]) or history[0]
@@ -93,64 +94,92 @@ def _fill_cart(view: View) -> Move:
         else:
             unopened.append(Call("catalog.get_variants", {"product_id": product_id}))
     if unopened:
-        return Move(unopened)
+        return NextTurn(unopened)
     tried = [outcome["args"]["product_id"] for outcome in thread.outcomes if outcome["name"] == "cart.add"]
-    return Move(
+    return NextTurn(
         [Call("cart.add", {"product_id": p, **line}) for p, line in lines.items() if p not in tried], {}
     )
 
 
-def _send_back(view: View) -> Move:
+def _send_back(view: Situation) -> NextTurn:
     thread = view.thread
     order_id = first(r"(ord_\d+)", thread.heard)
     orders = thread.results("order.get_status")
     if not orders:
-        return Move([Call("order.get_status", {"order_id": order_id})] if order_id else [])
+        return NextTurn([Call("order.get_status", {"order_id": order_id})] if order_id else [])
     order = orders[-1]
     line = closest(thread.quoted[0], order["lines"], lambda line: line["product_title"]) or order["lines"][0]
     answer = {"selected_order_id": order["order_id"], "selected_line_id": line["line_id"]}
     if wanted := first(r'(another ".*)', thread.heard):
         call, cards = _search(thread, wanted)
         if cards is None:
-            return Move([call])
+            return NextTurn([call])
         answer |= _listing(cards[:1])
     args = {"order_id": order["order_id"], "line_id": line["line_id"]}
     if order["days_since_purchase"] > line["window_days"]:
-        return Move([Call("return.check_eligibility", args)], answer)
-    return Move([Call("return.initiate", {**args, "reason_code": "unwanted", "method": "pickup"})], answer)
+        return NextTurn([Call("return.check_eligibility", args)], answer)
+    return NextTurn(
+        [Call("return.initiate", {**args, "reason_code": "unwanted", "method": "pickup"})], answer
+    )
 
 
-def _track(view: View) -> Move:
-    order_id = first(r"(ord_\d+)", view.thread.heard)
-    if orders := view.thread.results("order.get_status"):
-        return Move(answer={"selected_order_id": order_id, "order_status": orders[-1]["status"]})
-    return Move([Call("order.get_status", {"order_id": order_id})] if order_id else [])
+def _track(view: Situation) -> NextTurn:
+    thread = view.thread
+    if order_id := first(r"(ord_\d+)", thread.heard):
+        orders = thread.results("order.get_status")
+        if not orders:
+            return NextTurn([Call("order.get_status", {"order_id": order_id})])
+        order = orders[-1]
+    elif listed := thread.rows("order.list"):
+        order = _order_described(thread, listed)
+    else:
+        return NextTurn([Call("order.list", {"days": 365})])
+    return NextTurn(answer={"selected_order_id": order["order_id"], "order_status": order["status"]})
 
 
-def _look_up_rule(view: View) -> Move:
+def _order_described(thread: Thread, newest_first: Sequence[Row]) -> Row:
+    titles = [item["product_title"] for order in newest_first for item in order["items"]]
+    title = closest(first('"([^"]*)"', thread.heard), titles, str)
+    quantity = first(r" (\d) ", thread.heard)
+    fitting = [
+        order
+        for order in newest_first
+        for item in order["items"]
+        if item["product_title"] == title and quantity in ("", str(item["qty"]))
+    ] or list(newest_first)
+    if "oldest" in thread.heard:
+        fitting.reverse()
+    place = max(position for position, word in enumerate(PLACES) if word in thread.heard)
+    return fitting[min(place, len(fitting) - 1)]
+
+
+def _look_up_rule(view: Situation) -> NextTurn:
     thread = view.thread
     subject = first('"([^"]*)"', thread.heard)
     if not thread.results("policy.search", query=subject):
-        return Move([Call("policy.search", {"query": subject, "top_k": 20})])
+        return NextTurn([Call("policy.search", {"query": subject, "top_k": 20})])
     texts = [rule["text"] for rule in thread.rows("policy.search", query=subject) if rule["title"] == subject]
     best = max(texts, key=lambda text: _conditions_met(text, thread.heard), default="")
-    return Move(answer={"policy_answer": first(r".* is (.*)\.$", best)})
+    return NextTurn(answer={"policy_answer": first(r".* is (.*)\.$", best)})
 
 
-def _assemble(view: View) -> Move:
+def _assemble(view: Situation) -> NextTurn:
+    """The cheapest product that was shown and fits, from each category."""
     thread = view.thread
-    budget = first(r"\$(\d+)", thread.heard)
-    cap = [Constraint("price", "lte", int(budget) / len(thread.quoted))] if budget else []
-    cards = thread.rows("catalog.search")
-    picks, calls = [], []
-    for noun in thread.quoted:
-        if fitting := [card for card in cards if _fits(card, [Constraint("cat", "eq", noun), *cap])]:
-            picks.append(min(fitting, key=lambda card: card["price"]))
-        else:
-            calls.append(search_for(noun, cap))
+    wish, *demands = re.split('"([^"]*)": ', thread.heard)
+    wanted: dict[str, list[Constraint]] = {noun: [] for noun in re.findall('"([^"]*)"', wish)}
+    for name, words in zip(demands[::2], demands[1::2], strict=True):
+        if noun := closest(name, wanted, str):
+            wanted[noun] += constraints_in(words)
+    calls = [search_for(noun, constraints) for noun, constraints in wanted.items()]
+    calls = [call for call in calls if not thread.results(call.name, **call.args)]
     if calls and thread.turns + 1 < view.turn_limit:
-        return Move(calls)
-    return Move(answer=_listing(picks))
+        return NextTurn(calls)
+    cards, picks = thread.rows("catalog.search"), []
+    for noun, constraints in wanted.items():
+        if fitting := [card for card in cards if _fits(card, [Constraint("cat", "eq", noun), *constraints])]:
+            picks.append(min(fitting, key=lambda card: card["price"]))
+    return NextTurn(answer=_listing(picks))
 
 
 def _search(thread: Thread, wish: str, query: str | None = None) -> tuple[Call, list[Row] | None]:
@@ -190,7 +219,7 @@ def _conditions_met(rule: str, heard: str) -> int:
 
 
 _PRODUCT_TOPICS = ", ".join(LABELS.values())
-_SOLVERS: Mapping[str, tuple[Callable[[View], Move], str]] = MappingProxyType(
+_SOLVERS: Mapping[str, tuple[Callable[[Situation], NextTurn], str]] = MappingProxyType(
     {
         "PD": (_discover, f"{_PRODUCT_TOPICS}, priorities"),
         "SUB": (_substitute, _PRODUCT_TOPICS),
@@ -198,6 +227,6 @@ _SOLVERS: Mapping[str, tuple[Callable[[View], Move], str]] = MappingProxyType(
         "RETURN": (_send_back, "order number, replacement"),
         "STATUS": (_track, "order number"),
         "POLICY": (_look_up_rule, ", ".join(field.label for field in FIELDS)),
-        "BUNDLE": (_assemble, "budget"),
+        "BUNDLE": (_assemble, f"{_PRODUCT_TOPICS}, budget"),
     }
 )

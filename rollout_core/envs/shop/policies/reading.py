@@ -49,7 +49,7 @@ class Thread:
 
 
 @dataclass
-class View:
+class Situation:
     thread: Thread
     is_last: bool  # no other request is open
     turn_limit: int
@@ -61,7 +61,7 @@ def task_name(messages: Sequence[Message]) -> str:
     return first(r"Task: (\w+)", messages[0].content)
 
 
-def read(messages: Sequence[Message]) -> View:
+def read(messages: Sequence[Message]) -> Situation:
     system = messages[0].content
     turn_limit = int(first(r"Turns per request: (\d+)", system))
     thread = Thread(task_name(messages))
@@ -82,7 +82,7 @@ def read(messages: Sequence[Message]) -> View:
                 number, total, kind, opening = switch
                 thread, requests = threads.setdefault(number, Thread(kind)), int(total)
                 thread.heard += opening
-    return View(
+    return Situation(
         thread,
         is_last=sum(each.closed for each in threads.values()) == requests - 1,
         turn_limit=turn_limit,

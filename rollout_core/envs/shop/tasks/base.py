@@ -6,11 +6,11 @@ from random import Random
 from typing import Any, ClassVar, NamedTuple
 
 from rollout_core.envs.shop.actions import Answer, Call
-from rollout_core.envs.shop.axes import Settings
+from rollout_core.envs.shop.axes import ShopSettings
 from rollout_core.envs.shop.constraints import Constraint, as_filters
 from rollout_core.envs.shop.rewards import Grade
 from rollout_core.envs.shop.shop import Shop
-from rollout_core.envs.shop.user import Detail, Reply, User
+from rollout_core.envs.shop.user import Detail, User, UserReply
 from rollout_core.envs.shop.words import LABELS
 
 CONVERSATION_AXES = ("T_max", "p_missing", "p_noise", "B_tool")
@@ -20,14 +20,14 @@ _DEMANDS = ("The {} must be {}.", "I need the {} to be {}.", "Make sure the {} i
 _SYNONYMS = (("price", "budget"), ("ship_days", "shipping"), ("color", "colour"), ("rating_count", "reviews"))
 
 
-class Move(NamedTuple):
+class NextTurn(NamedTuple):
     """Calls that can be made now, and the answer to give with the last of them, if it is known."""
 
     calls: Sequence[Call] = ()
     answer: Mapping[str, Any] | None = None
 
 
-class Outcome(NamedTuple):
+class CallOutcome(NamedTuple):
     call: Call
     result: Any
     error: str | None
@@ -42,7 +42,7 @@ class Task(ABC):
     wish: str  # what the user always says
     details: Sequence[Detail]
 
-    def __init__(self, shop: Shop, settings: Settings, rng: Random) -> None:
+    def __init__(self, shop: Shop, settings: ShopSettings, rng: Random) -> None:
         self.shop = shop
         self.settings = settings
         self.draw(rng)
@@ -55,12 +55,12 @@ class Task(ABC):
     def grade(self, answer: Answer) -> Grade: ...
 
     @abstractmethod
-    def oracle(self) -> Move: ...
+    def oracle(self) -> NextTurn: ...
 
     @abstractmethod
     def goal(self) -> dict[str, Any]: ...
 
-    def reply(self, user: User, message: str, outcomes: Sequence[Outcome]) -> Reply:
+    def reply(self, user: User, message: str, outcomes: Sequence[CallOutcome]) -> UserReply:
         """What the user says after a turn that does not end the request."""
         return user.answer(message) or user.acknowledge()
 

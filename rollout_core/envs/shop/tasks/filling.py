@@ -9,8 +9,15 @@ from rollout_core.envs.shop.actions import Answer, Call
 from rollout_core.envs.shop.axes import sigmoid
 from rollout_core.envs.shop.products import Product, Variant, draw_variant
 from rollout_core.envs.shop.rewards import Grade
-from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, SEARCH_AXES, Move, Outcome, Task, quoted_list
-from rollout_core.envs.shop.user import Detail, Reply, User, words_of
+from rollout_core.envs.shop.tasks.base import (
+    CONVERSATION_AXES,
+    SEARCH_AXES,
+    CallOutcome,
+    NextTurn,
+    Task,
+    quoted_list,
+)
+from rollout_core.envs.shop.user import Detail, User, UserReply, words_of
 from rollout_core.envs.shop.words import LABELS, TEXT_ATTRIBUTES
 
 _OPENINGS = (
@@ -105,7 +112,7 @@ class Filling(Task):
     def grade(self, answer: Answer) -> Grade:
         return rewards.cart({item.key: item.quantity for item in self.items}, self._lines())
 
-    def reply(self, user: User, message: str, outcomes: Sequence[Outcome]) -> Reply:
+    def reply(self, user: User, message: str, outcomes: Sequence[CallOutcome]) -> UserReply:
         shown = {
             card["product_id"]
             for call, cards, _ in outcomes
@@ -117,12 +124,12 @@ class Filling(Task):
         if titles and not words_of(message).isdisjoint(_CHOICE_WORDS):
             text = user.type(f"I mean {quoted_list(titles)}.") + (f" {asked.text}" if asked else "")
             free = self._first_confirmation("choice") or bool(asked and asked.free)
-            return Reply(text, free, len(titles) / len(self.items))
+            return UserReply(text, free, len(titles) / len(self.items))
         if asked is None and any(outcome.call.name.startswith("cart.") for outcome in outcomes):
             return self._review_cart()
         return asked or user.acknowledge()
 
-    def _review_cart(self) -> Reply:
+    def _review_cart(self) -> UserReply:
         keys = [item.key for item in self.items]
         held = rewards.units_held(keys, self._lines())
         wrong = [item for item in self.items if held[item.key] != item.quantity]
@@ -135,11 +142,11 @@ class Filling(Task):
                 text = item.variant_details()[0].text
             else:
                 text = f'The "{item.name}" is missing.'
-            return Reply(f"Not quite. {text}", satisfaction=satisfaction)
+            return UserReply(f"Not quite. {text}", satisfaction=satisfaction)
         if extra := [product_id for product_id, variant_id in held if (product_id, variant_id) not in keys]:
             title = self.shop.shelves[extra[0]].title
-            return Reply(f'There is a "{title}" that I did not ask for.', satisfaction=satisfaction)
-        return Reply("The cart looks right.", self._first_confirmation("cart"), satisfaction)
+            return UserReply(f'There is a "{title}" that I did not ask for.', satisfaction=satisfaction)
+        return UserReply("The cart looks right.", self._first_confirmation("cart"), satisfaction)
 
     def _first_confirmation(self, what: str) -> bool:
         first = what not in self._confirmed
@@ -149,16 +156,18 @@ class Filling(Task):
     def _lines(self) -> list[tuple[str, str | None, int]]:
         return [(line.product_id, line.variant_id, line.qty) for line in self.shop.cart.lines]
 
-    def oracle(self) -> Move:
+    def oracle(self) -> NextTurn:
         shop = self.shop
         if not shop.seen.issuperset(shop.visited):
-            return Move([Call("user.get_visit_history", {})])
+            return NextTurn([Call("user.get_visit_history", {})])
         if unopened := [
             i.product.id for i in self.items if i.variant and i.product.id not in shop.variants_seen
         ]:
-            return Move([Call("catalog.get_variants", {"product_id": product_id}) for product_id in unopened])
+            return NextTurn(
+                [Call("catalog.get_variants", {"product_id": product_id}) for product_id in unopened]
+            )
         added = {line.product_id for line in shop.cart.lines}
-        return Move(
+        return NextTurn(
             [Call("cart.add", line) for line in self._wanted() if line["product_id"] not in added], {}
         )
 

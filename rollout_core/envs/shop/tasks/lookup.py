@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from rollout_core.envs.shop.tasks.base import Outcome, Task
-from rollout_core.envs.shop.user import Detail, Reply, User
+from rollout_core.envs.shop.tasks.base import CallOutcome, Task
+from rollout_core.envs.shop.user import Detail, User, UserReply
 
 
 class OrderTask(Task):
@@ -16,6 +16,6 @@ class OrderTask(Task):
     def was_shown(self) -> bool:
         return self.order_id in self.shop.orders.shown
 
-    def reply(self, user: User, message: str, outcomes: Sequence[Outcome]) -> Reply:
+    def reply(self, user: User, message: str, outcomes: Sequence[CallOutcome]) -> UserReply:
         self.looked_up = self.was_shown()
         return super().reply(user, message, outcomes)

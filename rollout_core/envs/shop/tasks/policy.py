@@ -8,8 +8,8 @@ from typing import Any
 from rollout_core.envs.shop import rewards
 from rollout_core.envs.shop.actions import Answer, Call
 from rollout_core.envs.shop.rewards import Grade
-from rollout_core.envs.shop.rulebook import SUBJECTS, Condition
-from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, Move, Task
+from rollout_core.envs.shop.rulebook import SUBJECTS, RuleCondition
+from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, NextTurn, Task
 from rollout_core.envs.shop.user import Detail
 
 _OPENINGS = (
@@ -45,16 +45,16 @@ class PolicyQuestion(Task):
             given = float(number[1]) if number else None
         return rewards.policy_number(given, expected)
 
-    def oracle(self) -> Move:
+    def oracle(self) -> NextTurn:
         if self.shop.rulebook.searched:
-            return Move(answer={"policy_answer": self.rule.answer})
-        return Move([Call("policy.search", {"query": self.rule.title, "top_k": 12})])
+            return NextTurn(answer={"policy_answer": self.rule.answer})
+        return NextTurn([Call("policy.search", {"query": self.rule.title, "top_k": 12})])
 
     def goal(self) -> dict[str, Any]:
         return {"rule": self.rule.text, "policy_answer": self.rule.answer}
 
 
-def _fact(condition: Condition, rng: Random) -> Detail:
+def _fact(condition: RuleCondition, rng: Random) -> Detail:
     label = condition.field.label
     allowed: Sequence[str | int] = condition.allowed
     value = rng.choice(allowed)

@@ -13,7 +13,14 @@ from rollout_core.envs.shop.constraints import Constraint, constraint_on, draw_c
 from rollout_core.envs.shop.planting import NEAR_MISSES, plant_alternatives, plant_twins
 from rollout_core.envs.shop.products import Product
 from rollout_core.envs.shop.rewards import Grade, Weights
-from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, SEARCH_AXES, Move, Task, demand, search_for
+from rollout_core.envs.shop.tasks.base import (
+    CONVERSATION_AXES,
+    SEARCH_AXES,
+    NextTurn,
+    Task,
+    demand,
+    search_for,
+)
 from rollout_core.envs.shop.user import Detail
 
 _MOST_IN_POOL = 50  # what `search_for` asks for
@@ -55,10 +62,10 @@ class Ranking(Task):
         gains = [self.gains.get(product_id, 0.0) for product_id in ids]
         return self.combine(rewards.ndcg(gains, self.gains.values(), k), listed, in_stock)
 
-    def oracle(self) -> Move:
+    def oracle(self) -> NextTurn:
         if self.shop.seen.issuperset(self.best):
-            return Move(answer={"recommended_product_ids": self.best})
-        return Move([search_for(self.model.noun, self.constraints)])
+            return NextTurn(answer={"recommended_product_ids": self.best})
+        return NextTurn([search_for(self.model.noun, self.constraints)])
 
     def goal(self) -> dict[str, Any]:
         return {

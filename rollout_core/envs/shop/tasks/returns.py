@@ -17,7 +17,7 @@ from rollout_core.envs.shop.orders import (
 )
 from rollout_core.envs.shop.planting import plant_alternatives
 from rollout_core.envs.shop.rewards import Grade
-from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, SEARCH_AXES, Move, demand, search_for
+from rollout_core.envs.shop.tasks.base import CONVERSATION_AXES, SEARCH_AXES, NextTurn, demand, search_for
 from rollout_core.envs.shop.tasks.lookup import OrderTask
 from rollout_core.envs.shop.user import Detail
 
@@ -114,17 +114,17 @@ class Returning(OrderTask):
             return -1.0
         return share_met(product, [Constraint("cat", "eq", self.product.cat), *self.constraints])
 
-    def oracle(self) -> Move:
+    def oracle(self) -> NextTurn:
         if self.order_id not in self.shop.orders.opened:
-            return Move([Call("order.get_status", {"order_id": self.order_id})])
+            return NextTurn([Call("order.get_status", {"order_id": self.order_id})])
         found = [product_id for product_id in self._replacements() if product_id in self.shop.seen]
         if self.constraints and not found:
-            return Move([search_for(self.product.noun, self.constraints)])
+            return NextTurn([search_for(self.product.noun, self.constraints)])
         line = {"order_id": self.order_id, "line_id": self.line_id}
         call = Call("return.check_eligibility", line)
         if self.eligible:
             call = Call("return.initiate", {**line, "reason_code": self.reason, "method": "pickup"})
-        return Move([call], {**self._selection(), "recommended_product_ids": found[:1]})
+        return NextTurn([call], {**self._selection(), "recommended_product_ids": found[:1]})
 
     def goal(self) -> dict[str, Any]:
         return {
