@@ -23,7 +23,7 @@ from rollout_core.catalog.providers import ProvidedColumns, installed_providers,
 from rollout_core.catalog.segments import Segment, identity_of, stretches
 from rollout_core.errors import UsageError
 from rollout_core.index.discovery import roots_of
-from rollout_core.index.field_columns import FieldKind
+from rollout_core.index.field_kinds import FieldKind
 from rollout_core.index.library import Library, LibraryContents
 from rollout_core.index.workers import Progress
 from rollout_core.runs.conditions import Condition

@@ -11,7 +11,7 @@ from rollout_core.catalog.codes import Floats
 from rollout_core.catalog.providers import ProvidedColumns
 from rollout_core.catalog.segments import Segment
 from rollout_core.index.blocks import Block
-from rollout_core.index.field_columns import FieldKind
+from rollout_core.index.field_kinds import FieldKind
 from rollout_core.runs.conditions import Condition
 
 _COLUMNS_KEPT = 8

@@ -10,7 +10,7 @@ import numpy as np
 
 from rollout_core.catalog.categories import Categories, categories_of
 from rollout_core.catalog.codes import NONE, Floats, Mask
-from rollout_core.index.field_columns import FieldKind
+from rollout_core.index.field_kinds import FieldKind
 from rollout_core.runs.conditions import find_field, read_condition
 from rollout_core.runs.rules import has_binary_scores
 from rollout_core.values import Scalar

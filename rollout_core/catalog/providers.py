@@ -10,7 +10,7 @@ from rollout_core.annotations.columns import AnnotationColumns
 from rollout_core.catalog.categories import Categories, categories_of
 from rollout_core.catalog.codes import NONE, Ints
 from rollout_core.catalog.keys import KeyIndex
-from rollout_core.index.field_columns import FieldKind
+from rollout_core.index.field_kinds import FieldKind
 from rollout_core.values import Scalar
 
 

@@ -5,15 +5,15 @@ follow one another.
 """
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from rollout_core.formats.scalars import ScalarColumns, hash_of_text
 from rollout_core.index.parcels import Packed
-from rollout_core.index.scalars import EpisodeScalars, hash_of_text
 from rollout_core.values import Scalar
 
 if sys.version_info >= (3, 14):
@@ -57,35 +57,32 @@ class Block(NamedTuple):
         return rows, groups
 
 
-def records_of(episodes: Sequence[EpisodeScalars], fields: FieldValues) -> Records:
-    columns = dict(zip(EpisodeScalars._fields, zip(*episodes, strict=True), strict=True))
-    records = np.zeros(len(episodes), RECORD)
+def records_of(episodes: ScalarColumns) -> Records:
+    records = np.zeros(len(episodes.key), RECORD)
     for name in ("env", "group", "expected"):
-        records[name] = _hashes(columns[name])
-    problems = {name: problem_number(name) for name in set(columns["problem"])}
-    records["problem"] = [problems[name] for name in columns["problem"]]
-    records["trial"] = _trials(fields, len(episodes))
-    for name in ("task", "reply", "inferred", "error"):
-        records[name] = columns[name]
+        records[name] = _each(name_hash, getattr(episodes, name))
+    records["problem"] = _each(problem_number, episodes.problem)
+    records["trial"] = _trials(episodes.fields)
+    for name in ("task", "reply"):
+        records[name] = np.array(getattr(episodes, name), dtype=np.uint64)
     for name in ("step", "reward", "score", "turns", "length"):
-        records[name] = np.array(columns[name], dtype=float)
-    for name in ("success", "truncated"):
-        records[name] = np.nan_to_num(np.array(columns[name], dtype=float), nan=UNKNOWN_FLAG)
+        records[name] = np.array(getattr(episodes, name), dtype=float)
+    for name in ("success", "truncated", "inferred", "error"):
+        records[name] = _each(_flag_code, getattr(episodes, name))
     return records
 
 
-def pack_block(episodes: Sequence[EpisodeScalars], records: Records, fields: FieldValues) -> Block:
+def pack_block(episodes: ScalarColumns, records: Records) -> Block:
     def pack(data: bytes) -> bytes:
         return compressor.compress(data, compressor.FLUSH_FRAME)
 
     compressor = zstd.ZstdCompressor(level=1)
-    origins = [[episode.rows for episode in episodes], [episode.group for episode in episodes]]
     return Block(
-        len(episodes),
+        len(records),
         pack(records.tobytes()),
-        bytes.fromhex("".join([episode.key for episode in episodes])),
-        pack(orjson.dumps(origins)),
-        {name: pack(orjson.dumps(values)) for name, values in fields.items()},
+        bytes.fromhex("".join(episodes.key)),
+        pack(orjson.dumps([episodes.rows, episodes.group])),
+        {name: pack(orjson.dumps(values)) for name, values in episodes.fields.items()},
     )
 
 
@@ -109,19 +106,24 @@ def problem_name(number: int) -> str:
     return f"{number:0{_PROBLEM_DIGITS}x}"
 
 
-def _hashes(names: Sequence[object]) -> list[int]:
-    hashes = {name: name_hash(name) for name in set(names)}
-    return [hashes[name] for name in names]
+def _each(convert: Callable[[Any], int], values: Sequence[Any]) -> int | list[int]:
+    """Each distinct value is converted once, and a single one stands for all."""
+    converted = {value: convert(value) for value in set(values)}
+    return converted[values[0]] if len(converted) == 1 else list(map(converted.__getitem__, values))
 
 
-def _trials(fields: FieldValues, size: int) -> list[int]:
+def _flag_code(flag: bool | None) -> int:
+    return UNKNOWN_FLAG if flag is None else int(flag)
+
+
+def _trials(fields: FieldValues) -> int | list[int]:
     """Equal for two episodes that claim to be the same try at the same task."""
     trials = next((fields[name] for name in _TRIAL_FIELDS if name in fields), None)
     if trials is None:
-        return [0] * size
-    tasks = next((fields[name] for name in _TASK_FIELDS if name in fields), [None] * size)
+        return 0
+    tasks = next((fields[name] for name in _TASK_FIELDS if name in fields), [None] * len(trials))
     pairs = zip(tasks, trials, strict=True)
-    return _hashes([None if trial is None else f"{task}\0{trial}" for task, trial in pairs])
+    return _each(name_hash, [None if trial is None else f"{task}\0{trial}" for task, trial in pairs])
 
 
 def _unpack_json(packed: Packed) -> Any:

@@ -19,7 +19,7 @@ from rollout_core.paths import cache_folder
 from rollout_core.values import as_number
 
 DEFAULT_LIMIT_MB = 4000
-SCALARS = "scalars2"  # the kind of a file's main entry; a change to what that holds needs a new number
+SCALARS = "scalars3"  # the kind of a file's main entry; a change to what that holds needs a new number
 _ABANDONED_AFTER = 3600  # seconds, for the temporary file of a process that was killed
 _TEMPORARY = ".tmp"
 _MARK_BYTES = 8
@@ -40,21 +40,14 @@ def open_entry(data: bytes) -> Any:
 
 
 def load(file: DumpFile, kind: str) -> bytes | None:
+    data, is_current = load_even_if_stale(file, kind)
+    return data if is_current else None
+
+
+def load_even_if_stale(file: DumpFile, kind: str) -> tuple[bytes | None, bool]:
+    """The entry of this file as it is or as it once was, and whether it is the former."""
     data, mark = _read(file, kind)
-    return data if mark == _mark(file) else None
-
-
-def load_even_if_stale(file: DumpFile, kind: str) -> bytes | None:
-    """The entry of this file as it is, or as it once was."""
-    return _read(file, kind)[0]
-
-
-def stored_size(file: DumpFile, kind: str) -> int | None:
-    """Of the entry that is there, which may be stale."""
-    try:
-        return Path(_path(file, kind)).stat().st_size
-    except OSError:
-        return None
+    return data, mark == _mark(file)
 
 
 def save(file: DumpFile, kind: str, data: bytes) -> OSError | None:

@@ -8,7 +8,8 @@ from rollout_core.episode import Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
 from rollout_core.formats.format import Traits
 from rollout_core.formats.placement import Placement
-from rollout_core.index.field_columns import FieldKind, merged_kinds
+from rollout_core.index.bookmarks import Bookmark
+from rollout_core.index.field_kinds import FieldKind, merged_kinds
 
 Failure = Literal["truncated", "not a dump", "unrecognised", "unreadable"]
 
@@ -39,6 +40,7 @@ class DumpInfo:
     copy_id: str | None = None  # dumps that share one are copies of each other
     copied: dict[str, str | None] = field(default_factory=dict)  # of an export: its dumps, each with a key
     runs: list[str] = field(default_factory=list)  # those that its rows name, as an export's do
+    bookmark: Bookmark | None = None
 
     @property
     def rows_skipped(self) -> int:
@@ -76,4 +78,5 @@ class DumpInfo:
         info.faults = [Fault(*fault) for fault in info.faults]
         info.traits = Traits(*info.traits)
         info.placement = info.placement and Placement(*info.placement)
+        info.bookmark = info.bookmark and Bookmark(*info.bookmark)
         return info

@@ -2,16 +2,15 @@
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from rollout_core.errors import ReadError
-from rollout_core.index import cache
+from rollout_core.index import workers
 from rollout_core.index.discovery import DumpFile, Listing, Root, Skipped, scan
-from rollout_core.index.dump_info import DumpInfo
 from rollout_core.index.entry import Entry
-from rollout_core.index.indexing import index_file, parts_by_run
-from rollout_core.index.workers import Progress, map_files
+from rollout_core.index.indexing import parts_by_run
+from rollout_core.index.updating import MapFiles, Updater
+from rollout_core.index.workers import Progress
 
 RECENTLY = 120  # seconds within which a file that is cut short is taken to be still being written
 _AT_REST_AFTER = 4  # seconds without a change, after which a followed file is taken to be whole
@@ -29,10 +28,13 @@ class LibraryContents(NamedTuple):
 
 
 class Library:
-    def __init__(self, roots: Sequence[Root], *, follow_symlinks: bool = False) -> None:
+    def __init__(
+        self, roots: Sequence[Root], *, follow_symlinks: bool = False, map_files: MapFiles = workers.map_files
+    ) -> None:
         self.roots = tuple(roots)
         self.log_files: tuple[DumpFile, ...] = ()  # trainers' own logs
         self._follow_symlinks = follow_symlinks
+        self._updater = Updater(map_files)
         self._entries: dict[str, Entry] = {}
         self._skipped: tuple[Skipped, ...] = ()
         self._unfinished: frozenset[str] = frozenset()
@@ -45,6 +47,11 @@ class Library:
     @property
     def version(self) -> int:
         return self._version
+
+    @property
+    def unstored(self) -> list[OSError]:
+        """Why entries could not be saved to the cache."""
+        return self._updater.unstored
 
     def contents(self) -> LibraryContents:
         with self._changing:
@@ -67,33 +74,27 @@ class Library:
                 if file.name not in self._entries or self._entries[file.name].file != file
             ]
             self._note_growth(changed, following)
-            self._read(changed, progress)
-            parts = [part for file in changed for part in parts_by_run(self._entries[file.name])]
-            self._read(parts, progress)
+            self._read(changed, progress, self._entries if following else {})
+            at_rest = [self._entries.get(name) for name in self._updater.on_trust - self._changed_at.keys()]
+            rewritten = [entry.file for entry in at_rest if entry and not self._updater.confirm(entry)]
+            self._read(rewritten, progress, {})
+            read = [self._entries[file.name] for file in (*changed, *rewritten)]
+            self._read([part for entry in read for part in parts_by_run(entry)], progress, {})
             self._mark_unfinished()
 
-    def _read(self, files: Sequence[DumpFile], progress: Progress) -> None:
-        unread: list[DumpFile] = []
-        for position, file in enumerate(files):
-            if (data := cache.load(file, cache.SCALARS)) is None:
-                unread.append(file)
-            else:
-                self._put(Entry.from_bytes(file, data))
-            progress(position + 1 - len(unread), len(files))
-        for done, (file, result) in enumerate(map_files(index_file, unread), len(files) - len(unread) + 1):
-            if isinstance(result, ReadError):
-                self._put(Entry(file, DumpInfo.of_failure(result)))
-            else:
-                self._put(Entry.from_bytes(file, result))
+    def _read(self, files: Sequence[DumpFile], progress: Progress, followed: Mapping[str, Entry]) -> None:
+        if files:
+            progress(0, len(files))
+        for done, entry in enumerate(self._updater.entries(files, followed), 1):
+            self._put(entry)
             progress(done, len(files))
-        if unread:
-            cache.trim()
 
     def _note_growth(self, changed: Sequence[DumpFile], following: bool) -> None:
         now = time.monotonic()
         recent = {name: then for name, then in self._changed_at.items() if now - then < _AT_REST_AFTER}
+        growing = {file.name: now for file in changed if not file.root.finished}
         with self._changing:
-            self._changed_at = recent | {file.name: now for file in changed} if following else {}
+            self._changed_at = recent | growing if following else {}
             self._version += following != self._following and bool(self._unfinished)
             self._following = following
 
@@ -125,4 +126,5 @@ class Library:
 
 def just_cut_short(entries: Iterable[Entry]) -> frozenset[str]:
     since = time.time() - RECENTLY
-    return frozenset(e.file.name for e in entries if e.info.is_cut_short and e.file.modified > since)
+    cut = (entry.file for entry in entries if entry.info.faults and entry.info.is_cut_short)
+    return frozenset(file.name for file in cut if file.modified > since and not file.root.finished)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollout_core.errors import UsageError
-from rollout_core.index.field_columns import FieldKind
-from rollout_core.values import as_flag, as_number, is_blank
+from rollout_core.index.field_kinds import FieldKind
+from rollout_core.values import DEEPEST_FIELD, MOST_FIELDS, as_flag, as_number, is_blank
 
 _COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
@@ -102,4 +102,10 @@ def find_field(name: str, available: Collection[str]) -> str:
             return matches[0]
     near = difflib.get_close_matches(name, available, n=5, cutoff=0.5) or sorted(set(available))[:12]
     hint = f"; try {', '.join(dict.fromkeys(near))}" if near else ""
+    if name.count(".") >= DEEPEST_FIELD:
+        raise UsageError(f"cannot use {name!r}: only fields up to {DEEPEST_FIELD} levels deep can be used")
+    if len(available) >= MOST_FIELDS:
+        raise UsageError(
+            f"cannot find {name!r}: only a dump's first {MOST_FIELDS:,} fields can be used{hint}"
+        )
     raise UsageError(f"no dump has a field named {name!r}{hint}")

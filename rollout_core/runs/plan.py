@@ -12,7 +12,7 @@ from rollout_core.index.blocks import Block
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.dump_info import DumpInfo
 from rollout_core.index.entry import Entry
-from rollout_core.index.field_columns import FieldKind
+from rollout_core.index.field_kinds import FieldKind
 from rollout_core.index.library import LibraryContents
 from rollout_core.runs.conditions import find_field
 from rollout_core.runs.copies import find_copies

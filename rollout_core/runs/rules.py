@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from rollout_core.index.dump_info import DumpInfo
-from rollout_core.index.field_columns import FieldKind, merged_kinds
+from rollout_core.index.field_kinds import FieldKind, merged_kinds
 from rollout_core.runs.conditions import Condition, read_condition
 from rollout_core.runs.conditions import find_field as find_field
 

@@ -32,7 +32,7 @@ def reason_unused(file: DumpFile, info: DumpInfo) -> UnusedFile | None:
     if info.failure == "truncated":
         # Trainers leave empty marker files, such as `done`, beside their dumps.
         marker = not file.size and file.path != file.root.path and file.path.suffix in ("", ".txt")
-        growing = time.time() - file.modified < RECENTLY and not marker
+        growing = time.time() - file.modified < RECENTLY and not marker and not file.root.finished
         cause = f"{info.cause} (it may still be being written)" if growing else info.cause
         status: Status = "being written" if growing else "not a dump" if marker else "unreadable"
         return UnusedFile(file.name, status, cause, marker, file)

@@ -16,11 +16,11 @@ UPLOADS = "uploads"
 
 
 def probes_root() -> Root:
-    return Root((data_folder() / "probes").resolve(), SAVED_PROBES)
+    return Root((data_folder() / "probes").resolve(), SAVED_PROBES, finished=True)
 
 
 def uploads_root() -> Root:
-    return Root(_scratch_folder() / "uploads", UPLOADS)
+    return Root(_scratch_folder() / "uploads", UPLOADS, finished=True)
 
 
 @st.cache_resource(show_spinner="Playing the demo's episodes…")

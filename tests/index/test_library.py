@@ -17,7 +17,7 @@ from rollout_core.catalog.catalog import Catalog, open_catalog
 from rollout_core.catalog.episodes import fetch_episode
 from rollout_core.catalog.search import Query, search
 from rollout_core.errors import ReadError
-from rollout_core.index import entry, indexing, library, workers
+from rollout_core.index import entry, indexing, updating, workers
 from rollout_core.index.discovery import roots_of, scan
 from rollout_core.index.library import Library
 from rollout_core.runs.plan import Choices
@@ -44,7 +44,7 @@ def results(tmp_path, cache):
 def reads(monkeypatch):
     names = []
     monkeypatch.setattr(
-        library, "index_file", lambda found: names.append(found.name) or indexing.index_file(found)
+        updating, "index_piece", lambda piece: names.append(piece.file.name) or indexing.index_piece(piece)
     )
     return names
 
@@ -126,7 +126,10 @@ def test_a_file_that_vanishes_or_changes_is_named_and_never_misread(results):
     catalog = open_catalog([results], Choices())
     (results / "1.jsonl").unlink()
     write_scores(results / "2.jsonl", [0, 0, 0, 0, 0])
-    assert entry.Entry.from_bytes(found, indexing.index_file(found)).info.cause == "it no longer exists"
+    assert (
+        entry.Entry.from_bytes(found, indexing.index_piece(indexing.Piece(found))).info.cause
+        == "it no longer exists"
+    )
     for episode_id, message in ((0, "1.jsonl: it no longer exists"), (4, "2.jsonl: it has changed")):
         with pytest.raises(ReadError, match=message):
             fetch_episode(catalog, episode_id)

@@ -1,24 +1,13 @@
-"""The fields of many episodes as columns, and what kind of value each column holds."""
+"""What kind of value a field's column holds."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping
+from typing import Literal
 
-from rollout_core.values import Scalar, as_flag, as_number, is_blank, scalar_fields
+from rollout_core.values import Scalar, as_flag, as_number, is_blank
 
 FieldKind = Literal["flag", "number", "text"]
 
 _NARROWEST_FIRST: tuple[FieldKind, ...] = ("flag", "number", "text")
-
-
-def field_columns(episodes: Sequence[Mapping[str, Any]]) -> dict[str, list[Scalar | None]]:
-    """From each episode's fields, a column for each dotted name, with None where an episode lacks it."""
-    columns: dict[str, list[Scalar | None]] = {}
-    for position, fields in enumerate(episodes):
-        for name, value in scalar_fields(fields).items():
-            if name not in columns:
-                columns[name] = [None] * len(episodes)
-            columns[name][position] = value
-    return columns
 
 
 def kind_of(values: Iterable[Scalar | None]) -> FieldKind | None:
