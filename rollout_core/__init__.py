@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rollout_core.episode import Episode, Message
     from rollout_core.errors import LensError
 
+__version__ = "0.2.0"
 __all__ = ["Dump", "Episode", "LensError", "Message", "compare", "load", "summarize"]
 
 _HOMES = {

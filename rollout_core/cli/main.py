@@ -6,47 +6,68 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
+import rollout_core
+from rollout_core.cli.narrow_locale import PLAINER_SIGNS
 from rollout_core.errors import LensError, UsageError
-from rollout_core.launch.parser import Parser
+from rollout_core.stopping import stop_on_signals
 from rollout_core.text import one_line
 
 # Each command is a module in `commands` with `configure(parser)` and `run(args) -> int`.
-COMMANDS = {
-    "serve": "open the dashboard on results, or on the demo",
-    "summary": "success rate, interval and pass@k for each checkpoint",
-    "compare": "test the difference between two checkpoints",
-    "report": "write one self-contained HTML page",
-    "plot": "draw a metric over training, as a figure for a paper",
-    "changes": "list what changed in the model's behaviour",
-    "health": "list the findings on why training stalls or collapses",
-    "logs": "list the curves in the trainer's own logs",
-    "problems": "list each problem with its fate over a run",
-    "labels": "list, export or import labels and notes",
-    "scan": "give each episode a value from a search, a function or a model",
-    "search": "count the episodes that contain a text, for each checkpoint",
-    "inspect": "print one dump's summary and a few of its episodes",
-    "structure": "list one file's tensors, fields and metadata",
-    "export": "write one row per episode as JSON Lines, CSV or Parquet",
-    "index": "read results into the cache ahead of time",
-    "cache": "show the cache's size, or clear it",
-    "probe": "play an environment with a policy and summarise the rewards",
-    "validate": "prove by playing that each difficulty is solvable",
-    "audit": "look for hackable rewards and other faults in environments",
-    "episode": "play one episode and show its goal, turns and reward",
-    "difficulty": "tabulate the difficulty axes",
-    "smoke-test": "reset and step each environment once",
+COMMANDS_BY_QUESTION = {
+    "See it all": {
+        "serve": "open the dashboard on results, or on the demo",
+        "report": "write one self-contained HTML page",
+    },
+    "Is it getting better, really?": {
+        "summary": "success rate, interval and pass@k for each checkpoint",
+        "compare": "test the difference between two checkpoints, or two methods",
+        "problems": "list each problem with its fate over a run",
+        "plot": "draw a metric over training, as a figure for a paper",
+    },
+    "What did the model do?": {
+        "inspect": "print one dump's summary and a few of its episodes",
+        "search": "count the episodes that contain a text, for each checkpoint",
+        "labels": "list, export or import labels and notes",
+        "export": "write episodes as a table, or as data to train on",
+    },
+    "What changed, and is it cheating?": {
+        "changes": "list what changed in the model's behaviour",
+        "scan": "give each episode a value from a search, a function or a model",
+    },
+    "Why is training stalling?": {
+        "health": "list the findings on why training stalls or collapses",
+        "logs": "list the curves in the trainer's own logs",
+    },
+    "Is my environment solvable and unhackable?": {
+        "probe": "play an environment with a policy and summarise the rewards",
+        "validate": "prove by playing that each difficulty is solvable",
+        "audit": "look for hackable rewards and other faults in environments",
+        "episode": "play one episode and show its goal, turns and reward",
+        "difficulty": "tabulate the difficulty axes",
+        "smoke-test": "reset and step each environment once",
+    },
+    "What is in my files?": {
+        "structure": "list one file's tensors, fields and metadata",
+        "index": "read results into the cache ahead of time",
+        "cache": "show the cache's size, or clear it",
+    },
 }
+COMMANDS = {name: purpose for group in COMMANDS_BY_QUESTION.values() for name, purpose in group.items()}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Arrow's own allocator keeps what was freed: 100 MB more at a million episodes.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # dumps hold text that a locale may lack
+    words = sys.argv[1:] if argv is None else list(argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=PLAINER_SIGNS)
     try:
-        status = _dispatch(sys.argv[1:] if argv is None else list(argv))
-        sys.stdout.flush()
+        with nullcontext() if words[:1] == ["serve"] else stop_on_signals():  # the server has its own way
+            status = _dispatch(words)
+            sys.stdout.flush()
         return status
     except LensError as error:
         print(f"rollout-lens: {one_line(str(error))}", file=sys.stderr)
@@ -71,11 +92,28 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _overview() -> str:
+    lines = ["Compare, read and diagnose rollout dumps. `rollout-lens COMMAND --help` says more."]
+    for question, group in COMMANDS_BY_QUESTION.items():
+        lines += "", question, *(f"  {name:<12}{purpose}" for name, purpose in group.items())
+    return "\n".join(lines)
+
+
 def _dispatch(argv: list[str]) -> int:
-    parser = Parser(prog="rollout-lens", description="Compare, read and diagnose rollout dumps.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    from argparse import SUPPRESS, RawDescriptionHelpFormatter
+
+    from rollout_core.launch.parser import Parser
+
+    parser = Parser(
+        prog="rollout-lens",
+        usage="rollout-lens [--version] COMMAND ...",
+        description=_overview(),
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"rollout-lens {rollout_core.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", prog="rollout-lens", help=SUPPRESS)
     for name, purpose in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        command = commands.add_parser(name, description=purpose, allow_abbrev=False)
         if argv[:1] == [name]:
             module = importlib.import_module(f"rollout_core.cli.commands.{name.replace('-', '_')}")
             module.configure(command)
