@@ -16,6 +16,7 @@ from rollout_core.storage import StoredPath
 
 GREATEST_EXPANSION = 500  # once past `_FREE_EXPANSION` bytes; transcripts reach about 100
 BLOCK = 2**20
+_BUFFER = 2**17  # a larger one makes a look at a file's first rows slow
 _FREE_EXPANSION = 2**26
 _LARGEST_IN_MEMORY = 2**27
 _ENDING = re.compile(r"\.(gz|gzip|xz|bz2|zst|zstd)$", re.IGNORECASE)
@@ -93,7 +94,7 @@ class Unpacking(io.RawIOBase):
 
 
 @contextmanager
-def open_unpacked(file: StoredPath, buffer_size: int = BLOCK) -> Iterator[io.BufferedReader]:
+def open_unpacked(file: StoredPath, buffer_size: int = _BUFFER) -> Iterator[io.BufferedReader]:
     """For reading from start to end. Seeking backwards in a packed file unpacks it again."""
     with file.open() as stored:
         codec = codec_of(stored.read(16))

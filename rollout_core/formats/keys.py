@@ -4,6 +4,7 @@ A key is the XXH3 hash, of 128 bits, of what the file says: a row's own bytes wh
 of JSON does, and otherwise its values as `ValueHasher` spells them.
 """
 
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
@@ -21,6 +22,11 @@ _EXACT_INTEGERS = range(-(2**63), 2**64)  # beyond them, some JSON parsers give 
 def row_key(raw: Any) -> str:
     """Of a row as its container found it."""
     return xxh3_128_hexdigest(raw.strip()) if type(raw) is bytes else ValueHasher().key(raw)
+
+
+def line_keys(lines: Iterable[bytes]) -> list[str]:
+    """`row_key` of each."""
+    return list(map(xxh3_128_hexdigest, map(bytes.strip, lines)))
 
 
 class ValueHasher:

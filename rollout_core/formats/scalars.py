@@ -69,6 +69,11 @@ def hash_of_text(text: str) -> int:
     return xxh3_64_intdigest(text.encode("utf-8", "replace"))
 
 
+def hashes_of_replies(texts: Sequence[str]) -> list[int]:
+    """`hash_of_messages` of each as one plain message. They must be encodable."""
+    return [xxh3_64_intdigest(text.encode()) if text else 0 for text in texts]
+
+
 def hash_of_messages(messages: Iterable[Message], heading: str | None = None) -> int:
     """0 where the messages hold nothing. That of one plain message is the hash of its text."""
     texts: list[str] = []

@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 
 from rollout_core.containers.compression import unpacked_name
-from rollout_core.containers.container import Container, Row
+from rollout_core.containers.container import Container, Record, Row
 from rollout_core.containers.json_lines import JsonLines
 from rollout_core.containers.opening import MemberFiles, open_container
 from rollout_core.containers.pickles import PickledBatch
@@ -15,7 +16,7 @@ from rollout_core.errors import NotADumpError, ReadError, TruncatedError
 from rollout_core.formats.dialects.chat import footprint
 from rollout_core.formats.format import Format as Format
 from rollout_core.formats.format import WholeFileNeededError
-from rollout_core.formats.keys import ValueHasher, row_key
+from rollout_core.formats.keys import ValueHasher, line_keys, row_key
 from rollout_core.formats.notes import ReaderNotes as ReaderNotes
 from rollout_core.formats.scalars import EPISODES_AT_ONCE
 from rollout_core.formats.spelling import as_written, with_known_keys
@@ -32,6 +33,7 @@ _FREE_UNFOLDING = 2**28
 _COST_OF_AN_OBJECT = 500  # in characters
 _ROWS_SAMPLED = 20
 _BYTES_AT_ONCE = 2**23
+_ROWS_AT_A_TIME = 32  # between looks at a batch's size
 _LOG_SUFFIXES = ("", ".txt")
 
 RowBatch = tuple[list[int], list[Row], list[str]]  # places, rows and keys
@@ -144,22 +146,24 @@ class Source:
                 self._row_keys[place] = key_of(raw)
             yield place, row
         if others:
-            faults.append(Fault(f"skipped {count_of(others, 'row')} without the keys of an episode", others))
+            faults.append(_not_episodes(others))
 
-    def row_batches(self, is_episode: Callable[[Row], bool]) -> Iterator[RowBatch]:
-        """Like `rows`, many at a time and with their keys. It is for JSON Lines alone."""
+    def row_batches(self, has_keys: Callable[[Row], bool]) -> Iterator[RowBatch]:
+        """Like `rows`, many at a time, for JSON Lines alone. `has_keys` may look only at a row's keys."""
         if not isinstance(self.container, JsonLines) or self._only is not None:
             raise WholeFileNeededError
-        places: list[int] = []
-        rows: list[Row] = []
-        for place, row in self.rows(is_episode):
-            places.append(place)
-            rows.append(row)
-            if len(rows) == EPISODES_AT_ONCE or place - places[0] > _BYTES_AT_ONCE:
-                yield places, rows, list(map(self._row_keys.pop, places))
-                places, rows = [], []
-        if rows:
-            yield places, rows, list(map(self._row_keys.pop, places))
+        others = 0
+        for records in _batched(self.container.records(self.notes.faults)):
+            places, rows, lines = map(list, zip(*records, strict=True))
+            shapes = [dict.fromkeys(names) for names in set(map(tuple, rows))]
+            if not all(with_known_keys(shape) is shape and has_keys(shape) for shape in shapes):
+                rows = list(map(with_known_keys, rows))
+                wanted = list(map(has_keys, rows))
+                others += wanted.count(False)
+                places, rows, lines = (list(compress(items, wanted)) for items in (places, rows, lines))
+            yield places, rows, line_keys(lines)
+        if others:
+            self.notes.faults.append(_not_episodes(others))
 
     def key_at(self, rows: Sequence[int]) -> str:
         """The key of the episode in these rows. The earliest decides, since a growing file may add others."""
@@ -217,6 +221,21 @@ class Source:
 
 def error_for(fault: Fault) -> ReadError:
     return (TruncatedError if fault.truncated else ReadError)(fault.cause)
+
+
+def _not_episodes(count: int) -> Fault:
+    return Fault(f"skipped {count_of(count, 'row')} without the keys of an episode", count)
+
+
+def _batched(records: Iterator[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    while more := list(islice(records, _ROWS_AT_A_TIME)):
+        batch += more
+        if len(batch) >= EPISODES_AT_ONCE or batch[-1][0] - batch[0][0] > _BYTES_AT_ONCE:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def _written_key(rows: Sequence[Row], key: str) -> str:

@@ -1,20 +1,38 @@
 """The scalars of verl's JSON Lines, without building messages. A test holds them equal to `verl_jsonl`'s."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
-from typing import Any
+from typing import NamedTuple
 
 from rollout_core.containers.container import Row
+from rollout_core.episode import Message
 from rollout_core.formats import endings, verl_uids
 from rollout_core.formats.dialects.chat import problem_of, response_length
-from rollout_core.formats.dialects.stripped_chat import may_hold_turns, split_prompt, split_reply
+from rollout_core.formats.dialects.stripped_chat import StrippedPrompt, find_role, split_prompt, split_reply
 from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.notes import SUCCESS_FIELDS, ReaderNotes
 from rollout_core.formats.row_columns import RowColumns, are_plain_numbers
-from rollout_core.formats.scalars import ScalarColumns, hash_of_messages, hash_of_text, task_hash
+from rollout_core.formats.scalars import ScalarColumns, hash_of_messages, hashes_of_replies, task_hash
 from rollout_core.formats.source import Source
-from rollout_core.text import encodable
 from rollout_core.values import as_id, as_label, as_step
+
+_LONGEST_KEPT = 2**12  # characters of a prompt
+
+
+class _Prompt(NamedTuple):
+    stripped: StrippedPrompt
+    examples: list[Message]  # the worked answers in it
+    problem: str | None
+    task: int
+
+
+class _Chats(NamedTuple):
+    problems: list[str | None]
+    tasks: list[int]
+    turns: list[int | None]
+    lengths: list[int | None]
+    replies: list[int]
 
 
 def scalars(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[ScalarColumns]:
@@ -29,7 +47,7 @@ def scalars(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[Scala
             continue
         steps = table.each(lambda row: as_step(row.get("step")), ["step"])
         envs = table.each(lambda row: as_label(row.get("data_source")), ["data_source"])
-        problems, tasks, turns, lengths, replies = map(list, zip(*_chats(table, envs), strict=True))
+        chats = _chats(table, envs)
         scores = _scores(table, source.notes)
         errors = table.each(endings.error_in, endings.ABOUT_ERRORS)
         yield ScalarColumns(
@@ -37,8 +55,8 @@ def scalars(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[Scala
             step=steps,
             env=envs,
             group=_groups(table, steps, seen),
-            problem=problems,
-            task=tasks,
+            problem=chats.problems,
+            task=chats.tasks,
             expected=table.each(endings.expected_in, endings.ABOUT_ANSWERS),
             success=table.each(source.notes.success, SUCCESS_FIELDS),
             inferred=[False] * len(rows),
@@ -46,9 +64,9 @@ def scalars(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[Scala
             score=scores,
             error=[error is not None for error in errors],
             truncated=table.each(endings.truncated_in, endings.ABOUT_LIMITS),
-            turns=turns,
-            length=lengths,
-            reply=replies,
+            turns=chats.turns,
+            length=chats.lengths,
+            reply=chats.replies,
             rows=list(zip(places, strict=True)),
             fields=table.fields(omit=("input", "output")),
         )
@@ -78,24 +96,39 @@ def _scores(table: RowColumns, notes: ReaderNotes) -> list[float | None]:
     return [notes.number(row, "score", "reward") for row in table.rows]
 
 
-def _chats(table: RowColumns, envs: Sequence[str | None]) -> list[tuple[Any, ...]]:
-    """For each row: the problem, the task's hash, the turns, the length and the reply's hash."""
+def _chats(table: RowColumns, envs: Sequence[str | None]) -> _Chats:
     inputs, outputs = table.column("input"), table.column("output")
     if not {*map(type, inputs), *map(type, outputs)} == {str}:
         raise WholeFileNeededError
-    prompts, found = {}, []
-    for env, text, output in zip(envs, inputs, outputs, strict=True):
-        if (known := prompts.get((env, text))) is None:
-            prompt = split_prompt(encodable(text))
-            examples = [message for message in prompt.messages if message.role == "assistant"]
-            known = prompt, examples, problem_of(env, prompt.messages), task_hash(env, prompt.messages)
-            prompts[env, text] = known
-        prompt, examples, problem, task = known
-        if examples or may_hold_turns(output):
-            replied = [message for message in split_reply(prompt, output) if message.role == "assistant"]
-            said = examples + replied
-            found.append((problem, task, len(replied), response_length(said), hash_of_messages(said)))
-        else:
-            reply = prompt.started + output
-            found.append((problem, task, 1, len(reply), hash_of_text(reply) if reply else 0))
-    return found
+    asked = list(zip(envs, inputs, strict=True))
+    known = {pair: (_prompt if len(pair[1]) > _LONGEST_KEPT else _kept_prompt)(*pair) for pair in set(asked)}
+    prompts = list(map(known.__getitem__, asked))
+    replies = outputs
+    if any(prompt.stripped.started for prompt in known.values()):
+        replies = [prompt.stripped.started + output for prompt, output in zip(prompts, outputs, strict=True)]
+    chats = _Chats(
+        problems=[prompt.problem for prompt in prompts],
+        tasks=[prompt.task for prompt in prompts],
+        turns=[1] * len(replies),
+        lengths=list(map(len, replies)),
+        replies=hashes_of_replies(replies),
+    )
+    # Those are right for a single reply. The rows that have more are measured again.
+    for row, (prompt, has_roles) in enumerate(zip(prompts, map(find_role, outputs), strict=True)):
+        if prompt.examples or has_roles or prompt.stripped.is_run_on:
+            replied = [m for m in split_reply(prompt.stripped, outputs[row]) if m.role == "assistant"]
+            said = prompt.examples + replied
+            chats.turns[row], chats.lengths[row] = len(replied), response_length(said)
+            chats.replies[row] = hash_of_messages(said)
+    return chats
+
+
+def _prompt(env: str | None, text: str) -> _Prompt:
+    stripped = split_prompt(text)
+    messages = stripped.messages
+    examples = [message for message in messages if message.role == "assistant"]
+    return _Prompt(stripped, examples, problem_of(env, messages), task_hash(env, messages))
+
+
+# Every validation dump of a run has the same prompts, and so has every epoch of training.
+_kept_prompt = functools.lru_cache(maxsize=2**13)(_prompt)

@@ -16,7 +16,13 @@ _ALIASES = {"model": "assistant", "ipython": "tool"}
 class StrippedPrompt(NamedTuple):
     messages: list[Message]
     started: str  # the template's start of the reply, such as "<think>"
-    marker: re.Pattern[str] | None  # None where the prompt is plain text
+    has_roles: bool  # False where the prompt is plain text
+    is_run_on: bool
+
+
+def find_role(text: str) -> object:
+    """Something true if a role's name stands on a line of its own."""
+    return _ON_OWN_LINE.search(text) or text.startswith(_ROLE_LINES)
 
 
 def split_chat(prompt: str, output: str) -> tuple[list[Message], list[Message]]:
@@ -27,31 +33,29 @@ def split_chat(prompt: str, output: str) -> tuple[list[Message], list[Message]]:
 
 def split_prompt(prompt: str) -> StrippedPrompt:
     run_on = prompt.endswith("assistant\n\n") and not prompt.endswith("\nassistant\n\n")
-    marker = _RUN_ON if run_on else _ON_OWN_LINE
-    asked = _split(marker, prompt, "user")
+    asked = _split(prompt, "user", run_on)
     if len(asked) == 1:
-        return StrippedPrompt(asked, "", None)
+        return StrippedPrompt(asked, "", False, False)
     if not asked[0].content:
         del asked[0]
     started = asked.pop().content if asked[-1].role == "assistant" else ""
-    return StrippedPrompt(asked, started, marker)
+    return StrippedPrompt(asked, started, True, run_on)
 
 
 def split_reply(prompt: StrippedPrompt, output: str) -> list[Message]:
-    if prompt.marker and may_hold_turns(output):
-        first, *later = _split(prompt.marker, output, "assistant")
+    if prompt.has_roles and ("assistant\n" in output or "model\n" in output or "<tool_response>" in output):
+        first, *later = _split(output, "assistant", prompt.is_run_on)
         # A reply may hold a line that is just "user". Only a real exchange hands the turn back.
         if any(message.role == "assistant" for message in later) or "<tool_response>" in output:
             return [Message("assistant", prompt.started + first.content), *later]
     return [Message("assistant", prompt.started + output)]
 
 
-def may_hold_turns(output: str) -> bool:
-    return "assistant\n" in output or "model\n" in output or "<tool_response>" in output
-
-
-def _split(marker: re.Pattern[str], text: str, first_role: str) -> list[Message]:
-    pieces = marker.split("\n" + text if marker is _ON_OWN_LINE and text.startswith(_ROLE_LINES) else text)
+def _split(text: str, first_role: str, run_on: bool) -> list[Message]:
+    if run_on:
+        pieces = _RUN_ON.split(text)
+    else:
+        pieces = _ON_OWN_LINE.split("\n" + text if text.startswith(_ROLE_LINES) else text)
     messages = [Message(first_role, pieces[0])]
     for position in range(1, len(pieces), 2):
         role = pieces[position]
