@@ -19,9 +19,10 @@ from rollout_core.stats.student import ALPHA, t_test
 MOST_SEEDS = 100  # that are worth suggesting
 
 
-def across_seeds(values: ArrayLike, over_problems: Estimate, *, rate: bool) -> Estimate:
+def across_seeds(values: ArrayLike, over_problems: Estimate | None, *, rate: bool) -> Estimate:
     """The mean of two seeds or more. `over_problems` is the estimate from all their episodes together."""
     estimate = _mean(values)
+    over_problems = over_problems or Estimate(estimate.value, None, None, None, 0)
     parts = [
         StandardError(each.stderr, each.clusters - 1) for each in (estimate, over_problems) if each.stderr
     ]
