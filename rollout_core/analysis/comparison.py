@@ -1,32 +1,20 @@
-"""Whether two checkpoints differ: paired on their problems where that is valid."""
+"""Whether two sides differ: paired on their problems where that is valid, and by seed where they can be."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rollout_core import stats
-from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric, values_of
+from rollout_core.analysis.memo import per_catalog
+from rollout_core.analysis.methods import Side
+from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric, refined, values_of
+from rollout_core.analysis.samples import Sample, by_name
+from rollout_core.analysis.samples import sample_of as sample_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import NONE, Checkpoint, Floats, Ints
+from rollout_core.catalog.columns import NONE, Checkpoint, Ints
 from rollout_core.errors import LensError
-
-
-class Sample(NamedTuple):
-    """One checkpoint's known values, by problem."""
-
-    checkpoint: Checkpoint
-    estimate: stats.Estimate
-    problems: NDArray[Any]  # sorted and distinct: a catalog's codes, or names
-    means: Floats
-    rollouts: Ints
-    squares: Floats  # the sum of its rollouts' squared distances from its mean
-    unidentified: int  # clusters whose problem is unknown
-
-    @property
-    def size(self) -> int:
-        return len(self.problems) + self.unidentified
+from rollout_core.stats.seeds import seed_difference, seeds_needed
 
 
 class Comparison(NamedTuple):
@@ -39,6 +27,11 @@ class Comparison(NamedTuple):
     difference: stats.Difference
     in_a: Ints  # the problems in common, as positions in each sample
     in_b: Ints
+    reworded: int  # those of them whose system prompts differ
+    excludes_errors: bool = False
+    lacks_success: bool = False  # so that reward is compared in its place
+    # Where there are errors: the difference if they were left out or, if they are, counted.
+    otherwise: stats.Difference | None = None
 
     @property
     def paired(self) -> bool:
@@ -50,94 +43,173 @@ class Comparison(NamedTuple):
 
     @property
     def significant(self) -> bool:
-        return self.difference.p_value is not None and self.difference.p_value < stats.ALPHA
+        return direction(self.difference) != 0
 
+    @property
+    def seeds(self) -> tuple[int, int]:
+        return len(self.a.seed_values), len(self.b.seed_values)
 
-def sample_of(
-    catalog: Catalog,
-    checkpoint: Checkpoint,
-    values: Floats,
-    scope: Scope = EVERYTHING,
-    *,
-    rate: bool,
-    weights: Floats | None = None,
-) -> Sample | None:
-    """`weights` are as in `tallies`, and above 0 wherever the value is known."""
-    ids = scope.ids_at(catalog, checkpoint)
-    ids = ids[~np.isnan(values[ids])]
-    weight = np.ones(len(ids)) if weights is None else weights[ids]
-    known, problem = values[ids] * weight, catalog.columns.problem[ids]
-    cluster = np.unique(catalog.columns.cluster[ids], return_inverse=True)[1]
-    estimator = stats.clustered_rate if rate else stats.clustered_mean
-    estimate = estimator(np.bincount(cluster, known), np.bincount(cluster, weight))
-    if estimate is None:
-        return None
-    named = problem != NONE
-    problems, member, rollouts = np.unique(problem[named], return_inverse=True, return_counts=True)
-    means = np.bincount(member, known[named]) / np.bincount(member, weight[named])
-    squares = np.bincount(member, (values[ids[named]] - means[member]) ** 2)
-    return Sample(checkpoint, estimate, problems, means, rollouts, squares, len(np.unique(cluster[~named])))
+    @property
+    def by_seed(self) -> bool:
+        return max(self.seeds) > 1
+
+    @property
+    def seeds_needed(self) -> int | None:
+        """Of each method, to settle an open question if the difference is as large as it seems."""
+        if not self.by_seed or self.significant or self.limited_by_problems:
+            return None
+        needed = seeds_needed(self.a.seed_values, self.b.seed_values, self.difference.estimate.value)
+        return needed and max(needed, min(self.seeds) + 1)
+
+    @property
+    def limited_by_problems(self) -> bool:
+        """Whether the question stays open even with the seeds pooled."""
+        return not direction(_over_problems(self.a, self.b, self.metric, self.reason, self.in_a, self.in_b))
+
+    @property
+    def depends_on_errors(self) -> bool:
+        if not self.a.errors + self.b.errors:
+            return False
+        return direction(self.difference) != (direction(self.otherwise) if self.otherwise else 0)
 
 
 def compare_samples(a: Sample, b: Sample, metric: Metric) -> Comparison:
-    _, in_a, in_b = np.intersect1d(a.problems, b.problems, assume_unique=True, return_indices=True)
+    in_a, in_b, reworded = _in_common(a, b)
     reason = _reason_unpaired(a, b, len(in_a))
-    if reason:
-        difference = stats.unpaired_difference(a.estimate, b.estimate, rate=metric.is_rate)
-    else:
-        first, second = a.means[in_a], b.means[in_b]
-        single = (a.rollouts[in_a] == 1).all() and (b.rollouts[in_b] == 1).all()
-        binary = metric.is_rate and np.isin(first, (0, 1)).all() and np.isin(second, (0, 1)).all()
-        squares = float(a.squares[in_a].sum() + b.squares[in_b].sum())
-        noise = stats.rollout_noise(a.rollouts[in_a], b.rollouts[in_b], squares)
-        difference = stats.paired_difference(
-            first, second, single_binary=bool(single and binary), rate=metric.is_rate, least_stderr=noise
-        )
-    return Comparison(a, b, metric, reason, difference, in_a, in_b)
+    difference = _over_problems(a, b, metric, reason, in_a, in_b)
+    if max(len(a.seed_values), len(b.seed_values)) > 1:
+        seeds = a.seed_values, b.seed_values
+        if not reason:  # so that a seed's value speaks of the problems in common
+            seeds = _centred(a, float(a.means[in_a].mean())), _centred(b, float(b.means[in_b].mean()))
+        difference = seed_difference(*seeds, difference, rate=metric.is_rate)
+    return Comparison(a, b, metric, reason, difference, in_a, in_b, reworded)
 
 
 def compare_checkpoints(
-    catalog: Catalog, a: Checkpoint, b: Checkpoint, scope: Scope = EVERYTHING, other: Catalog | None = None
+    catalog: Catalog,
+    a: Checkpoint | Side,
+    b: Checkpoint | Side,
+    scope: Scope = EVERYTHING,
+    other: Catalog | None = None,
+    metric: Metric = SUCCESS,
 ) -> Comparison:
-    """On success, or on reward where either side has no known success. `other` holds B, if not `catalog`."""
+    """Where either side has no known success, reward stands in for it. `other` holds B, if not `catalog`."""
     catalogs = (catalog, catalog if other is None else other)
-    for metric in (SUCCESS, REWARD):
-        first, second = (
-            sample_of(source, checkpoint, values_of(source, metric), scope, rate=metric.is_rate)
-            for source, checkpoint in zip(catalogs, (a, b), strict=True)
-        )
-        if first and second:
-            if other is not None:
-                first, second = _by_name(first, catalog), _by_name(second, other)
-            return compare_samples(first, second, metric)
-    raise LensError(f"{a} and {b} do not both have a known success or reward, so there is nothing to compare")
+    comparison = _compared(catalogs, a, b, scope, refined(catalog, metric))
+    if comparison is None and metric == SUCCESS and (by_reward := _compared(catalogs, a, b, scope, REWARD)):
+        comparison = by_reward._replace(lacks_success=True)
+    if comparison is None:
+        raise LensError(_why_not(catalogs, a, b, scope, metric))
+    if not comparison.a.errors + comparison.b.errors:
+        return comparison
+    first, second = map(with_errors_reversed, catalogs)
+    otherwise = _compared((first, second), a, b, scope, comparison.metric)
+    return comparison._replace(
+        excludes_errors=excludes_errors(catalog), otherwise=otherwise and otherwise.difference
+    )
 
 
 def compare_by_env(catalog: Catalog, whole: Comparison, scope: Scope) -> dict[str, Comparison]:
-    a, b, metric = whole.a.checkpoint, whole.b.checkpoint, whole.metric
-    comparisons = {}
-    for env in scope._replace(runs=(a.run, b.run)).env_labels(catalog):
-        first, second = (
-            sample_of(
-                catalog, checkpoint, values_of(catalog, metric), Scope(envs=(env,)), rate=metric.is_rate
-            )
-            for checkpoint in (a, b)
-        )
-        if first and second:
-            comparisons[env] = compare_samples(first, second, metric)
-    return comparisons
+    a, b = whole.a.side, whole.b.side
+    comparisons = {
+        env: _compared((catalog, catalog), a, b, Scope(envs=(env,)), whole.metric)
+        for env in scope.env_labels(catalog, a.members)
+    }
+    return {env: comparison for env, comparison in comparisons.items() if comparison}
 
 
-def _by_name(sample: Sample, catalog: Catalog) -> Sample:
-    """Codes mean nothing outside their catalog."""
-    names = np.array([catalog.problems[code] for code in sample.problems], dtype=str)
-    order = np.argsort(names)
-    return sample._replace(
-        problems=names[order],
-        means=sample.means[order],
-        rollouts=sample.rollouts[order],
-        squares=sample.squares[order],
+def one_sided_envs(catalog: Catalog, a: Side, b: Side, scope: Scope) -> tuple[list[str], list[str]]:
+    """The environments that only A played, and those that only B did."""
+    in_a, in_b = (set(scope.env_labels(catalog, side.members)) for side in (a, b))
+    return sorted(in_a - in_b), sorted(in_b - in_a)
+
+
+def excludes_errors(catalog: Catalog) -> bool:
+    return catalog.choices.errors == "exclude"
+
+
+@per_catalog(kept=1)
+def with_errors_reversed(catalog: Catalog) -> Catalog:
+    """The same dumps with their errors left out or, if they are, counted."""
+    return catalog.with_choices(
+        catalog.choices._replace(errors=None if excludes_errors(catalog) else "exclude")
     )
+
+
+def _compared(
+    catalogs: tuple[Catalog, Catalog],
+    a: Checkpoint | Side,
+    b: Checkpoint | Side,
+    scope: Scope,
+    metric: Metric,
+) -> Comparison | None:
+    first, second = (
+        sample_of(catalog, side, values_of(catalog, metric), scope, rate=metric.is_rate)
+        for catalog, side in zip(catalogs, (a, b), strict=True)
+    )
+    if first is None or second is None:
+        return None
+    if catalogs[0] is not catalogs[1]:
+        first, second = by_name(first, catalogs[0]), by_name(second, catalogs[1])
+    return compare_samples(first, second, metric)
+
+
+def _why_not(
+    catalogs: tuple[Catalog, Catalog],
+    a: Checkpoint | Side,
+    b: Checkpoint | Side,
+    scope: Scope,
+    metric: Metric,
+) -> str:
+    for catalog, side in zip(catalogs, (a, b), strict=True):
+        members = side.members if isinstance(side, Side) else (side,)
+        ids = np.concatenate([scope.ids_at(catalog, member) for member in members])
+        if not len(ids):
+            return f"{side} has no episodes of {' or '.join(scope.envs)}, so there is nothing to compare"
+        if (catalog.columns.error[ids] == 1).all():
+            return f"every episode of {side} has an error, so there is nothing to compare"
+    lacking = "success or reward" if metric == SUCCESS else f"value for “{metric.label}”"
+    return f"{a} and {b} do not both have a known {lacking}, so there is nothing to compare"
+
+
+def _in_common(a: Sample, b: Sample) -> tuple[Ints, Ints, int]:
+    """Problems match by their whole prompts, and those left over by all but the system prompt."""
+    _, in_a, in_b = np.intersect1d(a.problems, b.problems, return_indices=True)
+    left_a, left_b = _left_over(a, in_a), _left_over(b, in_b)
+    _, more_a, more_b = np.intersect1d(a.tasks[left_a], b.tasks[left_b], return_indices=True)
+    return np.concatenate([in_a, left_a[more_a]]), np.concatenate([in_b, left_b[more_b]]), len(more_a)
+
+
+def _left_over(sample: Sample, matched: Ints) -> Ints:
+    left = sample.tasks != ("" if sample.tasks.dtype.kind == "U" else NONE)
+    left[matched] = False
+    return np.flatnonzero(left)
+
+
+def _over_problems(
+    a: Sample, b: Sample, metric: Metric, reason: str | None, in_a: Ints, in_b: Ints
+) -> stats.Difference:
+    if reason:
+        return stats.unpaired_difference(a.over_problems, b.over_problems, rate=metric.is_rate)
+    first, second = a.means[in_a], b.means[in_b]
+    single = (a.rollouts[in_a] == 1).all() and (b.rollouts[in_b] == 1).all()
+    binary = single and metric.is_rate and not (first % 1).any() and not (second % 1).any()
+    squares = float(a.squares[in_a].sum() + b.squares[in_b].sum())
+    noise = stats.rollout_noise(a.rollouts[in_a], b.rollouts[in_b], squares)
+    return stats.paired_difference(
+        first, second, single_binary=bool(binary), rate=metric.is_rate, least_stderr=noise
+    )
+
+
+def _centred(sample: Sample, mean: float) -> tuple[float, ...]:
+    return tuple(value - sample.estimate.value + mean for value in sample.seed_values)
+
+
+def direction(difference: stats.Difference) -> int:
+    """1 or −1 for a significant rise or fall, else 0."""
+    if difference.p_value is None or difference.p_value >= stats.ALPHA:
+        return 0
+    return 1 if difference.estimate.value > 0 else -1
 
 
 def _reason_unpaired(a: Sample, b: Sample, common: int) -> str | None:

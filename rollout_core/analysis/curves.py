@@ -1,15 +1,21 @@
-"""A value for each episode becomes an estimate for each checkpoint."""
+"""A value for each episode becomes an estimate for each checkpoint, or for each method and step."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rollout_core import stats
-from rollout_core.analysis.metrics import Metric, refined, values_of
+from rollout_core.analysis.cells import CellSums, cell_sums, cells_of, unit_sums
+from rollout_core.analysis.methods import Side, method_sides, methods_of
+from rollout_core.analysis.metrics import Metric, refined, sums_of, values_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
+from rollout_core.analysis.slices import Slices
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint, Floats, positions_by_code
+from rollout_core.catalog.codes import Floats, positions_by_code
+from rollout_core.catalog.columns import Checkpoint
+from rollout_core.stats.seeds import across_seeds
 
 
 class Tally(NamedTuple):
@@ -27,11 +33,26 @@ class Tally(NamedTuple):
 
 
 class Point(NamedTuple):
-    checkpoint: Checkpoint
+    checkpoint: Checkpoint  # a method's point has its label for a run
     env: str | None
     episodes: int
     unknown: int
     estimate: stats.Estimate | None
+    errors: int = 0
+    partial: bool = False
+    side: Side | None = None  # of a method's point
+
+    @property
+    def members(self) -> tuple[Checkpoint, ...]:
+        return self.side.members if self.side else (self.checkpoint,)
+
+    @property
+    def lacking(self) -> tuple[str, ...]:
+        return self.side.lacking if self.side else ()
+
+    @property
+    def is_incomplete(self) -> bool:
+        return self.partial or bool(self.lacking)
 
 
 class Curve(NamedTuple):
@@ -39,6 +60,7 @@ class Curve(NamedTuple):
     is_rate: bool
     by_env: bool
     points: list[Point]
+    seed_points: Sequence[Point] = ()  # of the runs behind methods with several seeds
 
 
 def tallies(
@@ -49,32 +71,16 @@ def tallies(
     by_env: bool = False,
     weights: Floats | None = None,
 ) -> Iterator[Tally]:
-    """`values` has one number for each episode, NaN where unknown.
-
-    With `weights`, an episode counts that many times, as when its value is a share of its turns.
-    """
-    columns, chosen = catalog.columns, scope.mask(catalog)
-    cluster, values = columns.cluster[chosen], values[chosen]
-    known = ~np.isnan(values)
-    weight = known if weights is None else np.where(known, weights[chosen], 0)
-    sizes = np.bincount(cluster)
-    unknown = np.bincount(cluster, ~known)
-    counts = np.bincount(cluster, weight).astype(float)
-    totals = np.bincount(cluster, np.where(known, values, 0) * weight).astype(float)
-    cell = np.zeros(len(sizes), np.int64)
-    cell[cluster] = columns.checkpoint[chosen] * len(catalog.envs) + columns.env[chosen] * by_env
-    occupied = np.flatnonzero(sizes)
-    for code, positions in positions_by_code(cell[occupied]):
-        members = occupied[positions]
-        checkpoint, env = divmod(code, len(catalog.envs))
-        yield Tally(
-            catalog.checkpoints[checkpoint],
-            catalog.envs[env] if by_env else None,
-            int(sizes[members].sum()),
-            int(unknown[members].sum()),
-            totals[members],
-            counts[members],
-        )
+    """`values` has one number for each episode, NaN where unknown. `weights` are as in `unit_sums`."""
+    slices = Slices(catalog, scope, by_env=by_env)
+    cells = slices.cells
+    totals, counts = unit_sums(cells, values, weights)
+    unknown = np.bincount(cells.unit[np.isnan(values)], minlength=len(totals))
+    episodes = slices.counts(cells.episodes)
+    for position, units in positions_by_code(slices.of_cells()[cells.cell]):
+        if position >= 0:
+            where = slices.checkpoints[position], slices.parts[position].env
+            yield Tally(*where, episodes[position], int(unknown[units].sum()), totals[units], counts[units])
 
 
 def curve_of(
@@ -87,18 +93,82 @@ def curve_of(
     by_env: bool = False,
     weights: Floats | None = None,
 ) -> Curve:
-    points = [
-        Point(tally.checkpoint, tally.env, tally.episodes, tally.unknown, tally.estimate(rate=rate))
-        for tally in tallies(catalog, values, scope, by_env=by_env, weights=weights)
-    ]
-    return Curve(label, rate, by_env, points)
+    sums = cell_sums(cells_of(catalog, None), values, weights)
+    return Curve(label, rate, by_env, _points(Slices(catalog, scope, by_env=by_env), sums, rate=rate))
 
 
-def metric_curve(catalog: Catalog, metric: Metric, scope: Scope = EVERYTHING, by_env: bool = False) -> Curve:
+def metric_curve(
+    catalog: Catalog, metric: Metric, scope: Scope = EVERYTHING, by_env: bool = False, by_method: bool = False
+) -> Curve:
     if metric.source == "recorded":
-        return _recorded_curve(catalog, metric, scope)
-    rate = refined(catalog, metric).is_rate
-    return curve_of(catalog, metric.label, values_of(catalog, metric), scope, rate=rate, by_env=by_env)
+        curve = _recorded_curve(catalog, metric, scope)
+        return means_of_seeds(catalog, curve, scope) if by_method else curve
+    rate, slices = refined(catalog, metric).is_rate, Slices(catalog, scope, by_env=by_env)
+    points = _points(slices, sums_of(catalog, metric, None), rate=rate)
+    if not by_method:
+        return Curve(metric.label, rate, by_env, points)
+    estimates = [point.estimate for point in points]
+    pooled, seeds = [], []
+    for pool in slices.pools([estimate is not None for estimate in estimates]):
+        members = [points[position] for position in pool.positions]
+        if len(pool.method.runs) == 1:
+            pooled.append(members[0]._replace(checkpoint=pool.side.name, side=pool.side))
+            continue
+        estimate = slices.pooled(pool, estimates, values_of(catalog, metric), rate=rate)
+        pooled.append(_joined(pool.side, members, estimate))
+        seeds += members
+    return Curve(metric.label, rate, by_env, pooled, seeds)
+
+
+def means_of_seeds(catalog: Catalog, curve: Curve, scope: Scope) -> Curve:
+    """By method, for a curve whose points have no episodes behind them to pool."""
+    known = {point.checkpoint: point for point in curve.points if point.estimate}
+    pooled, seeds = [], []
+    for method in methods_of(catalog, scope):
+        for side in method_sides(catalog, method, known):
+            members = [known[member] for member in side.members]
+            values = [point.estimate.value for point in members if point.estimate]
+            pooled.append(_joined(side, members, across_seeds(values, None, rate=curve.is_rate)))
+            seeds += members if len(method.runs) > 1 else []
+    return curve._replace(points=pooled, seed_points=seeds)
+
+
+def seed_lines(curve: Curve) -> dict[tuple[str | None, str], list[list[Point]]]:
+    """By environment and method, each seed's points."""
+    methods = {member.run: point.checkpoint.run for point in curve.points for member in point.members}
+    runs = defaultdict(list)
+    for point in curve.seed_points:
+        runs[point.env, point.checkpoint.run].append(point)
+    lines = defaultdict(list)
+    for (env, run), points in runs.items():
+        lines[env, methods[run]].append(points)
+    return lines
+
+
+def _points(slices: Slices, sums: CellSums, *, rate: bool) -> list[Point]:
+    columns = (
+        slices.checkpoints,
+        [part.env for part in slices.parts],
+        slices.counts(slices.cells.episodes),
+        slices.counts(sums.unknown),
+        slices.estimates(sums, rate=rate),
+        slices.counts(slices.cells.errors),
+        [checkpoint in slices.catalog.partial for checkpoint in slices.checkpoints],
+    )
+    return [Point(*row) for row in zip(*columns, strict=True)]
+
+
+def _joined(side: Side, members: list[Point], estimate: stats.Estimate | None) -> Point:
+    return Point(
+        checkpoint=side.name,
+        env=members[0].env,
+        episodes=sum(point.episodes for point in members),
+        unknown=sum(point.unknown for point in members),
+        estimate=estimate,
+        errors=sum(point.errors for point in members),
+        partial=side.partial,
+        side=side,
+    )
 
 
 def _recorded_curve(catalog: Catalog, metric: Metric, scope: Scope) -> Curve:
@@ -107,7 +177,10 @@ def _recorded_curve(catalog: Catalog, metric: Metric, scope: Scope) -> Curve:
     for checkpoint in scope.checkpoints(catalog):
         dumps = [dump.info for dump in catalog.dumps_at(checkpoint) if metric.name in dump.info.metrics]
         if dumps:
-            sizes = [facts.episodes for facts in dumps]
-            value = float(np.average([facts.metrics[metric.name] for facts in dumps], weights=sizes))
-            points.append(Point(checkpoint, None, sum(sizes), 0, stats.Estimate(value, None, None, None, 0)))
+            sizes = [info.episodes for info in dumps]
+            value = float(np.average([info.metrics[metric.name] for info in dumps], weights=sizes))
+            estimate = stats.Estimate(value, None, None, None, 0)
+            points.append(
+                Point(checkpoint, None, sum(sizes), 0, estimate, partial=checkpoint in catalog.partial)
+            )
     return Curve(metric.label, metric.name.endswith("/success"), False, points)

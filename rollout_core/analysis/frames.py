@@ -1,6 +1,6 @@
 """Results as tables, the same on the pages and in the report. Rates are shares between 0 and 1."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
@@ -8,14 +8,19 @@ import pandas as pd
 from rollout_core.analysis.comparison import Comparison
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.leaderboard import Leaderboard
-from rollout_core.analysis.passes import PassPoint
+from rollout_core.analysis.passes import PASS_AT_K, PassPoint
 from rollout_core.analysis.recorded import Recorded
 from rollout_core.analysis.scope import env_label
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.stats import Estimate
+from rollout_core.stats.aggregates import Aggregates
 
 Style = Literal["percent", "number", "p"]
 
 LOW, HIGH = "95% from", "to"
+_SHORT_GROUPS = "With fewer than k"
+_QUIET_WHEN_ZERO = ("Unknown", "Errors", "Rows skipped", _SHORT_GROUPS)
+_STANDINGS = {"best": "★ best", "partial": "⚠ partial"}
 
 
 class Table(NamedTuple):
@@ -25,20 +30,26 @@ class Table(NamedTuple):
 
 def leaderboard_table(board: Leaderboard) -> Table:
     label, pass_label = board.metric.label, f"pass@{board.k}"
+    seeded = any(len(rank.summary.side.members) > 1 for rank in board.ranks)
+    unjudged = not any(rank.estimate for rank in board.ranks)
     rows = [
         {
             "Run": rank.checkpoint.run,
             "Step": rank.checkpoint.step,
-            "Standing": "★ best" if rank.standing == "best" else rank.standing,
+            "Seeds": rank.summary.side.seeds_text if seeded else None,
+            "Standing": _STANDINGS.get(rank.standing, rank.standing) if not unjudged else None,
+            "Note": _note(rank.summary.side.partial) if unjudged else None,
             **_estimate(label, rank.estimate),
+            "Errors": rank.summary.errors,
             "p against best": rank.p_value,
             "Paired": None if rank.paired is None else "yes" if rank.paired else "no",
-            pass_label: rank.pass_at_k if board.k > 1 else None,
-            "Mean reward": rank.mean_reward,
-            "Turns": rank.mean_turns,
-            "Episodes": rank.episodes,
-            "Unknown": rank.unknown if board.metric.is_rate else 0,
-            "Rows skipped": rank.rows_skipped,
+            pass_label: rank.summary.passes.values[PASS_AT_K].get(board.k) if board.k > 1 else None,
+            "Mean reward": rank.summary.reward and rank.summary.reward.value,
+            "Turns": rank.summary.turns,
+            "Length": rank.summary.length if unjudged else None,
+            "Episodes": rank.summary.episodes,
+            "Unknown": rank.summary.unknown if board.metric.is_rate else 0,
+            "Rows skipped": rank.summary.rows_skipped,
         }
         for rank in board.ranks
     ]
@@ -47,9 +58,8 @@ def leaderboard_table(board: Leaderboard) -> Table:
         del frame["Paired"]
     others: dict[str, Style] = {
         "p against best": "p",
-        pass_label: "percent",
-        "Mean reward": "number",
-        "Turns": "number",
+        **_styles(True, pass_label),
+        **_styles(False, "Mean reward", "Turns", "Length"),
     }
     return Table(frame, others | _styles(board.metric.is_rate, label, LOW, HIGH))
 
@@ -59,16 +69,30 @@ def curve_table(curve: Curve) -> Table:
         {
             "Run": point.checkpoint.run,
             "Step": point.checkpoint.step,
+            "Seeds": point.side.seeds_text if point.side and curve.seed_points else None,
             "Environment": env_label(point.env) if curve.by_env else None,
             **_estimate(curve.label, point.estimate),
+            "Errors": point.errors,
+            "Note": _note(point.partial),
             "Standard error": point.estimate and point.estimate.stderr,
-            "Groups": (point.estimate and point.estimate.clusters) or None,
+            "Groups": (point.estimate and point.estimate.clusters) or None
+            if len(point.members) == 1
+            else None,
             "Episodes": point.episodes,
             "Unknown": point.unknown,
         }
         for point in curve.points
     ]
     return Table(_frame(rows), _styles(curve.is_rate, curve.label, LOW, HIGH, "Standard error"))
+
+
+def aggregates_table(rows: Mapping[str, Aggregates], *, rate: bool) -> Table:
+    headers = ("Mean", "Mean: 95% from", "Mean: to", "Interquartile mean", "IQM: 95% from", "IQM: to")
+    records = []
+    for name, (mean, middle) in rows.items():
+        values = (mean.value, mean.low, mean.high, middle.value, middle.low, middle.high)
+        records.append({"Method": name, **dict(zip(headers, values, strict=True))})
+    return Table(_frame(records), _styles(rate, *headers))
 
 
 def differences_table(comparisons: Mapping[str, Comparison]) -> Table:
@@ -83,6 +107,7 @@ def differences_table(comparisons: Mapping[str, Comparison]) -> Table:
             "In common": len(comparison.in_a),
             "Gained": comparison.difference.gained,
             "Lost": comparison.difference.lost,
+            "Errors": comparison.a.errors + comparison.b.errors,
         }
         for env, comparison in comparisons.items()
     ]
@@ -90,10 +115,16 @@ def differences_table(comparisons: Mapping[str, Comparison]) -> Table:
     return Table(_frame(rows), {"p": "p", **_styles(rate, "A", "B", "B − A", LOW, HIGH)})
 
 
-def passes_table(points: Sequence[PassPoint]) -> Table:
+def passes_table(points: Sequence[PassPoint], partial: Container[Checkpoint]) -> Table:
     rows: dict[object, dict[str, Any]] = {}
-    for checkpoint, measure, k, estimate in points:
-        start = {"Run": checkpoint.run, "Step": checkpoint.step, "k": k, "Groups": estimate.clusters}
+    for checkpoint, measure, k, estimate, short in points:
+        start: dict[str, Any] = {
+            "Run": checkpoint.run,
+            "Step": checkpoint.step,
+            "k": k,
+            "Groups": estimate.clusters,
+        }
+        start |= {_SHORT_GROUPS: short, "Note": _note(checkpoint in partial)}
         rows.setdefault((checkpoint, k), start)[measure] = estimate.value
     return Table(_frame(list(rows.values())), _styles(True, *{point.measure for point in points}))
 
@@ -122,6 +153,10 @@ def _estimate(label: str, estimate: Estimate | None) -> dict[str, float | None]:
     }
 
 
+def _note(partial: bool) -> str | None:
+    return _STANDINGS["partial"] if partial else None
+
+
 def _styles(rate: bool, *columns: str) -> dict[str, Style]:
     return dict.fromkeys(columns, "percent" if rate else "number")
 
@@ -129,6 +164,6 @@ def _styles(rate: bool, *columns: str) -> dict[str, Style]:
 def _frame(rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     """Without the columns that say nothing."""
     frame = pd.DataFrame(rows).dropna(axis="columns", how="all")
-    quiet = [name for name in ("Unknown", "Rows skipped") if name in frame and not frame[name].any()]
+    quiet = [name for name in _QUIET_WHEN_ZERO if name in frame and not frame[name].any()]
     counts = {name: "Int64" for name in ("Step", "Groups", "Gained", "Lost") if name in frame}
     return frame.drop(columns=quiet).astype(counts)

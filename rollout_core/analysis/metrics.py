@@ -1,17 +1,21 @@
 """The quantities that can be averaged over episodes."""
 
+import difflib
 from typing import NamedTuple
 
 import numpy as np
 
+from rollout_core.analysis.cells import CellSums, cell_sums, cells_of
+from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.columns import Floats
+from rollout_core.errors import UsageError
 
 
 class Metric(NamedTuple):
     label: str  # unique and stable, since links hold it
-    source: str  # "column", "field", or "recorded" for a mean that the trainer wrote down
+    source: str  # "column", "field", "annotation", or "recorded" for a mean that the trainer wrote down
     name: str
     is_rate: bool = False
 
@@ -21,8 +25,10 @@ REWARD = Metric("Mean reward", "column", "reward")
 SCORE = Metric("Mean score", "column", "score")
 TURNS = Metric("Mean turns", "column", "turns")
 LENGTH = Metric("Response length (characters)", "column", "length")
+ERRORS = Metric("Episodes with an error", "column", "error", is_rate=True)
+TRUNCATED = Metric("Episodes cut short", "column", "truncated", is_rate=True)
 
-_COLUMNS = (SUCCESS, REWARD, SCORE, TURNS, LENGTH)
+_ANNOTATIONS = ("label.", "scan.")
 # Numbers that name something, or that a metric above already shows.
 _NOT_MEASURES = frozenset(
     {"step", "seed", "trial", "rollout", "index", "uid", "id", "score", "reward", "success"}
@@ -31,31 +37,66 @@ _NOT_MEASURES = frozenset(
 
 def values_of(catalog: Catalog, metric: Metric) -> Floats:
     """One value for each episode, NaN where unknown."""
-    values: Floats = (
-        catalog.field(metric.name) if metric.source == "field" else getattr(catalog.columns, metric.name)
-    )
-    return values
+    if metric.source == "field":
+        return catalog.field(metric.name)
+    return catalog.column(metric.name)
 
 
+@per_catalog(kept=64)
+def sums_of(catalog: Catalog, metric: Metric, field: str | None) -> CellSums:
+    ends = metric in (REWARD, SCORE)
+    return cell_sums(cells_of(catalog, field), values_of(catalog, metric), ends=ends)
+
+
+@per_catalog(kept=64)
 def refined(catalog: Catalog, metric: Metric) -> Metric:
     """A field turns out to be a rate once it is seen to hold only 0 and 1."""
-    if metric.source != "field" or catalog.fields[metric.name] != "flag":
+    kinds = {"field": catalog.fields, "annotation": catalog.column_kinds}.get(metric.source, {})
+    if kinds.get(metric.name) != "flag":
         return metric
     return metric._replace(is_rate=not (values_of(catalog, metric) < 0).any())
 
 
 def available_metrics(catalog: Catalog, scope: Scope) -> list[Metric]:
     """The metrics that the scope has values for, beginning with the one to lead with."""
-    mask, runs = scope.mask(catalog), set(scope.runs or catalog.runs)
+    runs, cells = set(scope.runs or catalog.runs), scope.among(catalog, cells_of(catalog, None))
     dumps = [dump.info for dump in catalog.dumps if dump.run in runs]
-    columns = [metric for metric in _COLUMNS if not np.isnan(values_of(catalog, metric)[mask]).all()]
+    columns = [
+        metric
+        for metric in (SUCCESS, REWARD, SCORE, TURNS, LENGTH)
+        if sums_of(catalog, metric, None).moments.size[cells].any()
+    ]
+    columns += [m for m in (ERRORS, TRUNCATED) if np.any(sums_of(catalog, m, None).moments.total[cells])]
+    annotations = [
+        Metric(name[0].upper() + name[1:].replace(".", ": ", 1), "annotation", name)
+        for name, kind in catalog.column_kinds.items()
+        if name.startswith(_ANNOTATIONS) and kind != "text" and name not in catalog.fields
+    ]
     fields = [
         Metric(f"Field: {name}", "field", name)
-        for name in sorted({name for facts in dumps for name in facts.fields})
+        for name in sorted({name for info in dumps for name in info.fields})
         if catalog.fields[name] != "text" and name not in _NOT_MEASURES and not name.endswith(("_id", "_ids"))
     ]
     recorded = [
         Metric(f"Recorded: {name}", "recorded", name)
-        for name in sorted({name for facts in dumps for name in facts.metrics})
+        for name in sorted({name for info in dumps for name in info.metrics})
     ]
-    return columns + fields + recorded
+    return columns + annotations + fields + recorded
+
+
+def metric_named(catalog: Catalog, scope: Scope, name: str | None) -> Metric:
+    """By its name, its label on the page or its key in `summary`. Without a name, the one to lead with."""
+    metrics = available_metrics(catalog, scope)
+    if not metrics:
+        raise UsageError("these dumps hold nothing to measure")
+    if name is None:
+        return metrics[0]
+    wanted = name.casefold().replace("_", " ")
+    for matches in (lambda m: m.name == name, lambda m: m.label.casefold().replace("_", " ") == wanted):
+        if metric := next(filter(matches, metrics), None):
+            return metric
+    if catalog.fields.get(name, "text") != "text":
+        return Metric(f"Field: {name}", "field", name)
+    names = [metric.name for metric in metrics]
+    offered = difflib.get_close_matches(name, names) or names[:12]
+    raise UsageError(f"these runs have no metric named {name!r}; try {', '.join(offered)}")

@@ -1,17 +1,24 @@
 """What several tries at one problem achieve: pass@k and its relatives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rollout_core import stats
-from rollout_core.analysis.curves import Tally, tallies
+from rollout_core.analysis.cells import cells_of, unit_sums
+from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.scope import Scope
+from rollout_core.analysis.slices import Slices
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint, Floats
+from rollout_core.catalog.codes import Floats, Ints, combine
+from rollout_core.catalog.columns import Checkpoint
 
 PASS_AT_K, PASS_HAT_K, BEST_AT_K = "pass@k", "pass^k", "best@k (verl)"
+UNEQUAL_GROUPS = (
+    "Groups differ in size. One with fewer than k rollouts counts with all that it has, so beyond the "
+    "smallest group pass@k is a lower bound, and pass^k an upper bound."
+)
 _ESTIMATORS: Mapping[str, Callable[[Floats, Floats, int], Floats]] = {
     PASS_AT_K: stats.pass_at_k,
     PASS_HAT_K: stats.pass_hat_k,
@@ -20,41 +27,107 @@ _ESTIMATORS: Mapping[str, Callable[[Floats, Floats, int], Floats]] = {
 _EVERY_K_UP_TO = 64
 
 
+class Passes(NamedTuple):
+    """Of one slice. Sizes count the rollouts of known success, and are 0 where there is none."""
+
+    usual_group: int  # the median
+    smallest_group: int
+    values: Mapping[str, Mapping[int, float]]  # by measure, then by k
+
+
 class PassPoint(NamedTuple):
     checkpoint: Checkpoint
     measure: str
     k: int
-    estimate: stats.Estimate  # its `clusters` are the groups with at least k rollouts
+    estimate: stats.Estimate  # its `clusters` are the groups
+    short_groups: int  # those with fewer than k rollouts
 
 
-def pass_values(tally: Tally, measure: str) -> dict[int, float]:
-    """By k, over the groups with at least k rollouts of known success."""
-    return {k: pass_value(tally, measure, k) or 0.0 for k in _sizes(int(tally.counts.max(initial=0)))}
+class _GroupKinds(NamedTuple):
+    """How many groups of a cell have a certain size and number of successes. Arrays have shape [kinds]."""
+
+    cell: Ints
+    size: Ints
+    wins: Ints
+    groups: Ints
 
 
-def pass_value(tally: Tally, measure: str, k: int) -> float | None:
-    chances = _ESTIMATORS[measure](tally.totals, tally.counts, k)
-    return float(chances.mean()) if len(chances) else None
+def passes_of(slices: Slices) -> list[Passes]:
+    kinds = _group_kinds(slices.catalog, slices.field)
+    owner = slices.of_cells()[kinds.cell]
+    order = np.flatnonzero(owner >= 0)
+    order = order[np.lexsort((kinds.size[order], owner[order]))]
+    owner, size, wins, groups = (column[order] for column in (owner, kinds.size, kinds.wins, kinds.groups))
+    totals = np.bincount(owner, groups, len(slices))
+    # In this order, a slice's groups follow one another from its smallest to its largest.
+    starts, reached = np.cumsum(totals) - totals, np.cumsum(groups)
+    smallest, usual, largest = (
+        np.where(totals > 0, np.append(size, 0)[np.searchsorted(reached, starts + place, side="right")], 0)
+        for place in (0, (totals - 1) // 2, totals - 1)
+    )
+    ks = {most: _sizes(most) for most in np.unique(largest).tolist()}
+    _, firsts, outcome = np.unique(combine(size, wins), return_index=True, return_inverse=True)
+    means = {
+        measure: {
+            k: np.bincount(owner, groups * estimator(wins[firsts], size[firsts], k)[outcome], len(slices))
+            for k in set().union(*ks.values())
+        }
+        for measure, estimator in _ESTIMATORS.items()
+    }
+    tables = {
+        measure: {k: (sums / np.maximum(totals, 1)).tolist() for k, sums in by_k.items()}
+        for measure, by_k in means.items()
+    }
+    return [
+        Passes(median, least, {name: {k: table[k][at] for k in ks[most]} for name, table in tables.items()})
+        for at, (median, least, most) in enumerate(
+            zip(usual.tolist(), smallest.tolist(), largest.tolist(), strict=True)
+        )
+    ]
 
 
-def usual_group_size(tally: Tally) -> int:
-    """The median. A larger k would speak only of the few problems that were tried more often."""
-    sizes = np.sort(tally.counts[tally.counts > 0])
-    return int(sizes[(len(sizes) - 1) // 2]) if len(sizes) else 0
+def mean_passes(seeds: Sequence[Passes]) -> Passes:
+    """Over a method's seeds, for the k that all of them reach."""
+    values = {
+        measure: {
+            k: sum(seed.values[measure][k] for seed in seeds) / len(seeds)
+            for k in seeds[0].values[measure]
+            if all(k in seed.values[measure] for seed in seeds)
+        }
+        for measure in _ESTIMATORS
+    }
+    return Passes(min(s.usual_group for s in seeds), min(s.smallest_group for s in seeds), values)
 
 
 def pass_curves(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Scope) -> list[PassPoint]:
-    runs = tuple({checkpoint.run for checkpoint in checkpoints})
+    """Up to the median group size. A larger k would tell only of the few problems that were tried more."""
     points = []
-    for tally in tallies(catalog, catalog.columns.success, scope._replace(runs=runs)):
-        for measure, estimator in _ESTIMATORS.items() if tally.checkpoint in checkpoints else ():
-            for k in _sizes(usual_group_size(tally)):
-                chances = estimator(tally.totals, tally.counts, k)
+    for checkpoint in checkpoints:
+        ids = scope.ids_at(catalog, checkpoint)
+        ids = ids[~np.isnan(catalog.columns.success[ids])]
+        group = np.unique(catalog.columns.cluster[ids], return_inverse=True)[1]
+        wins, sizes = np.bincount(group, catalog.columns.success[ids]), np.bincount(group).astype(float)
+        usual = int(np.sort(sizes)[(len(sizes) - 1) // 2]) if len(sizes) else 0
+        for measure, estimator in _ESTIMATORS.items():
+            for k in _sizes(usual):
                 # At k = 1 this is the success rate, whose sample size may be as large as its rollouts.
-                size = usual_group_size(tally) if k == 1 else 1
-                if estimate := stats.clustered_rate(chances * size, np.full(len(chances), size)):
-                    points.append(PassPoint(tally.checkpoint, measure, k, estimate))
+                weight = usual if k == 1 else 1
+                chances = estimator(wins.astype(float), sizes, k)
+                if estimate := stats.clustered_rate(chances * weight, np.full(len(chances), weight)):
+                    points.append(PassPoint(checkpoint, measure, k, estimate, int((sizes < k).sum())))
     return points
+
+
+@per_catalog(kept=2)
+def _group_kinds(catalog: Catalog, field: str | None) -> _GroupKinds:
+    cells = cells_of(catalog, field)
+    wins, size = (sums.astype(np.int64) for sums in unit_sums(cells, catalog.columns.success))
+    cell, wins, size = cells.cell[size > 0], wins[size > 0], size[size > 0]
+    kind = combine(cell, size, wins)
+    groups = np.bincount(kind)
+    example = np.zeros(len(groups), np.int64)
+    example[kind] = np.arange(len(kind))
+    return _GroupKinds(cell[example], size[example], wins[example], groups)
 
 
 def _sizes(largest: int) -> list[int]:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
+from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.columns import NONE, Floats, Ints
-from rollout_core.runs.plan import PlacedDump
+from rollout_core.runs.plan import Choices, PlacedDump
 from rollout_core.text import number
 
 _TOLERANCE = 1e-3
@@ -41,12 +42,28 @@ def recorded_metrics(catalog: Catalog, scope: Scope, *, fields: bool = True) -> 
 
 
 def recorded_in(catalog: Catalog, dump: PlacedDump, *, fields: bool = True) -> list[Recorded]:
-    metrics = dump.info.metrics.items()
-    return [Recorded(dump, name, value, _ours(catalog, dump, name, fields)) for name, value in metrics]
+    return [
+        Recorded(dump, name, value, _ours(_as_written(catalog), dump, name, fields))
+        for name, value in dump.info.metrics.items()
+    ]
 
 
 def disagreements(catalog: Catalog, scope: Scope) -> list[str]:
     return [str(item) for item in recorded_metrics(catalog, scope, fields=False) if item.disagrees]
+
+
+def has_own_rules(catalog: Catalog) -> bool:
+    return catalog.choices != Choices(layout=catalog.choices.layout)
+
+
+def _as_written(catalog: Catalog) -> Catalog:
+    """The trainer knew nothing of the user's rules, so its figures are checked without them."""
+    return _without_own_rules(catalog) if has_own_rules(catalog) else catalog
+
+
+@per_catalog(kept=1)
+def _without_own_rules(catalog: Catalog) -> Catalog:
+    return catalog.with_choices(Choices(layout=catalog.choices.layout))
 
 
 def _ours(catalog: Catalog, dump: PlacedDump, name: str, fields: bool) -> float | None:

@@ -1,14 +1,24 @@
 """Which episodes a question is about."""
 
+import fnmatch
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from rollout_core.analysis.cells import Cells, cells_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.columns import Checkpoint, Ints, Mask
+from rollout_core.errors import UsageError
 
 NO_ENV = "(no environment)"
 _STEPLESS = "Dumps without steps"
+_NAMES_OFFERED = 12
+
+
+class FieldValue(NamedTuple):
+    field: str
+    code: int  # into the field's categories
 
 
 class Scope(NamedTuple):
@@ -16,6 +26,7 @@ class Scope(NamedTuple):
 
     runs: tuple[str, ...] = ()
     envs: tuple[str, ...] = ()  # by `env_label`
+    having: FieldValue | None = None  # limits `mask` and `ids_at`
 
     def checkpoints(self, catalog: Catalog) -> list[Checkpoint]:
         return catalog.checkpoints_of(self.runs or catalog.runs)
@@ -28,18 +39,36 @@ class Scope(NamedTuple):
         return {name: tuple(checkpoints) for name, checkpoints in series.items()}
 
     def mask(self, catalog: Catalog) -> Mask:
-        runs = set(self.runs or catalog.runs)
-        in_runs = np.array([checkpoint.run in runs for checkpoint in catalog.checkpoints], dtype=bool)
-        mask: Mask = in_runs[catalog.columns.checkpoint] & self._in_envs(catalog)[catalog.columns.env]
+        columns = catalog.columns
+        mask: Mask = self._in_runs(catalog)[columns.checkpoint] & self._in_envs(catalog)[columns.env]
+        if self.having:
+            mask &= catalog.categories(self.having.field).codes == self.having.code
         return mask
 
     def ids_at(self, catalog: Catalog, checkpoint: Checkpoint) -> Ints:
         ids = catalog.ids_at(checkpoint)
+        if self.having:
+            cells = cells_of(catalog, self.having.field)
+            ids = ids[cells.value[cells.cell[cells.unit[ids]]] == self.having.code]
         return ids[self._in_envs(catalog)[catalog.columns.env[ids]]] if self.envs else ids
 
-    def env_labels(self, catalog: Catalog) -> list[str]:
-        present = np.bincount(catalog.columns.env[self.mask(catalog)], minlength=len(catalog.envs))
-        return [env_label(env) for env, count in zip(catalog.envs, present, strict=True) if count]
+    def among(self, catalog: Catalog, cells: Cells) -> Ints:
+        """The positions of the cells in its runs and environments."""
+        return np.flatnonzero(self._in_runs(catalog)[cells.checkpoint] & self._in_envs(catalog)[cells.env])
+
+    def env_labels(self, catalog: Catalog, at: Sequence[Checkpoint] = ()) -> list[str]:
+        """Of its environments, those that its runs played; or that the checkpoints `at` did."""
+        cells = cells_of(catalog, None)
+        if at:
+            played = np.isin(cells.checkpoint, [catalog.code_of(checkpoint) for checkpoint in at])
+            envs = cells.env[played & self._in_envs(catalog)[cells.env]]
+        else:
+            envs = cells.env[self.among(catalog, cells)]
+        return [env_label(catalog.envs[env]) for env in np.unique(envs)]
+
+    def _in_runs(self, catalog: Catalog) -> Mask:
+        runs = set(self.runs or catalog.runs)
+        return np.array([checkpoint.run in runs for checkpoint in catalog.checkpoints], dtype=bool)
 
     def _in_envs(self, catalog: Catalog) -> Mask:
         return np.array([not self.envs or env_label(env) in self.envs for env in catalog.envs], dtype=bool)
@@ -50,3 +79,22 @@ EVERYTHING = Scope()
 
 def env_label(env: str | None) -> str:
     return NO_ENV if env is None else env
+
+
+def runs_matching(runs: Sequence[str], patterns: Sequence[str]) -> tuple[str, ...]:
+    """A run's whole name means that run alone, even if it has a * or a [ in it."""
+    names = set(runs).intersection(patterns)
+    wild = [pattern for pattern in patterns if pattern not in names]
+    return tuple(run for run in runs if run in names or any(fnmatch.fnmatchcase(run, p) for p in wild))
+
+
+def chosen_scope(catalog: Catalog, runs: Sequence[str], envs: Sequence[str]) -> Scope:
+    """`runs` are names or patterns. Raises `UsageError` for whatever matches nothing."""
+    for pattern in runs:
+        if not runs_matching(catalog.runs, [pattern]):
+            raise UsageError(f"no run matches {pattern!r}; try {', '.join(catalog.runs[:_NAMES_OFFERED])}")
+    known = [env_label(env) for env in catalog.envs]
+    for env in envs:
+        if env not in known:
+            raise UsageError(f"there is no environment {env!r}; try {', '.join(known[:_NAMES_OFFERED])}")
+    return Scope(runs_matching(catalog.runs, runs), tuple(envs))

@@ -1,6 +1,6 @@
 """The Compare page's other figures: differences, pass@k, the problem map and distributions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
@@ -8,8 +8,8 @@ from plotly.subplots import make_subplots
 
 from rollout_core.analysis.comparison import Comparison
 from rollout_core.analysis.distributions import Distribution
+from rollout_core.analysis.fates import FATE_TITLES, FATES, ProblemMap
 from rollout_core.analysis.passes import PassPoint
-from rollout_core.analysis.problems import FATES, ProblemMap
 from rollout_core.analysis.wording import interval_text, value_text
 from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.style import (
@@ -20,14 +20,17 @@ from rollout_core.figures.style import (
     NEUTRAL,
     Pen,
     finish,
+    legend_names,
     literal,
     translucent,
     whiskers,
 )
 from rollout_core.text import percent
 
-_MOST_CLICKABLE_CELLS = 8000
-_MOST_MAP_ROWS = 1500
+_MOST_CLICKABLE_CELLS = 4000
+_MOST_CLICKABLE_COLUMNS = 100
+_MOST_MAP_CELLS = 100_000
+_LEAST_MAP_ROWS, _MOST_MAP_ROWS = 100, 1500
 _LEAST_SHARE_OF_MAP = 0.07  # of its height, for each fate, so that a rare one can be seen
 _SHADES = ((0, translucent(NEUTRAL, 0.16)), (1, COLOURS[0]))
 
@@ -48,10 +51,11 @@ def differences_figure(comparisons: Mapping[str, Comparison]) -> go.Figure:
             error_x=whiskers(changes) | {"color": NEUTRAL},
             hovertext=[f"{value_text(c.value, rate=rate)} ({interval_text(c, rate=rate)})" for c in changes],
             hoverinfo="text",
+            customdata=[[row] for row in range(len(changes))],
         )
     )
     figure.add_vline(0, line={"color": NEUTRAL, "width": 1})
-    names = [literal(name, 30) for name in comparisons]
+    names = list(legend_names(comparisons, 30).values())
     figure.update_yaxes(
         tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5], zeroline=False
     )
@@ -61,10 +65,13 @@ def differences_figure(comparisons: Mapping[str, Comparison]) -> go.Figure:
     return finish(figure, 80 + 32 * len(names), margin_t=4)
 
 
-def passes_figure(points: Sequence[PassPoint], pens: Mapping[str, Pen]) -> go.Figure:
+def passes_figure(
+    points: Sequence[PassPoint], pens: Mapping[str, Pen], partial: Container[Checkpoint]
+) -> go.Figure:
     """A run keeps its colour, and its checkpoints differ by dashes."""
     measures = list(dict.fromkeys(point.measure for point in points))
     checkpoints = list(dict.fromkeys(point.checkpoint for point in points))
+    names = legend_names(map(str, checkpoints))
     figure = make_subplots(
         1, len(measures), shared_yaxes=True, subplot_titles=measures, horizontal_spacing=0.03
     )
@@ -76,7 +83,7 @@ def passes_figure(points: Sequence[PassPoint], pens: Mapping[str, Pen]) -> go.Fi
             trace = go.Scatter(
                 x=[point.k for point in own],
                 y=[point.estimate.value for point in own],
-                name=literal(str(checkpoint), 44),
+                name=names[str(checkpoint)] + " (partial)" * (checkpoint in partial),
                 mode="lines+markers",
                 line={"color": colour, "dash": DASHES[later % len(DASHES)]},
                 error_y=whiskers([p.estimate for p in own])
@@ -100,47 +107,52 @@ def passes_figure(points: Sequence[PassPoint], pens: Mapping[str, Pen]) -> go.Fi
     return finish(figure, 380, legend_y=1.1, margin_t=60, legend_tracegroupgap=0)
 
 
-def problem_map_figure(chart: ProblemMap) -> go.Figure:
-    """Where cells can be clicked, their `customdata` is their row and column."""
+def problem_map_figure(chart: ProblemMap, partial: Container[Checkpoint] = ()) -> go.Figure:
+    """A cell's `customdata` is its row and column. Where cells are tiny, a click finds one near by."""
     counts = np.bincount(chart.fates, minlength=len(FATES))
     heights = np.where(counts > 0, np.maximum(counts / counts.sum(), _LEAST_SHARE_OF_MAP), 0)
     edges = np.concatenate([[0], np.cumsum((heights / np.maximum(counts, 1))[chart.fates])])
-    # Too many rows to draw are thinned evenly within each fate.
-    firsts = np.cumsum(counts) - counts
-    kept = np.unique(
-        [*firsts[counts > 0], *np.searchsorted(edges[:-1], np.linspace(0, edges[-2], _MOST_MAP_ROWS))]
-    )
-    kept = np.arange(len(chart.problems)) if len(chart.problems) <= _MOST_MAP_ROWS else kept
+    firsts = (np.cumsum(counts) - counts)[counts > 0]
+
+    def thinned(most: int) -> np.ndarray:
+        """Evenly in height, and keeping a row of each fate."""
+        if len(chart.problems) <= most:
+            return np.arange(len(chart.problems))
+        return np.unique([*firsts, *np.searchsorted(edges[:-1], np.linspace(0, edges[-2], most))])
+
+    checkpoints = chart.histories.checkpoints
+    kept = thinned(max(min(_MOST_MAP_ROWS, _MOST_MAP_CELLS // len(checkpoints)), _LEAST_MAP_ROWS))
+    rates = chart.rates(kept)
     figure = go.Figure(
         go.Heatmap(
-            z=chart.rates[kept].astype(np.float32),
+            z=rates.astype(np.float32),
             y=[*edges[kept], edges[-1]],
             zmin=0,
             zmax=1,
             colorscale=_SHADES,
             colorbar={"title": {"text": "Solved"}, "tickformat": ".0%", "thickness": 10, "len": 0.6},
-            xgap=2 if len(chart.checkpoints) <= 40 else 0,
+            xgap=2 if len(checkpoints) <= 40 else 0,
             hoverinfo="skip",
         )
     )
-    if chart.rates.size <= _MOST_CLICKABLE_CELLS:
-        rows, columns = np.nonzero(~np.isnan(chart.rates))
-        labels = [f"{percent(rate)} of its rollouts" for rate in chart.rates[rows, columns]]
-        figure.add_trace(_click_targets(columns, (edges[rows] + edges[rows + 1]) / 2, rows, labels))
+    rows, columns = _spread_out(~np.isnan(rates))
+    middles = (edges[kept] + edges[[*kept[1:], -1]]) / 2
+    labels = [f"{percent(rate)} of its rollouts" for rate in rates[rows, columns]]
+    figure.add_trace(_click_targets(columns, middles[rows], kept[rows], labels))
     ends = np.cumsum(heights)[counts > 0]
     for end in ends[:-1]:
         figure.add_hline(end, line={"color": NEUTRAL, "width": 1.5})
     figure.update_yaxes(
         tickvals=ends - heights[counts > 0] / 2,
-        ticktext=[f"{fate} ({count:,})" for fate, count in zip(FATES, counts, strict=True) if count],
+        ticktext=[f"{fate} ({count:,})" for fate, count in zip(FATE_TITLES, counts, strict=True) if count],
         range=[ends[-1], 0],
         showgrid=False,
         zeroline=False,
     )
-    return finish(_with_checkpoint_axis(figure, chart.checkpoints), 440, margin_t=8, showlegend=False)
+    return finish(_with_checkpoint_axis(figure, checkpoints, partial), 440, margin_t=8, showlegend=False)
 
 
-def distribution_figure(spread: Distribution, title: str) -> go.Figure:
+def distribution_figure(spread: Distribution, title: str, partial: Container[Checkpoint] = ()) -> go.Figure:
     """Each cell's `customdata` is its bin and its checkpoint's position."""
     few = len(spread.checkpoints) <= 10
     figure = go.Figure(
@@ -173,7 +185,21 @@ def distribution_figure(spread: Distribution, title: str) -> go.Figure:
         showgrid=False,
         zeroline=False,
     )
-    return finish(_with_checkpoint_axis(figure, spread.checkpoints), 420, margin_t=8, showlegend=False)
+    return finish(
+        _with_checkpoint_axis(figure, spread.checkpoints, partial), 420, margin_t=8, showlegend=False
+    )
+
+
+def _spread_out(played: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the cells that can be clicked: all, or one in each block of a coarser grid."""
+    rows, columns = np.nonzero(played)
+    if len(rows) <= _MOST_CLICKABLE_CELLS:
+        return rows, columns
+    across = min(played.shape[1], _MOST_CLICKABLE_COLUMNS)
+    down = _MOST_CLICKABLE_CELLS // across
+    blocks = rows * down // played.shape[0] * across + columns * across // played.shape[1]
+    firsts = np.unique(blocks, return_index=True)[1]
+    return rows[firsts], columns[firsts]
 
 
 def _click_targets(
@@ -191,9 +217,16 @@ def _click_targets(
     )
 
 
-def _with_checkpoint_axis(figure: go.Figure, checkpoints: Sequence[Checkpoint]) -> go.Figure:
+def _with_checkpoint_axis(
+    figure: go.Figure, checkpoints: Sequence[Checkpoint], partial: Container[Checkpoint]
+) -> go.Figure:
     stepped = len({checkpoint.run for checkpoint in checkpoints}) == 1 and checkpoints[0].step is not None
     shown = range(0, len(checkpoints), -(-len(checkpoints) // 16))
+    labels = [
+        f"{c.step if stepped else c}{' (partial)' * (c in partial)}"
+        for c in (checkpoints[at] for at in shown)
+    ]
+    short = legend_names(labels, 40)
     figure.update_layout(hoverdistance=120)
     return figure.update_xaxes(
         title_text="Step" if stepped else None,
@@ -201,7 +234,7 @@ def _with_checkpoint_axis(figure: go.Figure, checkpoints: Sequence[Checkpoint]) 
         tickvals=list(shown),
         tickangle=None if stepped else -35,
         ticklabeloverflow="allow",
-        ticktext=[literal(str(checkpoints[at].step if stepped else checkpoints[at]), 40) for at in shown],
+        ticktext=[short[label] for label in labels],
         range=[-0.5, len(checkpoints) - 0.5],
         showgrid=False,
         zeroline=False,

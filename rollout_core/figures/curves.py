@@ -9,10 +9,11 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from rollout_core.analysis.curves import Curve, Point
+from rollout_core.analysis.curves import Curve, Point, seed_lines
 from rollout_core.analysis.scope import env_label
-from rollout_core.analysis.wording import interval_text, value_text
-from rollout_core.figures.style import NEUTRAL, Pen, finish, literal, translucent, whiskers
+from rollout_core.analysis.wording import PARTIAL, interval_text, value_text
+from rollout_core.figures.names import bar_name
+from rollout_core.figures.style import NEUTRAL, Pen, finish, legend_names, literal, translucent, whiskers
 from rollout_core.stats import Estimate
 
 MOST_BANDS = 8  # runs; more bands than this hide the lines, and each point's hover still gives its interval
@@ -21,6 +22,7 @@ SMOOTHING = 9  # checkpoints
 _PANELS_ACROSS = 3
 _LONGEST_ROW_LEGEND = 6
 _MOST_MARKERS = 40
+_RING = 13  # pixels
 
 Known = list[tuple[Point, Estimate]]
 
@@ -30,17 +32,18 @@ def curve_figures(
 ) -> list[go.Figure]:
     """Lines, bars, both or neither. Each point's `customdata` is its run, step and environment, as text."""
     known = [(point, point.estimate) for point in curve.points if point.estimate]
+    seeds = [point for point in curve.seed_points if point.estimate and point.checkpoint.step is not None]
     stepped = [pair for pair in known if pair[0].checkpoint.step is not None]
     stepless = [pair for pair in known if pair[0].checkpoint.step is None]
     if len({point.checkpoint.step for point, _ in stepped}) == 1:  # one step makes no line
         stepped, stepless = [], known
-    figures = [_lines(curve, stepped, pens, height, legend)] if stepped else []
+    figures = [_lines(curve._replace(seed_points=seeds), stepped, pens, height, legend)] if stepped else []
     return figures + ([_bars(curve, stepless, pens)] if stepless else [])
 
 
 def smooth_lines(figure: go.Figure) -> None:
     """Draw each run as its moving average. Bands and hovers keep each checkpoint's own values."""
-    for line in figure.select_traces({"mode": "lines+markers"}):
+    for line in figure.select_traces(lambda trace: trace.mode in ("lines+markers", "lines")):
         line.y = pd.Series(line.y).rolling(SMOOTHING, center=True, min_periods=1).mean().tolist()
 
 
@@ -62,16 +65,19 @@ def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, leg
         horizontal_spacing=0.04,
         vertical_spacing=60 / height,
     )
-    bands, lines, named = [], [], set()
+    bands, lines, named, names = [], [], set(), legend_names(runs)
+    seeds = seed_lines(curve)
     for panel, env in enumerate(envs):
         axes = {"xaxis": f"x{panel + 1}", "yaxis": f"y{panel + 1}"}
         for run, points in series[env].items():
             shared = axes | {"legendgroup": str(runs.index(run))}
             line = _line(curve, points, pens[run], crowded=len(runs) > MOST_BANDS)
-            lines.append(line | shared | {"showlegend": run not in named, "legendrank": runs.index(run)})
+            entry = {"name": names[run], "showlegend": run not in named, "legendrank": runs.index(run)}
+            lines.append(line | shared | entry)
             named.add(run)
             if len(runs) <= MOST_BANDS and len(points) > 1:
                 bands.append(_band(points, pens[run]) | shared)
+            bands += [_thin_line(seed, pens[run]) | shared for seed in seeds.get((env, run), ())]
     figure.add_traces(bands + lines)
     figure.update_annotations(font_size=13)
     figure.update_xaxes(title_text="Step", title_standoff=14, row=down)
@@ -89,15 +95,39 @@ def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, leg
 def _line(curve: Curve, points: Known, pen: Pen, *, crowded: bool) -> dict[str, Any]:
     line = {
         "type": "scatter",
-        "name": literal(points[0][0].checkpoint.run, 44),
         "x": [point.checkpoint.step for point, _ in points],
         "y": [estimate.value for _, estimate in points],
         "mode": "lines+markers",  # only a marker can be clicked, so there is one even where it is tiny
         "line": {"color": pen.colour, "dash": pen.dash, "width": 1.3 if crowded else 2.2},
-        "marker": {"size": 8 if len(points) <= _MOST_MARKERS and not crowded else 2},
+        "marker": _markers(points, 8 if len(points) <= _MOST_MARKERS and not crowded else 2),
         **_hover(curve, points),
     }
     return line | {"error_y": whiskers([estimate for _, estimate in points])} if len(points) == 1 else line
+
+
+def _markers(points: Known, size: int) -> dict[str, Any]:
+    """A point that rests on less than the others is a ring, however small they are."""
+    marked = [point.is_incomplete for point, _ in points]
+    if not any(marked):
+        return {"size": size}
+    return {
+        "size": [_RING if mark else size for mark in marked],
+        "symbol": ["circle-open" if mark else "circle" for mark in marked],
+        "opacity": 1,
+        "line": {"width": [2 * mark for mark in marked]},
+    }
+
+
+def _thin_line(points: Sequence[Point], pen: Pen) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "x": [point.checkpoint.step for point in points],
+        "y": [point.estimate and point.estimate.value for point in points],
+        "mode": "lines",
+        "line": {"color": translucent(pen.colour, 0.55), "width": 1},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
 
 
 def _band(points: Known, pen: Pen) -> dict[str, Any]:
@@ -117,7 +147,8 @@ def _band(points: Known, pen: Pen) -> dict[str, Any]:
 def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
     known = sorted(known, key=lambda pair: env_label(pair[0].env))
     alone = len({point.checkpoint for point in curve.points}) == 1
-    names = [_bar_name(point, by_env=curve.by_env, alone=alone) for point, _ in known]
+    names = [bar_name(point, by_env=curve.by_env, alone=alone) for point, _ in known]
+    short = legend_names(names, 60)
     figure = go.Figure(
         go.Bar(
             x=[estimate.value for _, estimate in known],
@@ -131,7 +162,7 @@ def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
     )
     figure.update_yaxes(
         tickvals=list(range(len(known))),
-        ticktext=[literal(name) for name in names],
+        ticktext=[short[name] for name in names],
         range=[len(known) - 0.5, -0.5],
         showgrid=False,
         zeroline=False,
@@ -142,20 +173,21 @@ def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
     return finish(figure, 90 + (34 if len(known) < 20 else 20) * len(known), showlegend=False, margin_r=24)
 
 
-def _bar_name(point: Point, *, by_env: bool, alone: bool) -> str:
-    if not by_env:
-        return str(point.checkpoint)
-    return env_label(point.env) if alone else f"{env_label(point.env)} · {point.checkpoint}"
-
-
 def _hover(curve: Curve, points: Sequence[tuple[Point, Estimate]]) -> dict[str, Any]:
     def text(point: Point, estimate: Estimate) -> str:
         interval = "no interval" if estimate.low is None else interval_text(estimate, rate=curve.is_rate)
         unknown = f", {point.unknown:,} of them unknown" if point.unknown else ""
-        return (
-            f"{literal(str(point.checkpoint))}<br><b>{value_text(estimate.value, rate=curve.is_rate)}</b> "
-            f"({literal(interval)})<br>{point.episodes:,} episodes{unknown}"
-        )
+        errors = f", {point.errors:,} with an error" if point.errors else ""
+        lines = [
+            literal(str(point.checkpoint), 120),
+            f"<b>{value_text(estimate.value, rate=curve.is_rate)}</b> ({literal(interval)})",
+            f"{point.episodes:,} episodes{unknown}{errors}",
+            f"Mean of {point.side.seeds_text} seeds"
+            if point.side and len(point.members + point.lacking) > 1
+            else "",
+            f"Partial: it {PARTIAL}" if point.partial else "",
+        ]
+        return "<br>".join(filter(None, lines))
 
     return {
         "hovertext": [text(*pair) for pair in points],

@@ -1,11 +1,16 @@
 """What all figures share. They set no text or background colour, so that they suit both themes."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from rollout_core.analysis.methods import methods_of
+from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.figures.names import short_names
 from rollout_core.stats import Estimate
 from rollout_core.text import one_line
 
@@ -20,12 +25,32 @@ PLOT_CONFIG = {
     "modeBarButtons": [["toImage", "zoom2d", "resetScale2d"]],
     "showSendToCloud": False,
 }
-DASHES = ("solid", "dash", "dot", "dashdot")
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 
 class Pen(NamedTuple):
     colour: str
     dash: str = "solid"
+
+
+def pens_of(catalog: Catalog) -> dict[str, Pen]:
+    """For every run and method's label. A method's seeds and splits share its colour, but not dashes."""
+    methods = methods_of(catalog, EVERYTHING)
+    families = {m.label: m.name if catalog.run_info[m.runs[0]].seed is not None else m.label for m in methods}
+    of_family = run_pens(list(dict.fromkeys(families.values())))
+    pens, lines, runs = {}, Counter[str](), Counter[str]()
+    for method in sorted(methods, key=lambda method: method.split == "train"):
+        family = families[method.label]
+        pens[method.label] = _with_later_dash(of_family[family], lines[family])
+        lines[family] += 1
+        for run in method.runs:
+            pens[run] = _with_later_dash(of_family[family], runs[family])
+            runs[family] += 1
+    return pens
+
+
+def _with_later_dash(pen: Pen, places: int) -> Pen:
+    return pen._replace(dash=DASHES[(DASHES.index(pen.dash) + places) % len(DASHES)])
 
 
 def run_pens(runs: Sequence[str]) -> dict[str, Pen]:
@@ -41,6 +66,11 @@ def literal(text: str, limit: int = 60) -> str:
     if len(text) > limit:
         text = f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
     return escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def legend_names(names: Iterable[str], limit: int = 44) -> dict[str, str]:
+    """Literal text for each name, short but still unlike the others."""
+    return {name: literal(short, len(one_line(short))) for name, short in short_names(names, limit).items()}
 
 
 def translucent(colour: str, opacity: float) -> str:

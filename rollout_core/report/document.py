@@ -7,27 +7,22 @@ from importlib import resources
 import numpy as np
 from plotly.offline import get_plotlyjs
 
-from rollout_core.analysis import wording
-from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints
-from rollout_core.analysis.curves import metric_curve
-from rollout_core.analysis.frames import differences_table, leaderboard_table
 from rollout_core.analysis.health import diagnose
 from rollout_core.analysis.health.absences import silences
-from rollout_core.analysis.leaderboard import leaderboard
+from rollout_core.analysis.methods import lasts_of, sides_of
 from rollout_core.analysis.metrics import REWARD, SUCCESS, values_of
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import Scope
+from rollout_core.analysis.wording import method_notes
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.columns import Checkpoint
 from rollout_core.catalog.episodes import fetch_episode
-from rollout_core.errors import LensError, ReadError
-from rollout_core.figures.curves import curve_figures
-from rollout_core.figures.style import run_pens
-from rollout_core.report.parts import bullets, escaped, figure_html, table_html
+from rollout_core.errors import ReadError
+from rollout_core.report import standings
+from rollout_core.report.parts import bullets, escaped
 from rollout_core.text import count_of, number
 from rollout_core.transcript.html import episode_html, stylesheet
 
-_MOST_ROWS = 60
 _MOST_RUNS_WITH_EXAMPLES = 4
 # Whatever a dump's text might make of the page, the browser then fetches nothing for it.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
@@ -56,43 +51,8 @@ def _opening(catalog: Catalog, scope: Scope, title: str) -> Iterator[str]:
     yield escaped("h1", title)
     within = f" in {', '.join(scope.envs)}" if scope.envs else ""
     yield escaped("p", f"A Rollout Lens report on {about}{within}.")
-    yield escaped("p", " ".join([*wording.method_notes(catalog, runs), wording.SEEDS_CAVEAT]), "note")
+    yield escaped("p", " ".join(method_notes(catalog, runs)), "note")
     yield bullets([*catalog.plan.warnings(scope.runs), *disagreements(catalog, scope)], "warnings")
-
-
-def _curves(catalog: Catalog, scope: Scope) -> Iterator[str]:
-    several_envs = len(scope.env_labels(catalog)) > 1
-    for metric, by_env in ((SUCCESS, False), *[(SUCCESS, True)] * several_envs, (REWARD, False)):
-        if figures := curve_figures(metric_curve(catalog, metric, scope, by_env), run_pens(catalog.runs)):
-            yield escaped("h2", metric.label + " by environment" * by_env)
-            yield from map(figure_html, figures)
-
-
-def _leaderboard(catalog: Catalog, scope: Scope) -> Iterator[str]:
-    board = leaderboard(catalog, scope)
-    yield escaped("h2", "Leaderboard")
-    yield escaped("p", wording.standings(board), "verdict")
-    yield table_html(leaderboard_table(board), _MOST_ROWS)
-    yield escaped("p", "Each checkpoint is tested against the best, with Holm's correction.", "note")
-
-
-def _first_to_last(catalog: Catalog, scope: Scope) -> Iterator[str]:
-    series = {name: run for name, run in scope.series(catalog).items() if len(run) > 1}
-    if series:
-        yield escaped("h2", "First to last")
-    for name, checkpoints in series.items():
-        yield escaped("h3", name)
-        try:
-            comparison = compare_checkpoints(catalog, checkpoints[0], checkpoints[-1], scope)
-        except LensError as error:
-            yield escaped("p", f"{error}.", "note")
-            continue
-        yield escaped("p", wording.verdict(comparison), "verdict")
-        yield escaped(
-            "p", " ".join([*wording.qualifications(comparison), *wording.flip_counts(comparison)]), "note"
-        )
-        if len(by_env := compare_by_env(catalog, comparison, scope)) > 1:
-            yield table_html(differences_table(by_env), _MOST_ROWS)
 
 
 def _findings(catalog: Catalog, scope: Scope) -> Iterator[str]:
@@ -110,11 +70,11 @@ def _findings(catalog: Catalog, scope: Scope) -> Iterator[str]:
 
 
 def _examples(catalog: Catalog, scope: Scope) -> Iterator[str]:
-    lasts = list({checkpoint.run: checkpoint for checkpoint in scope.checkpoints(catalog)}.values())
+    lasts = [side.name for side in lasts_of(sides_of(catalog, scope, by_method=False))]
     yield escaped("h2", "Example episodes")
     yield escaped(
         "p",
-        "Each run's first success and failure at its last step, or its extremes of reward.",
+        "Each run's first success and failure at its last whole step, or its extremes of reward.",
         "note",
     )
     if len(lasts) > _MOST_RUNS_WITH_EXAMPLES:
@@ -138,4 +98,11 @@ def _example_ids(catalog: Catalog, scope: Scope, checkpoint: Checkpoint) -> list
     return [int(episode_id) for episode_id in ids[:1]]
 
 
-_PARTS = (_curves, _leaderboard, _first_to_last, _findings, _examples)
+_PARTS = (
+    standings.curves,
+    standings.leaderboards,
+    standings.between_methods,
+    standings.first_to_last,
+    _findings,
+    _examples,
+)

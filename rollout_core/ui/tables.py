@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -17,6 +17,13 @@ _SHOWN, _KEYS_MADE = "tables_shown", "table_keys_made"
 _PERCENT = "%.1f%%"
 
 
+class Download(NamedTuple):
+    label: str
+    ending: str
+    mime: str
+    build: Callable[[], str]
+
+
 def show_table(
     frame: pd.DataFrame,
     name: str,
@@ -26,10 +33,13 @@ def show_table(
     rows_shown: int = 12,
     hint: str = "",
     row_names: Sequence[str] | None = None,
+    whole: Callable[[], pd.DataFrame] | None = None,
+    downloads: Sequence[Download] = (),
 ) -> int | None:
     """Show a table and its download. Returns the position in `frame` of a row that was clicked.
 
     With `row_names`, the table stays scrolled where it is when figures change or rows join at the end.
+    `whole` gives the CSV, where the table shows only a part. `downloads` are offered beside it.
     """
     selection: dict[str, Any] = {}
     if clickable:
@@ -46,23 +56,26 @@ def show_table(
     )
     with st.container(horizontal=True, vertical_alignment="top", wrap=False):
         st.caption(hint or " ", width="stretch")
-        st.download_button(
-            "CSV",
-            lambda: as_csv(frame),
-            f"{name}.csv",
-            "text/csv",
-            key=f"download_{name}",
-            on_click="ignore",
-            icon=":material/download:",
-            type="tertiary",
-        )
+        sheet = Download("CSV", "csv", "text/csv", lambda: as_csv(whole() if whole else frame))
+        for download in (*downloads, sheet):
+            st.download_button(
+                download.label,
+                download.build,
+                f"{name}.{download.ending}",
+                download.mime,
+                key=f"download_{name}" if download is sheet else f"download_{name}_{download.ending}",
+                on_click="ignore",
+                icon=":material/download:",
+                type="tertiary",
+            )
     if not clickable or not event.selection.cells:
         return None
     del st.session_state[_SHOWN][name]  # so that the click is not reported again
     return int(event.selection.cells[0][0])
 
 
-def show_results(table: Table, name: str, *, clickable: bool = False, hint: str = "") -> int | None:
+def show_results(table: Table, name: str, **settings: Any) -> int | None:
+    """`settings` are those of `show_table`."""
     makers: dict[str, Callable[[], Any]] = {
         "percent": percent_column,
         "number": number_column,
@@ -75,7 +88,7 @@ def show_results(table: Table, name: str, *, clickable: bool = False, hint: str 
     if "Run" in table.frame and (longest := table.frame["Run"].str.len().max()) > _SHORT_NAME:
         columns["Run"] = st.column_config.TextColumn(width=min(7 * int(longest), 380), pinned=True)
     columns["Step"] = st.column_config.NumberColumn(format="%d")
-    return show_table(table.frame, name, columns, clickable=clickable, hint=hint)
+    return show_table(table.frame, name, columns, **settings)
 
 
 def as_csv(frame: pd.DataFrame) -> str:
@@ -112,5 +125,5 @@ def _as_shown(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
         spec = (column or {}).get("type_config", {}).get("format") if not isinstance(column, str) else None
         if name in frame and (match := re.fullmatch(r"%\.(\d)f(%%)?", spec or "")):
             values = frame[name].astype(float) * (100 if spec == _PERCENT else 1)
-            shown[name] = [rounded(value, int(match[1])) for value in values]
+            shown[name] = [rounded(value, int(match[1])) for value in values.tolist()]
     return shown

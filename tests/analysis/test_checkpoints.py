@@ -5,9 +5,10 @@ import pytest
 
 from rollout_core.analysis.curves import curve_of, metric_curve
 from rollout_core.analysis.distributions import distribution
+from rollout_core.analysis.fates import FATES, problem_map, turning_pair
 from rollout_core.analysis.metrics import REWARD, available_metrics
 from rollout_core.analysis.passes import PASS_AT_K, pass_curves
-from rollout_core.analysis.problems import FATES, problem_map, prompts_of, turning_pair
+from rollout_core.analysis.problems import captions_of
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.catalog.catalog import open_catalog
@@ -52,25 +53,25 @@ def test_the_pass_curve_stops_at_the_usual_group_size(tmp_path):
 
 def test_each_problem_gets_its_fate(tmp_path):
     histories = {
-        "always solved": "111",
-        "never solved": "000",
+        "always": "111",
+        "never": "000",
         "learned": "001",
         "forgotten": "010",
-        "regained": "101",
+        "mixed": "101",
     }
     for step in range(3):
         rows = [verl_row(fate, int(history[step])) for fate, history in histories.items()]
         write_lines(tmp_path / f"{step}.jsonl", [*rows, verl_row(step, 1)])
     catalog = opened(tmp_path)
     chart = problem_map(catalog, tuple(catalog.checkpoints), EVERYTHING)
-    prompts = prompts_of(catalog, tuple(chart.problems), tuple(chart.checkpoints))
+    prompts = captions_of(catalog, tuple(chart.histories.examples[chart.problems]))
     assert (
         prompts
         == [f"Question {FATES[fate]}?" for fate in chart.fates]
         == [f"Question {fate}?" for fate in FATES]
     )
     assert chart.seen_once == 3
-    assert turning_pair(catalog, chart, FATES.index("forgotten")) == (6 + 3, 12 + 3)
+    assert turning_pair(catalog, chart.histories, chart.problems[FATES.index("forgotten")]) == (6 + 3, 12 + 3)
 
 
 @pytest.mark.parametrize(

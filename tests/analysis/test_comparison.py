@@ -6,7 +6,7 @@ import rollout_core
 from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints
 from rollout_core.analysis.leaderboard import leaderboard
 from rollout_core.analysis.scope import EVERYTHING
-from rollout_core.analysis.wording import qualifications, standings, verdict
+from rollout_core.analysis.verdicts import qualifications, standings, verdict
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.runs.plan import Choices
 from tests.support.dumps import chat, verl_row, write_json, write_lines, write_scores

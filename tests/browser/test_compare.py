@@ -171,10 +171,9 @@ def counted_server(tmp_path):
     script = """
 import sys
 from rollout_core.cli.main import main
-from rollout_core.index import entry
-from rollout_core.index import library
+from rollout_core.index import indexing, updating
 
-library.index_file = lambda found: print("indexing", found.name, flush=True) or entry.index_file(found)
+updating.index_piece = lambda piece: print("indexing", flush=True) or indexing.index_piece(piece)
 main(sys.argv[1:])
 """
     port = free_port()

@@ -1,74 +1,135 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
-from typing import Any
 
+from rollout_core.analysis.addresses import parse_address
 from rollout_core.analysis.recorded import disagreements
-from rollout_core.analysis.scope import EVERYTHING, env_label
-from rollout_core.analysis.summary import summarize
-from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes, unknown_notes
-from rollout_core.cli.dump_options import PATH_HELP, add_dump_options, open_path, warn_all
+from rollout_core.analysis.records import AskedSummary, Record, part_names, summary_at, summary_records
+from rollout_core.analysis.summary import common_k
+from rollout_core.analysis.verdicts import lacking_notes, partial_notes
+from rollout_core.analysis.wording import interval_caveat, method_notes, unknown_notes
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.cli.dump_options import PATH_HELP, open_path, warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table
-from rollout_core.stats import distributions
+from rollout_core.cli.scope_options import add_split_option
+from rollout_core.errors import UsageError
+from rollout_core.launch.dump_flags import add_dump_options
 from rollout_core.text import UNKNOWN, number, one_line, percent
 
-Row = dict[str, Any]
+Columns = dict[str, Callable[[Record], str]]
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help=PATH_HELP)
-    parser.add_argument("--by", choices=["env"], help="one row for each environment too")
+    parser.add_argument("path", metavar="PATH", help=f"{PATH_HELP}; PATH@STEP or PATH@last for one step")
+    parser.add_argument(
+        "--by",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="method, for the mean of its seeds; env or any field, for a row for each value; repeatable",
+    )
+    add_split_option(parser)
+    parser.add_argument(
+        "--format", choices=["markdown", "latex", "csv"], type=str.lower, help="print a table for a paper"
+    )
     add_json_option(parser)
     add_dump_options(parser)
 
 
 def run(args: Namespace) -> int:
-    catalog = open_path(args.path, args, meanwhile=distributions)
-    rows = summarize(catalog, by_env=args.by == "env")
-    warn_all(disagreements(catalog, EVERYTHING))
-    if args.json:
-        warn_all(unknown_notes(catalog))
-        print_json(rows)
+    if args.json and args.format:
+        raise UsageError("give either --json or --format, not both")
+    address = parse_address(args.path)
+    catalog = open_path(address.path, args)
+    asked = summary_at(catalog, address, args.by, args.split)
+    sides = [row.side for row in asked.rows]
+    gaps = [*partial_notes(sides), *lacking_notes(sides)]
+    warn_all(disagreements(catalog, asked.scope))
+    if not (args.json or args.format):
+        _print_table(catalog, asked)
+        print("", *map(one_line, [*gaps, *_notes(catalog, asked)]), sep="\n")
         return 0
-    notes = method_notes(catalog, catalog.runs)
-    if any(rule.kind == "unknown" for rule in catalog.rules.values()):
-        notes.append("To say what counts as success, give a rule such as --success 'score >= 0.5'.")
-    columns = _columns(rows, by_env=args.by == "env")
-    cells = [[cell(row) for cell in columns.values()] for row in rows]
-    print_table(list(columns), cells, text_columns=1 + (args.by == "env"))
-    print("", *map(one_line, notes), SEEDS_CAVEAT, sep="\n")
+    warn_all([*gaps, *unknown_notes(catalog, asked.scope.runs or catalog.runs)])
+    if args.json:
+        print_json(summary_records(catalog, asked))
+    else:
+        from rollout_core.analysis.summary_tables import summary_text
+
+        text, cautions = summary_text(catalog, asked, args.format)
+        warn_all(cautions)
+        print(text, end="")
     return 0
 
 
-def _columns(rows: Sequence[Row], *, by_env: bool) -> dict[str, Callable[[Row], str]]:
+def _notes(catalog: Catalog, asked: AskedSummary) -> list[str]:
+    runs = asked.scope.runs or catalog.runs
+    notes = method_notes(catalog, runs)
+    if any(catalog.rules[run].kind == "unknown" for run in runs):
+        notes.append("To say what counts as success, give a rule such as --success 'score >= 0.5'.")
+    return [*notes, interval_caveat(row.side for row in asked.rows)]
+
+
+def _print_table(catalog: Catalog, asked: AskedSummary) -> None:
+    records, names = summary_records(catalog, asked), part_names(catalog, asked)
+    columns = _figure_columns(records, common_k(asked.rows))
+    leading = ["method" if asked.by.by_method else "run", *[asked.by.part_title] * bool(names)]
+    cells = [
+        [
+            row.side.name.run,
+            *([names[row.part.scope]] if names else []),
+            (UNKNOWN if record["step"] is None else str(record["step"])) + " (partial)" * row.side.partial,
+            *[row.side.seeds_text] * asked.by.by_method,
+            *(cell(record) for cell in columns.values()),
+        ]
+        for row, record in zip(asked.rows, records, strict=True)
+    ]
+    headers = [*leading, "step", *["seeds"] * asked.by.by_method, *columns]
+    print_table(headers, cells, text_columns=len(leading))
+
+
+def _figure_columns(rows: Sequence[Record], k: int) -> Columns:
     """Those that say something about these rows."""
-    columns: dict[str, Callable[[Row], str]] = {"run": lambda row: row["run"]}
-    if by_env:
-        columns["env"] = lambda row: env_label(row["env"])
-    columns["step"] = lambda row: UNKNOWN if row["step"] is None else str(row["step"])
-    columns["episodes"] = lambda row: f"{row['episodes']:,}"
-    if any(row["unknown"] for row in rows):
-        columns["unknown"] = lambda row: f"{row['unknown']:,}"
-    if any(row["rows_skipped"] for row in rows):
-        columns["rows skipped"] = lambda row: f"{row['rows_skipped']:,}"
-    if any(row["success_rate"] is not None for row in rows):
+
+    def known(key: str) -> bool:
+        return any(row.get(key) is not None for row in rows)
+
+    def counts(*keys: str) -> Columns:
+        return {key.replace("_", " "): _count(key) for key in keys if any(row[key] for row in rows)}
+
+    columns = {"episodes": _count("episodes"), **counts("unknown", "rows_skipped")}
+    if known("success_rate"):
         columns["success"] = lambda row: percent(row["success_rate"])
-        columns["95% interval"] = lambda row: _interval(row["ci_low"], row["ci_high"], percent)
+        columns["95% interval"] = lambda row: _interval(row, "", percent)
+    columns |= counts("errors")
     if any(row["success_rate"] is None and row["recorded_success_rates"] for row in rows):
         columns["recorded rate"] = lambda row: ", ".join(
             f"{env} {percent(rate)}" for env, rate in row["recorded_success_rates"].items()
         )
-    k = min((row["group_size"] for row in rows if row["group_size"]), default=1)
-    if k > 1 and all(str(k) in row["pass_at_k"] for row in rows if row["group_size"]):
+    if k > 1:
         columns[f"pass@{k}"] = lambda row: percent(row["pass_at_k"].get(str(k)))
         columns[f"pass^{k}"] = lambda row: percent(row["pass_hat_k"].get(str(k)))
-    columns["mean reward"] = lambda row: number(row["mean_reward"])
-    if any(row["success_rate"] is None for row in rows):
-        columns["reward interval"] = lambda row: _interval(
-            row["reward_ci_low"], row["reward_ci_high"], number
-        )
+    if known("mean_reward"):
+        columns["mean reward"] = lambda row: number(row["mean_reward"])
+        if any(row["success_rate"] is None for row in rows):
+            columns["reward interval"] = lambda row: _interval(row, "reward_", number)
+    if known("iqm"):
+        columns["mean of envs"] = lambda row: _aggregate(row, "env_mean")
+        columns["IQM of envs"] = lambda row: _aggregate(row, "iqm")
     columns["turns"] = lambda row: UNKNOWN if row["mean_turns"] is None else f"{row['mean_turns']:.2f}"
+    if not known("success_rate") and not known("mean_reward"):
+        columns["length"] = lambda row: number(row["mean_length"])
     return columns
 
 
-def _interval(low: float | None, high: float | None, spell: Callable[[float | None], str]) -> str:
+def _count(key: str) -> Callable[[Record], str]:
+    return lambda row: f"{row[key]:,}"
+
+
+def _aggregate(row: Record, key: str) -> str:
+    spell = number if row["success_rate"] is None else percent
+    interval = "" if row[f"{key}_ci_low"] is None else f" ({_interval(row, f'{key}_', spell)})"
+    return spell(row[key]) + interval
+
+
+def _interval(row: Record, prefix: str, spell: Callable[[float | None], str]) -> str:
+    low, high = row[f"{prefix}ci_low"], row[f"{prefix}ci_high"]
     return UNKNOWN if low is None else f"{spell(low)} to {spell(high)}"

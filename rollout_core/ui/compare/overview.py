@@ -1,96 +1,125 @@
 """The controls and the main chart."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from rollout_core.analysis.curves import Curve, metric_curve
-from rollout_core.analysis.metrics import SUCCESS, Metric, available_metrics
+from rollout_core.analysis.metrics import LENGTH, SUCCESS, TURNS, Metric, available_metrics
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import Scope
-from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
-from rollout_core.figures.curves import MOST_BANDS, MOST_PANELS, SMOOTHING, smooth_lines
-from rollout_core.text import count_of
+from rollout_core.analysis.verdicts import curve_cautions, curve_notes
+from rollout_core.analysis.wording import method_notes
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.figures.curves import MOST_BANDS, MOST_PANELS, SMOOTHING, curve_figures, smooth_lines
+from rollout_core.figures.style import pens_of
 from rollout_core.ui import notices, url
-from rollout_core.ui.charts import show_curve
-from rollout_core.ui.scope import choose_envs, choose_runs, require_match, show_gaps
+from rollout_core.ui.charts import show_curve_figures
+from rollout_core.ui.compare import selection
+from rollout_core.ui.compare.selection import PageScope
+from rollout_core.ui.scope import require_match, show_gaps
 from rollout_core.ui.view import View
-
-_CHOICES_WITHIN = ("a", "b", "of", "at")
 
 
 class Overview(NamedTuple):
-    scope: Scope
+    page: PageScope
     metrics: list[Metric]
+    metric: Metric
+    by_env: bool
     curve: Curve
+
+
+class MainChart(NamedTuple):
+    curve: Curve
+    figures: list[go.Figure]
+    notes: list[str]
+    cautions: list[str]
 
 
 def show(view: View) -> Overview:
     controls = st.container(horizontal=True, vertical_alignment="bottom")
-    first = controls.container(width=270)
+    first = controls.container(width=250)
     with controls:
-        scope = Scope(choose_runs(view, _CHOICES_WITHIN), choose_envs(view))
+        page = selection.choose(view)
         by_env = len(view.catalog.envs) > 1 and url.toggle("By environment", "by_env")
+    scope, compute = page.scope, view.snapshot.compute
     require_match(view, scope)
-    metrics = view.snapshot.compute(available_metrics, scope)
+    metrics = compute(available_metrics, scope)
     with first:
         metric = url.select("Metric", "metric", metrics or [SUCCESS], spell=lambda option: option.label)
-    curve = view.snapshot.compute(metric_curve, metric, scope, by_env)
-    runs = scope.runs or view.catalog.runs
     with controls:
-        long = max(map(len, scope.series(view.catalog).values())) > 3 * SMOOTHING
-        smooth = long and url.toggle("Smooth", "smooth")
-    height = 360 if len(runs) <= 2 * MOST_BANDS else 640  # room for the legend
+        smooth = compute(_is_long, scope) and url.toggle("Smooth", "smooth")
+    # Without rewards, turns and length are the two things that can be told of any episode.
+    drawn = [metric, LENGTH] if metrics[:2] == [TURNS, LENGTH] and metric == TURNS else [metric]
+    charts = [compute(_main_chart, each, scope, by_env, page.by_method, smooth) for each in drawn]
     behind = scope._replace(envs=()) if metric.source == "recorded" else scope  # a whole dump's figure
-    adjust = smooth_lines if smooth else lambda figure: None
-    show_curve(view, curve, behind, "main", height=height, adjust=adjust)
+    places = st.columns(2) if len(charts) == 2 and not by_env else [st.container() for _ in charts]
+    for place, chart, key in zip(places, charts, ("main", "second"), strict=False):
+        with place:
+            show_curve_figures(view, chart.curve, chart.figures, behind, key)
+    runs = tuple(scope.runs or view.catalog.runs)
     notices.caption(
-        *view.snapshot.compute(method_notes, tuple(runs)),
-        *_reading_notes(curve, metric),
+        *compute(method_notes, runs),
+        *charts[0].notes,
         f"Lines are moving averages over {SMOOTHING} checkpoints; hover for each one's own value." * smooth,
         "Click a point to read its episodes.",
     )
+    notices.info(*charts[0].cautions)
     if any(view.catalog.rules[run].kind == "unknown" for run in runs):
-        _offer_a_rule(view, runs)
+        _offer_a_rule(compute(_likely_rules, runs))
     show_gaps(view, scope)
-    notices.warning(*view.snapshot.compute(disagreements, scope))
-    return Overview(scope, metrics, curve)
+    notices.warning(*compute(disagreements, scope))
+    return Overview(page, metrics, metric, by_env, charts[0].curve)
 
 
-def _reading_notes(curve: Curve, metric: Metric) -> list[str]:
-    if metric.source == "recorded":
-        return ["This is the trainer's own figure for each whole dump, which has no interval."]
-    notes = [SEEDS_CAVEAT]
-    if unknown := sum(point.unknown for point in curve.points):
-        notes.append(f"The value is unknown for {count_of(unknown, 'episode')}, which are left out.")
-    lines = {
-        point.checkpoint.run for point in curve.points if point.estimate and point.checkpoint.step is not None
-    }
+def _is_long(catalog: Catalog, scope: Scope) -> bool:
+    return max(map(len, scope.series(catalog).values())) > 3 * SMOOTHING
+
+
+def _main_chart(
+    catalog: Catalog, metric: Metric, scope: Scope, by_env: bool, by_method: bool, smooth: bool
+) -> MainChart:
+    curve = metric_curve(catalog, metric, scope, by_env, by_method)
+    lines = {p.checkpoint.run for p in curve.points if p.estimate and p.checkpoint.step is not None}
+    height = 360 if len(lines) <= 2 * MOST_BANDS else 640  # room for the legend
+    figures = curve_figures(curve, pens_of(catalog), height=height)
+    for figure in figures if smooth else ():
+        smooth_lines(figure)
+    notes = curve_notes(curve, metric)
+    if curve.seed_points and lines:
+        notes.append("Thin lines are single seeds.")
+    if errors := sum(point.errors for point in curve.points):
+        treated = "are left out" if catalog.choices.errors == "exclude" else "count with their recorded score"
+        notes.append(f"Episodes with an error ({errors:,}) {treated}; the sidebar can change that.")
     if len(lines) > MOST_BANDS:
-        notes.append(f"Bands are drawn for up to {MOST_BANDS} runs; hover over a point for its interval.")
+        notes.append(f"Bands are drawn for up to {MOST_BANDS} lines; hover over a point for its interval.")
     if len({point.env for point in curve.points}) > MOST_PANELS:
         notes.append(f"The first {MOST_PANELS} environments are drawn; choose others above.")
-    return notes
+    cautions = [f"{caution} A ring marks it." if lines else caution for caution in curve_cautions(curve)]
+    return MainChart(curve, figures, notes, cautions)
 
 
-def _offer_a_rule(view: View, runs: list[str] | tuple[str, ...]) -> None:
+def _likely_rules(catalog: Catalog, runs: Sequence[str]) -> list[str]:
+    unjudged = [dump.info for dump in catalog.dumps if dump.run in runs and dump.rule.kind == "unknown"]
+    flags = sorted({name for info in unjudged for name in info.fields if catalog.fields[name] == "flag"})
+    has_scores = any(info.scores for info in unjudged)
+    return flags + ["score > 0", "score >= 0.5", "score >= 1"] * has_scores
+
+
+def _offer_a_rule(rules: list[str]) -> None:
     def apply() -> None:
         st.session_state.success = st.session_state.offered_rule
 
-    unjudged = [dump.info for dump in view.catalog.dumps if dump.run in runs and dump.rule.kind == "unknown"]
-    flags = sorted({name for facts in unjudged for name, kind in facts.fields.items() if kind == "flag"})
-    st.selectbox(
-        "Success is unknown here. Say what counts as one",
-        [
-            *(name for name in flags if view.catalog.fields[name] == "flag"),
-            "score > 0",
-            "score >= 0.5",
-            "score >= 1",
-        ],
-        index=None,
-        key="offered_rule",
-        on_change=apply,
-        accept_new_options=True,
-        placeholder="Pick a rule, or type your own",
-        width=420,
-    )
+    if rules:
+        st.selectbox(
+            "Success is unknown here. Say what counts as one",
+            rules,
+            index=None,
+            key="offered_rule",
+            on_change=apply,
+            accept_new_options=True,
+            placeholder="Pick a rule, or type your own",
+            width=420,
+        )

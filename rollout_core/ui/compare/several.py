@@ -1,15 +1,22 @@
 """Several curves at once: pass@k against k, and metrics as small multiples."""
 
+import plotly.graph_objects as go
 import streamlit as st
 
-from rollout_core.analysis.curves import metric_curve
+from rollout_core.analysis.curves import Curve, metric_curve
 from rollout_core.analysis.frames import passes_table
+from rollout_core.analysis.methods import lasts_of, sides_of
 from rollout_core.analysis.metrics import Metric
-from rollout_core.analysis.passes import pass_curves
+from rollout_core.analysis.passes import UNEQUAL_GROUPS, pass_curves
 from rollout_core.analysis.scope import Scope
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.comparison import passes_figure
+from rollout_core.figures.curves import curve_figures
+from rollout_core.figures.style import pens_of
 from rollout_core.ui import links, notices, url
-from rollout_core.ui.charts import show_curve, show_figure
+from rollout_core.ui.charts import show_curve_figures, show_figure
+from rollout_core.ui.compare.selection import PageScope
 from rollout_core.ui.tables import CLICK_A_ROW, show_results
 from rollout_core.ui.view import View
 
@@ -17,12 +24,12 @@ _ACROSS = 3
 _SHOWN_AT_FIRST = 6
 
 
-def show_passes(view: View, scope: Scope) -> None:
-    checkpoints = scope.checkpoints(view.catalog)
-    lasts = list({checkpoint.run: checkpoint for checkpoint in checkpoints}.values())[:_SHOWN_AT_FIRST]
-    usual = dict.fromkeys([checkpoints[0], *lasts] if len(lasts) == 1 else lasts)
-    hint = "The first and the last" if len(lasts) == 1 else "The last of each run"
-    chosen = tuple(url.subset("Checkpoints", "at", checkpoints, placeholder=hint) or usual)
+def show_passes(view: View, page: PageScope) -> None:
+    scope, partial = page.scope, view.catalog.partial
+    usual = view.snapshot.compute(_usual_checkpoints, scope)
+    hint = "The last of each run" if len({each.run for each in usual}) > 1 else "The first and the last"
+    options = page.chosen.checkpoints(view.catalog)
+    chosen = tuple(url.subset("Checkpoints", "at", options, placeholder=hint)) or usual
     points = view.snapshot.compute(pass_curves, chosen, scope)
     if not any(point.k > 1 for point in points):
         notices.info(
@@ -31,21 +38,22 @@ def show_passes(view: View, scope: Scope) -> None:
             "If a field tells which episodes share a problem, give it as Group by in the sidebar.",
         )
         return
-    if clicked := show_figure(passes_figure(points, view.pens), "passes"):
+    if clicked := show_figure(passes_figure(points, pens_of(view.catalog), partial), "passes"):
         checkpoint = list(dict.fromkeys(point.checkpoint for point in points))[clicked[0]]
         links.open_checkpoint(view, checkpoint, scope)
     notices.caption(
         "pass@k: at least one of k tries succeeds. pass^k: all k do.",
         "best@k is verl's estimate, which draws with replacement and so runs below pass@k.",
         "Use it to match your training logs.",
+        UNEQUAL_GROUPS * any(point.short_groups for point in points),
     )
-    row = show_results(passes_table(points), "pass-at-k", clickable=True, hint=CLICK_A_ROW)
+    row = show_results(passes_table(points, partial), "pass-at-k", clickable=True, hint=CLICK_A_ROW)
     if row is not None:
         checkpoint, _ = list(dict.fromkeys((point.checkpoint, point.k) for point in points))[row]
         links.open_checkpoint(view, checkpoint, scope)
 
 
-def show_metrics(view: View, scope: Scope, metrics: list[Metric]) -> None:
+def show_metrics(view: View, page: PageScope, metrics: list[Metric]) -> None:
     chosen = url.subset(
         "Metrics", "metrics", metrics, spell=lambda metric: metric.label, placeholder="The first six"
     )
@@ -54,5 +62,19 @@ def show_metrics(view: View, scope: Scope, metrics: list[Metric]) -> None:
         for offset, (column, metric) in enumerate(zip(st.columns(_ACROSS), chosen[start:], strict=False)):
             with column.container(gap=None):
                 notices.heading(metric.label)
-                curve = view.snapshot.compute(metric_curve, metric, scope, False)
-                show_curve(view, curve, scope, f"multiple_{start + offset}", height=230, legend=False)
+                curve, figures = view.snapshot.compute(_small_chart, metric, page.scope, page.by_method)
+                show_curve_figures(view, curve, figures, page.scope, f"multiple_{start + offset}")
+
+
+def _usual_checkpoints(catalog: Catalog, scope: Scope) -> tuple[Checkpoint, ...]:
+    sides = sides_of(catalog, scope, by_method=False)
+    lasts = lasts_of(sides)[:_SHOWN_AT_FIRST]
+    first = [side for side in sides if not side.partial][:1] if len(lasts) == 1 else []
+    return tuple(dict.fromkeys(side.name for side in first + lasts))
+
+
+def _small_chart(
+    catalog: Catalog, metric: Metric, scope: Scope, by_method: bool
+) -> tuple[Curve, list[go.Figure]]:
+    curve = metric_curve(catalog, metric, scope, False, by_method)
+    return curve, curve_figures(curve, pens_of(catalog), height=230, legend=False)

@@ -1,38 +1,60 @@
 """The tables beneath the chart: the leaderboard, the chart's own values, and the trainer's."""
 
-from rollout_core.analysis.curves import Curve
-from rollout_core.analysis.frames import curve_table, leaderboard_table, recorded_table
-from rollout_core.analysis.leaderboard import leaderboard
-from rollout_core.analysis.recorded import recorded_metrics
+from typing import NamedTuple
+
+from rollout_core.analysis.across_envs import BOOTSTRAP_CAVEAT, methods_across_envs
+from rollout_core.analysis.curves import metric_curve
+from rollout_core.analysis.frames import (
+    Table,
+    aggregates_table,
+    curve_table,
+    leaderboard_table,
+    recorded_table,
+)
+from rollout_core.analysis.leaderboard import Leaderboard, leaderboard
+from rollout_core.analysis.methods import lasts_of, sides_of
+from rollout_core.analysis.metrics import Metric
+from rollout_core.analysis.paper_tables import as_latex, as_markdown, board_table
+from rollout_core.analysis.recorded import has_own_rules, recorded_metrics
 from rollout_core.analysis.scope import Scope
-from rollout_core.analysis.wording import standings
+from rollout_core.analysis.splits import by_split, split_title
+from rollout_core.analysis.verdicts import board_cautions, board_note, standings
+from rollout_core.analysis.wording import listed
+from rollout_core.catalog.catalog import Catalog
 from rollout_core.ui import links, notices, url
-from rollout_core.ui.charts import scope_of_point
-from rollout_core.ui.folders import SAVED_PROBES
-from rollout_core.ui.tables import CLICK_A_ROW, show_results
+from rollout_core.ui.charts import open_checkpoints, scope_of_point
+from rollout_core.ui.compare.overview import Overview
+from rollout_core.ui.compare.selection import PageScope, without_probes
+from rollout_core.ui.tables import CLICK_A_ROW, Download, show_results
 from rollout_core.ui.view import View
 
 
-def without_probes(view: View, scope: Scope) -> Scope:
-    """Saved probes play other problems than the results do, so they compete only when asked to."""
-    results = tuple(run for run in view.catalog.runs if not run.startswith(SAVED_PROBES))
-    return scope if scope.runs or len(results) == len(view.catalog.runs) else scope._replace(runs=results)
+class Standings(NamedTuple):
+    board: Leaderboard
+    table: Table
 
 
-def show_leaderboard(view: View, scope: Scope) -> None:
-    board = view.snapshot.compute(leaderboard, without_probes(view, scope))
-    notices.sentence(standings(board))
-    hint = f"Each checkpoint is tested against the best, with Holm's correction. {CLICK_A_ROW}"
-    row = show_results(leaderboard_table(board), "leaderboard", clickable=True, hint=hint)
-    if row is not None:
-        links.open_checkpoint(view, board.ranks[row].checkpoint, scope)
+def show_leaderboard(view: View, page: PageScope) -> None:
+    scope = without_probes(view, page)
+    has_choice = view.snapshot.compute(_has_earlier_checkpoints, scope, page.by_method)
+    lasts = has_choice and url.toggle("Only the last checkpoint of each", "lasts")
+    splits = view.snapshot.compute(by_split, scope)
+    for split, own in splits.items():
+        if len(splits) > 1:
+            notices.heading(split_title(split))
+        name = "leaderboard" if len(splits) == 1 else f"leaderboard-{split}"
+        board = _show_board(view, own, name, by_method=page.by_method, lasts=lasts)
+        if page.by_method:
+            _show_across_envs(view, own, board.metric, f"{name}-across-environments")
 
 
-def show_values(view: View, scope: Scope, curve: Curve) -> None:
-    row = show_results(curve_table(curve), "values", clickable=True, hint=CLICK_A_ROW)
+def show_values(view: View, overview: Overview) -> None:
+    page, curve = overview.page, overview.curve
+    table = view.snapshot.compute(_values, overview.metric, page.scope, overview.by_env, page.by_method)
+    row = show_results(table, "values", clickable=True, hint=CLICK_A_ROW)
     if row is not None:
         point = curve.points[row]
-        links.open_checkpoint(view, point.checkpoint, scope_of_point(curve, point.env, scope))
+        open_checkpoints(view, point.members, scope_of_point(curve, point.env, page.scope))
 
 
 def show_recorded(view: View, scope: Scope) -> None:
@@ -47,6 +69,8 @@ def show_recorded(view: View, scope: Scope) -> None:
         notices.sentence(
             f"{len(checked):,} of the trainer's figures can be checked against the episodes: {verdict}."
         )
+    if checked and has_own_rules(view.catalog):
+        notices.caption("The trainer knew nothing of your overrides, so “Ours” is worked out without them.")
     if checked and not url.toggle("Also show those that we cannot check", "unchecked"):
         items = checked
     items = sorted(items, key=lambda item: not item.disagrees)
@@ -54,3 +78,43 @@ def show_recorded(view: View, scope: Scope) -> None:
     row = show_results(recorded_table(items), "recorded", clickable=True, hint=hint)
     if row is not None:
         links.go_to(view, "episodes", {"dump": items[row].dump.file.name})
+
+
+def _has_earlier_checkpoints(catalog: Catalog, scope: Scope, by_method: bool) -> bool:
+    sides = sides_of(catalog, scope, by_method=by_method)
+    return 1 < len(lasts_of(sides)) < len(sides)
+
+
+def _standings(catalog: Catalog, scope: Scope, by_method: bool, lasts: bool) -> Standings:
+    board = leaderboard(catalog, scope, by_method, lasts)
+    return Standings(board, leaderboard_table(board))
+
+
+def _values(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool, by_method: bool) -> Table:
+    return curve_table(metric_curve(catalog, metric, scope, by_env, by_method))
+
+
+def _show_board(view: View, scope: Scope, name: str, *, by_method: bool, lasts: bool) -> Leaderboard:
+    board, table = view.snapshot.compute(_standings, scope, by_method, lasts)
+    notices.sentence(standings(board))
+    notices.warning(*board_cautions(board))
+    downloads = [
+        Download("Markdown", "md", "text/markdown", lambda: as_markdown(board_table(board, by_method))),
+        Download("LaTeX", "tex", "application/x-tex", lambda: as_latex(board_table(board, by_method))),
+    ]
+    hint = f"{board_note(board)} {CLICK_A_ROW}"
+    row = show_results(table, name, clickable=True, hint=hint, downloads=downloads)
+    if row is not None:
+        open_checkpoints(view, board.ranks[row].summary.side.members, scope)
+    return board
+
+
+def _show_across_envs(view: View, scope: Scope, metric: Metric, name: str) -> None:
+    envs, methods = view.snapshot.compute(methods_across_envs, metric, scope)
+    if methods:
+        notices.heading(f"Across {len(envs):,} environments")
+        notices.caption(f"Each method's last whole checkpoint, in {listed(envs)}.", BOOTSTRAP_CAVEAT)
+        table = aggregates_table({str(side): each for side, each in methods.items()}, rate=metric.is_rate)
+        row = show_results(table, name, clickable=True, hint=CLICK_A_ROW)
+        if row is not None:
+            open_checkpoints(view, list(methods)[row].members, scope._replace(envs=tuple(envs)))

@@ -1,0 +1,120 @@
+"""Runs that differ only in their seed make a *method*. A *side* is a run or a method at one step."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
+
+from rollout_core.analysis.memo import per_catalog
+from rollout_core.analysis.scope import EVERYTHING, Scope
+from rollout_core.analysis.splits import by_split
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
+
+_NAMELESS = "all seeds"
+
+
+class Method(NamedTuple):
+    """A run without a known seed is a method by itself."""
+
+    label: str  # differs from every other method's, and from the name of every other run
+    name: str
+    split: str | None
+    runs: tuple[str, ...]
+
+
+class Side(NamedTuple):
+    name: Checkpoint  # its `run` is a run's name or a method's label
+    members: tuple[Checkpoint, ...]  # one for each seed
+    lacking: tuple[str, ...] = ()  # the method's runs that have no whole checkpoint at this step
+    partial: bool = False
+
+    def __str__(self) -> str:
+        return str(self.name)
+
+    @property
+    def runs(self) -> tuple[str, ...]:
+        return tuple(member.run for member in self.members)
+
+    @property
+    def seeds_text(self) -> str:
+        present = len(self.members)
+        return f"{present} of {present + len(self.lacking)}" if self.lacking else str(present)
+
+
+def methods_of(catalog: Catalog, scope: Scope) -> list[Method]:
+    chosen = set(scope.runs or catalog.runs)
+    methods = (m._replace(runs=tuple(run for run in m.runs if run in chosen)) for m in _methods(catalog))
+    return [method for method in methods if method.runs]
+
+
+def has_seeds(catalog: Catalog, scope: Scope) -> bool:
+    return any(len(method.runs) > 1 for method in methods_of(catalog, scope))
+
+
+def side_of(catalog: Catalog, checkpoint: Checkpoint) -> Side:
+    return Side(checkpoint, (checkpoint,), partial=checkpoint in catalog.partial)
+
+
+def method_side(catalog: Catalog, method: Method, checkpoints: Sequence[Checkpoint]) -> Side:
+    """From the method's checkpoints at one step. A partial one counts only where there is no other."""
+    whole = tuple(checkpoint for checkpoint in checkpoints if checkpoint not in catalog.partial)
+    members = whole or tuple(checkpoints)
+    lacking = tuple(run for run in method.runs if run not in {member.run for member in members})
+    return Side(Checkpoint(method.label, members[0].step), members, lacking, partial=not whole)
+
+
+def method_sides(catalog: Catalog, method: Method, among: Container[Checkpoint] | None = None) -> list[Side]:
+    at_step = defaultdict(list)
+    for checkpoint in catalog.checkpoints_of(method.runs):
+        if among is None or checkpoint in among:
+            at_step[checkpoint.step].append(checkpoint)
+    return [method_side(catalog, method, at_step[step]) for step in sorted(at_step, key=step_order)]
+
+
+def sides_of(catalog: Catalog, scope: Scope, *, by_method: bool) -> list[Side]:
+    if by_method:
+        return [side for method in methods_of(catalog, scope) for side in method_sides(catalog, method)]
+    return [side_of(catalog, checkpoint) for checkpoint in scope.checkpoints(catalog)]
+
+
+def last_whole(sides: Sequence[Side]) -> Side:
+    """Of one run's or method's sides, the last that is not partial and has as many seeds as any."""
+    return max(sides, key=lambda side: (not side.partial, len(side.members), step_order(side.name.step)))
+
+
+def lasts_of(sides: Iterable[Side]) -> list[Side]:
+    """`last_whole` for each run or method."""
+    lines = defaultdict(list)
+    for side in sides:
+        lines[side.name.run].append(side)
+    return [last_whole(line) for line in lines.values()]
+
+
+def step_order(step: int | None) -> tuple[bool, int]:
+    return step is not None, step or 0
+
+
+@per_catalog(kept=1)
+def _methods(catalog: Catalog) -> list[Method]:
+    seeded = defaultdict(list)
+    for run in catalog.runs:
+        info = catalog.run_info[run]
+        if info.seed is not None:
+            seeded[info.method, info.split].append(run)
+    leading = next(iter(by_split(catalog, EVERYTHING)))
+    methods, taken = {}, set(catalog.runs)
+    for (name, split), runs in seeded.items():
+        if len({catalog.run_info[run].seed for run in runs}) < len(runs):
+            continue  # these differ in more than their seeds
+        label = (name or _NAMELESS) + ("" if split in (None, leading) else f" ({split})")
+        while label in taken:
+            label += " (seeds)"
+        taken.add(label)
+        methods |= dict.fromkeys(runs, Method(label, name or _NAMELESS, split, tuple(runs)))
+    return list(dict.fromkeys(methods.get(run) or _alone(catalog, run) for run in catalog.runs))
+
+
+def _alone(catalog: Catalog, run: str) -> Method:
+    info = catalog.run_info[run]
+    name = info.method if info.method and info.seed is None else run
+    return Method(run, name, info.split, (run,))

@@ -1,0 +1,243 @@
+"""Comparisons and leaderboards in words, the same on pages, in terminals and in the report."""
+
+from collections.abc import Sequence
+
+from rollout_core import stats
+from rollout_core.analysis.across_envs import AcrossEnvs
+from rollout_core.analysis.comparison import Comparison, direction
+from rollout_core.analysis.curves import Curve
+from rollout_core.analysis.leaderboard import UNRANKED, Leaderboard, Rank
+from rollout_core.analysis.methods import Side
+from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric
+from rollout_core.analysis.wording import (
+    PARTIAL,
+    basis_text,
+    interval_caveat,
+    interval_text,
+    listed,
+    p_text,
+    value_text,
+)
+from rollout_core.catalog.columns import Checkpoint
+from rollout_core.stats.seeds import MOST_SEEDS
+from rollout_core.text import count_of, number, percent
+
+
+def verdict(comparison: Comparison) -> str:
+    """For example: Step 40 solves 2.0 points more than step 20, 95% interval 0.3 to 3.7, on the same …"""
+    a, b = _names(comparison.a.checkpoint, comparison.b.checkpoint)
+    change, rate = comparison.difference.estimate, comparison.metric.is_rate
+    sign = -1 if change.value < 0 else 1
+    size = _amount(sign * change.value, rate=rate)
+    if comparison.metric not in (SUCCESS, REWARD):
+        gap = (
+            f"{size}{' points' * rate} {'lower' if sign < 0 else 'higher'} than"
+            if change.value
+            else "level with"
+        )
+        claim = f"{comparison.metric.label}: {b} is {gap} {a}"
+    elif change.value == 0:
+        claim = f"{b} {'solves' if rate else 'earns'} as much as {a}"
+    elif rate:
+        claim = f"{b} solves {size} points {'fewer' if sign < 0 else 'more'} than {a}"
+    else:
+        claim = f"{b} earns {size} {'less' if sign < 0 else 'more'} reward than {a}"
+    if change.low is not None and change.high is not None:
+        low, high = sorted((sign * change.low, sign * change.high))
+        claim += f", 95% interval {_amount(low, rate=rate)} to {_amount(high, rate=rate)}"
+    seeds = f" across {_seeds_text(comparison)}" if comparison.by_seed else ""
+    sentence = f"{claim}{seeds}, {basis_text(comparison)}."
+    return "S" + sentence[1:] if sentence.startswith("step ") else sentence
+
+
+def qualifications(comparison: Comparison) -> list[str]:
+    """How to read the verdict."""
+    difference, notes = comparison.difference, []
+    if difference.p_value is None:
+        notes.append("It cannot be tested: that needs at least two problems on each side.")
+    elif comparison.significant:
+        notes.append(f"That is more than chance would give ({_p(difference)}).")
+    else:
+        notes.append(f"That is no detectable difference ({_p(difference)}).")
+        if difference.detectable is not None:
+            size = size_text(difference.detectable, rate=comparison.metric.is_rate)
+            notes.append(f"This sample would show a true difference of {size} four times in five.")
+        if comparison.by_seed:
+            notes.append(_how_to_settle(comparison))
+    if comparison.reason:
+        notes.append(
+            f"Not paired, because {comparison.reason}. Part of the difference may lie in the problems."
+        )
+    if comparison.paired and comparison.reworded:
+        problems = count_of(comparison.reworded, "problem")
+        notes.append(
+            f"The system prompt differs in {problems}, paired by the rest of the prompt. "
+            "Part of the difference may come from it."
+        )
+    if comparison.paired and comparison.unmatched:
+        notes.append(f"Left out as unmatched: {count_of(comparison.unmatched, 'problem')}.")
+    if not comparison.depends_on_errors:
+        notes += _error_notes(comparison)
+    if comparison.lacks_success:
+        notes.append("Reward is compared because success is unknown.")
+    return notes
+
+
+def cautions(comparison: Comparison) -> list[str]:
+    """Why the verdict may mislead."""
+    notes = _error_notes(comparison) if comparison.depends_on_errors else []
+    for side in (comparison.a.side, comparison.b.side):
+        if side.partial:
+            notes.append(f"{side} is partial: it {PARTIAL}.")
+        notes += lacking_notes([side])
+    if comparison.by_seed and min(comparison.seeds) == 1:
+        notes.append("One side has a single seed, which is taken to vary as the other side's seeds do.")
+    return notes
+
+
+def flip_counts(comparison: Comparison) -> list[str]:
+    gained, lost = comparison.difference.gained, comparison.difference.lost
+    return [] if gained is None else [f"Gained {count_of(gained, 'problem')} and lost {lost:,}."]
+
+
+def improvement_text(across: AcrossEnvs) -> str:
+    chance = across.improvement
+    interval = "" if chance.low is None else f" ({interval_text(chance, rate=True)})"
+    return (
+        f"In one of the {len(across.envs):,} environments picked at random, a seed of B beats a seed of A "
+        f"with probability {percent(chance.value)}{interval}."
+    )
+
+
+def standings(board: Leaderboard) -> str:
+    if not board.ranks:
+        return "There are no episodes to rank."
+    best = board.ranks[0]
+    if best.estimate is None:
+        return "Neither success nor reward is known here, so there is nothing to rank by."
+    if len(board.ranks) == 1 or best.standing != "best":
+        return f"{best.checkpoint}{' (partial)' * best.summary.side.partial}: {_value(best, board)}."
+    rivals = [rank for rank in board.ranks[1:] if rank.standing not in UNRANKED]
+    others = f"every other {'whole ' * (len(rivals) < len(board.ranks) - 1)}checkpoint"
+    if tied := [str(rank.checkpoint) for rank in rivals if rank.standing == "tied with best"]:
+        rest = f"It cannot be told from {listed(tied)}."
+    elif any(rank.standing == "not testable" for rank in rivals):
+        rest = "Not every checkpoint can be tested against it."
+    else:
+        rest = f"It beats {others}." if rivals else "It is the only whole checkpoint."
+    caveat = " Some play other problems than it does." * any(rank.paired is False for rank in rivals)
+    return f"The best is {best.checkpoint}, at {_value(best, board)}. {rest}{caveat}"
+
+
+def board_note(board: Leaderboard) -> str:
+    if not any(rank.p_value is not None for rank in board.ranks):
+        return ""
+    return "Each checkpoint is tested against the best, with Holm's correction."
+
+
+def board_cautions(board: Leaderboard) -> list[str]:
+    if board.otherwise is None:
+        return []
+    how = "counted" if board.excludes_errors else "left out"
+    return [f"These standings depend on episodes with errors. With them {how}: {standings(board.otherwise)}"]
+
+
+def curve_notes(curve: Curve, metric: Metric) -> list[str]:
+    """How to read a curve."""
+    if metric.source == "recorded":
+        band = "Only a method's mean has an interval." if curve.seed_points else "It has no interval."
+        return [f"This is the trainer's own figure for each whole dump. {band}"]
+    notes = [interval_caveat(point.side for point in curve.points if point.side)]
+    if unknown := sum(point.unknown for point in curve.points):
+        notes.append(f"The value is unknown for {count_of(unknown, 'episode')}, which are left out.")
+    return notes
+
+
+def curve_cautions(curve: Curve) -> list[str]:
+    """The points that rest on less than the others."""
+    sides = [
+        point.side or Side(point.checkpoint, point.members, partial=point.partial)
+        for point in curve.points
+        if point.is_incomplete
+    ]
+    return [*partial_notes(sides), *lacking_notes(sides)]
+
+
+def partial_notes(sides: Sequence[Side]) -> list[str]:
+    partial = list(dict.fromkeys(str(side) for side in sides if side.partial))
+    return (
+        [f"Partial: {listed(partial)}. {'Each' if len(partial) > 1 else 'It'} {PARTIAL}."] if partial else []
+    )
+
+
+def lacking_notes(sides: Sequence[Side]) -> list[str]:
+    gaps = list(dict.fromkeys(f"{side} lacks {listed(list(side.lacking))}" for side in sides if side.lacking))
+    if not gaps:
+        return []
+    more = f"; and {len(gaps) - 2:,} more" if len(gaps) > 2 else ""
+    return [f"Where a seed is missing, the mean is of the others alone: {'; '.join(gaps[:2])}{more}."]
+
+
+def _error_notes(comparison: Comparison) -> list[str]:
+    a, b, otherwise = comparison.a, comparison.b, comparison.otherwise
+    if not a.errors + b.errors:
+        return []
+    counts = f"{a.errors:,} of {a.episodes:,} episodes in A and {b.errors:,} of {b.episodes:,} in B"
+    state, other = ("are left out", "counted") if comparison.excludes_errors else ("stand", "left out")
+    notes = [f"Errors: {counts}. Their recorded scores {state}."]
+    if otherwise is None:
+        return [*notes, f"With the errors {other}, there is nothing to compare."]
+    result = (
+        f"B − A is {size_text(otherwise.estimate.value, rate=comparison.metric.is_rate)} ({_p(otherwise)})"
+    )
+    if not comparison.depends_on_errors:
+        return [*notes, f"With the errors {other}, {result}, and the verdict is the same."]
+    if comparison.significant and not comparison.excludes_errors and not direction(otherwise):
+        move = "fall" if comparison.difference.estimate.value < 0 else "rise"
+        return [*notes, f"The verdict depends on them: the {move} vanishes without the errors, as {result}."]
+    return [*notes, f"The verdict depends on them: with the errors {other}, {result}."]
+
+
+def _how_to_settle(comparison: Comparison) -> str:
+    if comparison.limited_by_problems:
+        return "More seeds alone may not settle it: even with the seeds pooled, these problems show nothing."
+    if needed := comparison.seeds_needed:
+        return f"If the difference is as large as it seems, about {needed} seeds of each would settle it."
+    return f"A difference this small would take more than {MOST_SEEDS} seeds of each to settle."
+
+
+def _value(rank: Rank, board: Leaderboard) -> str:
+    estimate, rate = rank.estimate, board.metric.is_rate
+    value = value_text(estimate and estimate.value, rate=rate) + ("" if rate else " mean reward")
+    if estimate and estimate.low is not None:
+        value += f" ({interval_text(estimate, rate=rate)})"
+    if (seeds := len(rank.summary.side.members)) > 1:
+        value += f" across {seeds} seeds"
+    if errors := rank.summary.errors:
+        value += f", with {count_of(errors, 'error')}{' left out' * board.excludes_errors}"
+    return value
+
+
+def _seeds_text(comparison: Comparison) -> str:
+    in_a, in_b = comparison.seeds
+    return f"{in_a} seeds of each" if in_a == in_b else f"{count_of(in_b, 'seed')} against {in_a}"
+
+
+def _amount(value: float, *, rate: bool) -> str:
+    return f"{round(100 * value, 1) + 0.0:.1f}".replace("-", "−") if rate else number(value)
+
+
+def size_text(value: float, *, rate: bool) -> str:
+    return _amount(value, rate=rate) + " points" * rate
+
+
+def _p(difference: stats.Difference) -> str:
+    if difference.p_value is None:
+        return "not testable"
+    return f"p {'' if difference.p_value < 0.001 else '= '}{p_text(difference.p_value)}"
+
+
+def _names(a: Checkpoint, b: Checkpoint) -> tuple[str, str]:
+    if a.run == b.run and None not in (a.step, b.step):
+        return f"step {a.step}", f"step {b.step}"
+    return str(a), str(b)

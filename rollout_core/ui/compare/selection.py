@@ -1,0 +1,60 @@
+"""What the page is about: the runs, environments and split, and whether seeds make methods."""
+
+from typing import NamedTuple
+
+import streamlit as st
+
+from rollout_core.analysis.methods import has_seeds
+from rollout_core.analysis.scope import Scope
+from rollout_core.analysis.splits import by_split, split_title
+from rollout_core.ui import notices, url
+from rollout_core.ui.folders import SAVED_PROBES
+from rollout_core.ui.scope import choose_envs, choose_runs
+from rollout_core.ui.view import View, current_view
+
+_CHOICES_WITHIN = ("a", "b", "of", "at")
+_ALL_SPLITS = "all"
+
+
+class PageScope(NamedTuple):
+    scope: Scope
+    chosen: Scope  # before a split was picked from it
+    by_method: bool
+
+
+def choose(view: View) -> PageScope:
+    """A control shows only where the data give it a use."""
+    chosen = scope = Scope(choose_runs(view, _CHOICES_WITHIN), choose_envs(view))
+    if not set(chosen.runs) <= set(view.catalog.runs):
+        return PageScope(scope, chosen, False)
+    splits = view.snapshot.compute(by_split, chosen)
+    if len(splits) > 1:
+        titles = {split: split_title(split) for split in splits} | {_ALL_SPLITS: "All"}
+        scope = splits.get(_switch("Split", "split", titles), chosen)
+    lines = {"method": "Methods", "run": "Runs"}
+    by_method = has_seeds(view.catalog, scope) and _switch("Lines", "by", lines) == "method"
+    return PageScope(scope, chosen, by_method)
+
+
+def without_probes(view: View, page: PageScope) -> Scope:
+    """Saved probes play other problems than the results do, so they compete only when asked to."""
+    runs = page.scope.runs or view.catalog.runs
+    results = tuple(run for run in runs if not run.startswith(SAVED_PROBES))
+    return page.scope if page.chosen.runs or len(results) == len(runs) else page.scope._replace(runs=results)
+
+
+def _switch(label: str, name: str, titles: dict[str, str]) -> str:
+    """`titles` are by the URL's value, beginning with the default."""
+    asked = st.query_params.get(name, "")
+    value = asked if asked in titles else next(iter(titles))
+    if asked and asked != value and not current_view().partial:
+        notices.warning(f"{label}: the link asks for “{asked}”, which is not here.")
+    st.segmented_control(
+        label,
+        list(titles),
+        default=value,
+        required=True,
+        format_func=titles.__getitem__,
+        **url.bind(name, value, lambda chosen: url.write(name, chosen, _CHOICES_WITHIN)),
+    )
+    return value
