@@ -4,7 +4,6 @@ import ast
 import re
 from typing import Any
 
-from rollout_core.containers.container import Row
 from rollout_core.containers.json_text import value_at
 from rollout_core.values import is_chat
 
@@ -12,7 +11,7 @@ _LIST_OF_OBJECTS = re.compile(r"""\s*\[\s*\{\s*["']""")
 _LONGEST_LITERAL = 2**22  # characters; Python's parser needs about a hundred bytes for each
 
 
-def with_chats_parsed(row: Row) -> Row:
+def with_chats_parsed(row: dict[str, Any]) -> dict[str, Any]:
     chats = {
         name: value
         for name, cell in row.items()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal
 
+from rollout_core.containers.cells import with_chats_parsed
 from rollout_core.episode import Fault
 from rollout_core.text import count_of
 from rollout_core.values import is_chat
@@ -20,6 +21,7 @@ CUT = "the file is still being written, or its writer stopped"
 class Container(ABC):
     kind: ContainerKind
     held_whole = False  # whether reading one row costs as much as reading them all
+    cells_are_text = False  # as in CSV, where a number is text and an unknown value is empty
     bytes_held = 0  # of a pickle, whose values may be shared and so unfold to far more
 
     @abstractmethod
@@ -39,11 +41,11 @@ class Container(ABC):
                 if not wanted:
                     return
 
-    def items_under(self, key: str) -> "Container":
-        """The items of the list that each row has under this key."""
+    def items_under(self, key: str, names: Sequence[str] = ()) -> "Container":
+        """The items of the list that each row has under this key. Items that are lists get these `names`."""
         faults: list[Fault] = []
         lists = [row.get(key) for _, row, _ in self.records(faults)]
-        items = [item for found in lists if isinstance(found, list | tuple) for item in found]
+        items = [named(item, names) for found in lists if isinstance(found, list | tuple) for item in found]
         return ListedRows(self.kind, items, faults, self.bytes_held)
 
 
@@ -75,6 +77,10 @@ def as_row(value: Any) -> Row | None:
     if isinstance(value, dict):
         return value
     return {"messages": value} if is_chat(value) else None
+
+
+def named(item: Any, names: Sequence[str]) -> Any:
+    return with_chats_parsed(dict(zip(names, item, strict=False))) if names and type(item) is list else item
 
 
 def items_of(value: Any) -> Sequence[Any]:

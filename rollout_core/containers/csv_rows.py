@@ -33,6 +33,7 @@ class CsvRows(Container):
     """A row's place is its position. Every cell is text, but for messages."""
 
     kind = "table"
+    cells_are_text = True
 
     def __init__(self, file: StoredPath) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))

@@ -5,7 +5,7 @@ It is read a value at a time, so a large document is never held whole and a cut 
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -19,6 +19,7 @@ from rollout_core.containers.container import (
     Row,
     as_row,
     items_of,
+    named,
     not_objects,
 )
 from rollout_core.episode import Fault
@@ -28,6 +29,7 @@ from rollout_core.values import is_chat
 
 LARGEST_PARSED_AT_ONCE = 2**25  # bytes
 _ITEMS_OUTLINED = 20
+_NAMES_OUTLINED = 4000  # a list of texts may name a table's columns
 
 
 def open_document(file: StoredPath) -> Container:
@@ -49,12 +51,15 @@ class StreamedDocument(Container):
 
     kind = "json"
 
-    def __init__(self, file: StoredPath, key: str | None = None) -> None:
+    def __init__(self, file: StoredPath, key: str | None = None, names: Sequence[str] = ()) -> None:
         self._file = file
         self._key = key
+        self._names = names
 
-    def items_under(self, key: str) -> Container:
-        return StreamedDocument(self._file, key) if self._key is None else super().items_under(key)
+    def items_under(self, key: str, names: Sequence[str] = ()) -> Container:
+        if self._key is None:
+            return StreamedDocument(self._file, key, names)
+        return super().items_under(key, names)
 
     def sample(self, count: int, faults: list[Fault]) -> list[Row]:
         return [row for _, row, _ in islice(self._records(faults, outlined=True), count)]
@@ -86,7 +91,7 @@ class StreamedDocument(Container):
             if mark == "{" and self._key is not None:
                 for name in cursor.names():
                     if cursor.peek() == "[":
-                        yield from (item for item in cursor.items() if name == self._key)
+                        yield from (named(item, self._names) for item in cursor.items() if name == self._key)
                     else:
                         cursor.value()
             elif mark == "[":
@@ -117,7 +122,7 @@ def _outline(cursor: "_Cursor") -> Iterator[dict[str, Any]]:
             items: list[Any] = []
             outline[name] = items
             for item in cursor.items():
-                if len(items) < _ITEMS_OUTLINED:
+                if len(items) < (_NAMES_OUTLINED if isinstance(item, str) else _ITEMS_OUTLINED):
                     items.append(item)
     except ReadError:
         if any(isinstance(value, list) and value for value in outline.values()):

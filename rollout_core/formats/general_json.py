@@ -15,6 +15,7 @@ from rollout_core.formats.notes import SUCCESS_FIELDS
 from rollout_core.formats.source import Source
 from rollout_core.values import as_label, as_list, as_mapping, as_step, first_present, without
 
+STEP_KEYS = ("step", "global_step", "global_steps")
 _PROMPT_KEYS = ("instruction", "prompt", "input", "question", "query", "problem")
 _RESPONSE_KEYS = ("response", "completion", "output", "generation", "generated_text", "model_output")
 _SCORE_KEYS = ("score", "reward", "total_reward", "final_reward", "episode_reward")
@@ -79,7 +80,7 @@ def _read(source: Source) -> Iterator[Episode]:
         # A numeric env_id counts copies of an environment; it does not name one.
         env = as_label(next((outcome[key] for key in _ENV_KEYS if isinstance(outcome.get(key), str)), None))
         yield Episode(
-            step=as_step(first_present(row, ("step", "global_step", "global_steps"))),
+            step=as_step(first_present(row, STEP_KEYS)),
             env=env,
             problem=problem_of(env, chat.prompt),
             success=source.notes.success(outcome),

@@ -52,6 +52,7 @@ class Source:
     ) -> None:
         self.file = file
         self.path = file.path  # for its names alone: it may lie in another store
+        self.folder = file.path if members else file.path.parent  # that holds its rows' files
         self.name = unpacked_name(file.name)
         self.notes = ReaderNotes()
         self.detailed = True  # False lets a reader leave out turn records, final states and tokens
@@ -92,14 +93,15 @@ class Source:
         passing = sum(map(test, self.sample))
         return passing > 0 and 2 * passing >= len(self.sample)
 
-    def use_items(self, key: str, identified_by: Sequence[str] = ()) -> None:
+    def use_items(self, key: str, identified_by: Sequence[str] = (), names: Sequence[str] = ()) -> None:
         """Take as rows the items that a document or pickle has under `key`, and the rest as `header`.
 
         The header's values under `identified_by`, such as a step, become part of each episode's key.
+        Items that are lists of cells become rows with these `names`.
         """
         self.header = without(self.sample[0], key) if self.sample else {}
         self._identity = [self.header.get(name) for name in identified_by]
-        self._use(self.container.items_under(_written_key(self.sample, key)))
+        self._use(self.container.items_under(_written_key(self.sample, key), names))
 
     def use_members(self, names: Sequence[str]) -> None:
         """Take as rows these JSON members of a zip archive."""

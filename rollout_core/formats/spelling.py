@@ -7,10 +7,11 @@ from rollout_core.containers.container import Row
 from rollout_core.dataproto.jsonable import key_text
 
 _KNOWN_KEYS = frozenset(
-    """acc answer completion custom_id data_source env env_id env_name environment error example_id
-    final_reward finish_reason generation global_step global_steps ground_truth gts info input instruction
-    is_correct messages metadata metrics model_output output problem prompt query question response reward
-    score step success task task_id total_reward traj trial truncated uid""".split()  # noqa: SIM905
+    """acc answer completion custom_id data_source env env_id env_name environment episode_reward error
+    example_id final_reward finish_reason generated_text generation global_step global_steps
+    ground_truth gts info input instruction is_correct messages metadata metrics model_output output
+    problem prompt query question response reward score step success task task_id total_reward traj
+    trial truncated uid""".split()  # noqa: SIM905
 )
 
 
