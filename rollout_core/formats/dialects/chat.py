@@ -4,9 +4,10 @@ import base64
 import binascii
 import json
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from rollout_core.containers.cells import parsed_cell
 from rollout_core.dataproto import Picture, plain
 from rollout_core.episode import Image, Message, ToolCall
 from rollout_core.errors import ReadError
@@ -27,6 +28,9 @@ LONGEST_EPISODE = 2**28  # characters; a pickle can repeat one string far beyond
 _ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "ai": "assistant", "agent": "assistant"}
 _ROLES |= {"function": "tool", "ipython": "tool", "observation": "tool", "developer": "system"}
 _COMMON_ROLES = ("system", "user", "assistant", "tool")
+_IMAGE_PARTS = ("image", "image_url", "input_image")
+_IMAGE_KEYS = ("image", "image_url", "source")
+_NAME_KEYS = ("name", "function_name", "function")  # OpenAI's, ATIF's and Inspect's
 
 
 def as_messages(value: Any, role: str = "user") -> list[Message]:
@@ -42,8 +46,9 @@ def as_messages(value: Any, role: str = "user") -> list[Message]:
                 messages.append(tuple.__new__(Message, (speaker, text, (), (), None)))
                 size = _within_limit(size + len(text))
                 continue
-        messages.append(_message(item, role))
-        size = _within_limit(size + footprint(messages[-1]))
+        for part in _without_results(item):
+            messages.append(_message(part, role))
+            size = _within_limit(size + footprint(messages[-1]))
     return messages
 
 
@@ -107,16 +112,32 @@ def problem_of(env: str | None, prompt: Sequence[Message]) -> str | None:
     return None if empty else digest(*parts)
 
 
+def _without_results(item: Any) -> list[Any]:
+    """Anthropic's results are blocks of a user's message. Each becomes a message, before the rest."""
+    blocks = as_list(as_mapping(item).get("content"))
+    results = [{"role": "tool", "content": block.get("content")} for block in blocks if _is_result(block)]
+    if not results or item.get("role") != "user":
+        return [item]
+    rest = [block for block in blocks if not _is_result(block)]
+    return [*results, item | {"content": rest}] if rest else results
+
+
+def _is_result(block: Any) -> bool:
+    return isinstance(block, dict) and block.get("type") == "tool_result" and "content" in block
+
+
 def _message(item: Any, default_role: str) -> Message:
     if not isinstance(item, dict):
         return Message(default_role, as_text(item))
+    if "role" not in item and "role" in as_mapping(item.get("message")):  # a choice, as an API returns it
+        item = item["message"]
     item = lower_keys(item)
     speaker = unboxed(first_present(item, ROLE_KEYS))
     role = _role(speaker) if isinstance(speaker, str) else default_role
-    content = first_present(item, CONTENT_KEYS)
+    content = first_present(item, (*CONTENT_KEYS, "refusal"))
     if speaker is None and content is None and "tool_calls" not in item:
         return Message(role, as_text(item))
-    calls = list(as_list(item.get("tool_calls"))) or ([c] if (c := item.get("function_call")) else [])
+    calls = _listed_calls(item)
     thoughts = [first_present(item, ("reasoning_content", "reasoning", "thinking"))]
     texts, images, size = [], list(as_images(item.get("images"))), 0
     for part in content if isinstance(content, list | tuple) else [content]:
@@ -124,12 +145,12 @@ def _message(item: Any, default_role: str) -> Message:
         kind = block.get("type")
         if kind in ("tool_use", "function_call"):
             calls.append(block)
-        elif kind == "thinking":
-            thoughts.append(block.get("thinking"))
-        elif kind in ("image", "image_url") and (found := as_images(block.get(kind))):
+        elif kind in ("thinking", "reasoning", "redacted_thinking"):
+            thoughts.append(_thought(block))
+        elif kind in _IMAGE_PARTS and (found := as_images(first_present(block, _IMAGE_KEYS))):
             images += found
         else:
-            texts.append(as_text(block.get("text", part)))
+            texts.append(as_text(block.get("refusal" if kind == "refusal" else "text", part)))
             size = _within_limit(size + len(texts[-1]))
     return Message(
         role,
@@ -138,6 +159,20 @@ def _message(item: Any, default_role: str) -> Message:
         tuple(images),
         "\n".join(as_texts(thought for thought in thoughts if thought)) or None,
     )
+
+
+def _thought(block: Mapping[str, Any]) -> Any:
+    """Redacted reasoning is a cipher text, beside which a summary may stand."""
+    if block.get("redacted") is True:
+        return block.get("summary")
+    return first_present(block, ("thinking", "reasoning", "text")) or block.get("summary")
+
+
+def _listed_calls(item: Mapping[str, Any]) -> list[Any]:
+    calls = item.get("tool_calls")
+    if isinstance(calls, str):
+        calls = parsed_cell(calls)
+    return list(as_list(calls)) or ([call] if (call := item.get("function_call")) else [])
 
 
 def _role(speaker: str) -> str:
@@ -160,10 +195,11 @@ def _tool_call(call: Any) -> ToolCall:
         except (ValueError, RecursionError):
             return ToolCall("", encodable(call))
     function = as_mapping(as_mapping(call).get("function")) or as_mapping(call)
-    if "name" not in function:
+    name_key = next((key for key in _NAME_KEYS if key in function), None)
+    if name_key is None:
         return ToolCall("", as_text(call))
     return ToolCall(
-        as_text(function["name"]), as_text(first_present(function, ("arguments", "args", "input")))
+        as_text(function[name_key]), as_text(first_present(function, ("arguments", "args", "input")))
     )
 
 
@@ -172,7 +208,10 @@ def _image(value: Any) -> Image | None:
     if isinstance(value, Picture):
         return Image(value.data, value.mode, value.size, value.palette)
     if isinstance(value, dict):
-        value = first_present(value, ("url", "bytes"))
+        is_encoded = value.get("type") == "base64" and isinstance(value.get("data"), str)
+        value = (
+            f"data:image/;base64,{value['data']}" if is_encoded else first_present(value, ("url", "bytes"))
+        )
     if isinstance(value, bytes):
         return Image(value)
     if isinstance(value, str) and value.startswith("data:image/"):
