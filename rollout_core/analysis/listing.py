@@ -7,19 +7,20 @@ can be remembered apart, so that a new filter costs one mask and never a sort.
 import functools
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
-from rollout_core.analysis.scope import EVERYTHING, Scope, env_label
+from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Floats, Ints, Mask, field_numbers
+from rollout_core.catalog.codes import Floats, Ints, Mask
 from rollout_core.errors import UsageError
-from rollout_core.index.dump_info import DumpInfo
+from rollout_core.runs.conditions import find_field
 from rollout_core.runs.layout import natural_key
-from rollout_core.runs.rules import find_field, parse_condition
+from rollout_core.runs.plan import Checkpoint
 
-OUTCOMES = ("success", "failure", "unknown")
+OUTCOMES = ("success", "failure", "unknown", "error")
 MEASURES = ("reward", "score", "turns", "length")
 OWN_COLUMNS = ("index", "run", "step", "env", "outcome", *MEASURES)
 
@@ -31,6 +32,7 @@ class Selection(NamedTuple):
     steps: tuple[str, ...] = ()
     dump: str = ""
     problem: str = ""
+    split: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Column:
 
 class Row(NamedTuple):
     id: int
-    name: str  # `<dump>:<index>`
+    dump: str
     position: int
     run: str
     step: int | None
@@ -59,12 +61,22 @@ class Row(NamedTuple):
     score: float | None
     turns: float | None
     length: float | None
+    errored: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.dump}:{self.position}"
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.run, self.step)
 
 
 class Listing(NamedTuple):
     ids: Ints  # in the order shown
     successes: int
     failures: int
+    errors: int  # whatever their outcome
 
     def position_of(self, episode_id: int | None) -> int | None:
         if episode_id is None:
@@ -82,13 +94,14 @@ def rows_of(catalog: Catalog, ids: Ints) -> list[Row]:
     return [
         Row(
             episode,
-            f"{catalog.dumps[columns.dump[episode]].file.name}:{columns.position[episode]}",
+            catalog.dumps[columns.dump[episode]].file.name,
             int(columns.position[episode]),
             catalog.checkpoints[columns.checkpoint[episode]].run,
             catalog.checkpoints[columns.checkpoint[episode]].step,
             catalog.envs[columns.env[episode]],
             None if np.isnan(columns.success[episode]) else bool(columns.success[episode]),
             *(known(getattr(columns, name)[episode]) for name in MEASURES),
+            bool(columns.error[episode] == 1),
         )
         for episode in ids.tolist()
     ]
@@ -101,6 +114,7 @@ def listing(catalog: Catalog, masks: Sequence[Mask], order: Ints | None = None) 
         np.flatnonzero(chosen) if order is None else order[chosen[order]],
         int(np.count_nonzero(chosen & (success == 1))),
         int(np.count_nonzero(chosen & (success == 0))),
+        int(np.count_nonzero(chosen & (catalog.columns.error == 1))),
     )
 
 
@@ -110,16 +124,25 @@ def all_of(masks: Sequence[Mask]) -> Mask:
 
 def place_mask(catalog: Catalog, place: Selection) -> Mask:
     columns, mask = catalog.columns, place.scope.mask(catalog)
-    if place.steps:
-        at_step = np.array([str(checkpoint.step) in place.steps for checkpoint in catalog.checkpoints])
-        mask &= at_step[columns.checkpoint]
+    if place.steps or place.split:
+        chosen = set(checkpoints_in(catalog, place))
+        mask &= np.array([at in chosen for at in catalog.checkpoints], dtype=bool)[columns.checkpoint]
     if place.dump:
         ids = catalog.ids_in(place.dump)
         mask[: ids.start] = mask[ids.stop :] = False
     if place.problem:
-        codes = [code for code, name in enumerate(catalog.problems) if name == place.problem]
-        mask &= np.isin(columns.problem, codes)
+        code = catalog.problems.code_of(place.problem)
+        mask &= False if code is None else columns.problem == code
     return mask
+
+
+def checkpoints_in(catalog: Catalog, place: Selection) -> list[Checkpoint]:
+    return [
+        checkpoint
+        for checkpoint in place.scope.checkpoints(catalog)
+        if (not place.steps or str(checkpoint.step) in place.steps)
+        and place.split in ("", catalog.run_info[checkpoint.run].split)
+    ]
 
 
 def steps_of(catalog: Catalog, runs: tuple[str, ...]) -> list[str]:
@@ -129,7 +152,10 @@ def steps_of(catalog: Catalog, runs: tuple[str, ...]) -> list[str]:
 
 def outcome_mask(catalog: Catalog, outcome: str) -> Mask:
     if outcome not in OUTCOMES:
-        raise UsageError(f"an outcome is success, failure or unknown, not {outcome!r}")
+        raise UsageError(f"an outcome is success, failure, unknown or error, not {outcome!r}")
+    if outcome == "error":
+        errored: Mask = catalog.columns.error == 1
+        return errored
     success = catalog.columns.success
     mask: Mask = np.isnan(success) if outcome == "unknown" else success == (outcome == "success")
     return mask
@@ -141,50 +167,26 @@ def outcomes_of(catalog: Catalog) -> list[str]:
 
 def condition_mask(catalog: Catalog, text: str) -> Mask:
     """Raises `UsageError` for a condition that cannot be read. An unknown value meets no condition."""
-    condition = parse_condition(text, [DumpInfo(fields=catalog.fields | {"length": "number"})])
-    if isinstance(condition.target, str):
-        mask: Mask = field_numbers(catalog.table, condition.field, condition.judge) == 1
-    else:
-        name = condition.field
-        mask = condition.holds_for(
-            getattr(catalog.columns, name) if name in MEASURES else catalog.field(name)
-        )
-    return mask
+    return catalog.where(text)
 
 
 def column_of(catalog: Catalog, name: str) -> Column:
-    """One of `OWN_COLUMNS`, or a field. Raises `UsageError` for any other name."""
-    columns = catalog.columns
-    name = find_field(name, [*OWN_COLUMNS, *catalog.fields])
-    if name in (*MEASURES, "outcome", "index"):
-        values = getattr(columns, {"outcome": "success", "index": "position"}.get(name, name))
-        return Column(name, name, values.astype(float, copy=False))
-    if name == "step":
-        steps = np.array([checkpoint.step for checkpoint in catalog.checkpoints], dtype=float)
-        return Column(name, name, steps[columns.checkpoint])
-    if name == "run":
-        return _ranked(name, [checkpoint.run for checkpoint in catalog.checkpoints], columns.checkpoint)
-    if name == "env":
-        return _ranked(name, [env_label(env) for env in catalog.envs], columns.env)
-    if catalog.fields[name] != "text":
-        return Column(name, name, catalog.field(name))
-    texts: list[str] = []
-
-    def code(value: Any) -> float:
-        texts.append(str(value))
-        return len(texts) - 1
-
-    codes = np.nan_to_num(field_numbers(catalog.table, name, code), nan=-1).astype(np.int64)
-    return _ranked(name, texts, codes)
+    """`index`, `outcome`, or any column of the catalog. Raises `UsageError` for another name."""
+    kinds = catalog.column_kinds
+    name = find_field(name, dict.fromkeys([*OWN_COLUMNS, *kinds]))
+    if name == "index":
+        return Column(name, name, catalog.columns.position.astype(float))
+    if name == "outcome" or kinds[name] != "text":
+        values, texts = catalog.column("success" if name == "outcome" else name), None
+    else:
+        codes, distinct = catalog.categories(name)
+        texts = sorted(set(map(str, distinct)), key=lambda text: (natural_key(text), text))
+        ranks = {text: rank for rank, text in enumerate(texts)}
+        values = np.array([*(ranks[str(value)] for value in distinct), np.nan])[codes]
+    # Labels and scans change while the dumps stay the same.
+    return Column((name, xxhash.xxh3_128_digest(np.ascontiguousarray(values))), name, values, texts)
 
 
 def sort_order(catalog: Catalog, column: Column, descending: bool) -> Ints:
     """Unknown values come last either way, and ties keep the order of the files."""
     return np.argsort(-column.values if descending else column.values, kind="stable")
-
-
-def _ranked(name: str, texts: Sequence[str], codes: Ints) -> Column:
-    """`codes` point into `texts`, and are -1 where there is none."""
-    ordered = sorted(set(texts), key=lambda text: (natural_key(text), text))
-    ranks = {text: rank for rank, text in enumerate(ordered)}
-    return Column(name, name, np.array([*(ranks[text] for text in texts), np.nan])[codes], ordered)

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
 from rollout_core.analysis.curves import Curve, curve_of
 from rollout_core.analysis.listing import Selection, place_mask
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Floats, Mask
+from rollout_core.catalog.codes import Floats, Mask
 from rollout_core.catalog.search import Matches, Query, search
 from rollout_core.index.workers import Progress
 
@@ -29,6 +30,11 @@ class Searched:
     key: object
     among: Mask = field(compare=False)
     matched: Floats = field(compare=False)
+
+    @classmethod
+    def of(cls, query: Query, among: Mask, matched: Floats) -> "Searched":
+        """The key rests on the episodes themselves, since a new label changes what a filter lets pass."""
+        return cls((query, xxhash.xxh3_128_digest(np.packbits(among))), among, matched)
 
 
 class Share(NamedTuple):

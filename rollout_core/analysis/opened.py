@@ -14,6 +14,7 @@ from rollout_core.text import count_of
 from rollout_core.values import digest
 
 _NAME = re.compile(r"(.+):([0-9]{1,18})(?:~([0-9a-f]+))?", re.DOTALL)
+_KEY = re.compile(r"[0-9a-f]{32}")
 _FINGERPRINT_LENGTH = 6
 
 
@@ -31,46 +32,73 @@ class Opened(NamedTuple):
     episode: Episode
     dump: PlacedDump
     batch: Batch | None
-    name: str  # `<dump>:<index>~<fingerprint>`
+    name: str  # `<dump>:<index>~<key>`
+
+
+class EpisodeName(NamedTuple):
+    """A place, a key, or both. Links from before there were keys have a fingerprint of the text."""
+
+    dump: str = ""
+    position: int = 0
+    key: str = ""
+    fingerprint: str = ""
+
+
+def read_name(name: str) -> EpisodeName | None:
+    if _KEY.fullmatch(key := name.strip().lower()):
+        return EpisodeName(key=key)
+    if not (parts := _NAME.fullmatch(name)):
+        return None
+    dump, index, ending = parts.groups("")
+    if _KEY.fullmatch(ending):
+        return EpisodeName(dump, int(index), key=ending)
+    return EpisodeName(dump, int(index), fingerprint=ending)
+
+
+def lasting_name(catalog: Catalog, episode_id: int) -> str:
+    dump = catalog.dumps[catalog.columns.dump[episode_id]]
+    return f"{dump.file.name}:{catalog.columns.position[episode_id]}~{catalog.key_of(episode_id)}"
+
+
+def pinned(catalog: Catalog, name: str) -> str:
+    """A bare place gains the key of the episode that is there now."""
+    parts = read_name(name)
+    episode_id = None if parts is None or parts.key or parts.fingerprint else _id_in_place(catalog, parts)
+    return name if episode_id is None else lasting_name(catalog, episode_id)
 
 
 def id_named(catalog: Catalog, name: str) -> int | None:
-    """The episode now in the place that a name gives, whatever its content."""
-    parts = _NAME.fullmatch(name)
-    ids = catalog.ids_in(parts[1]) if parts else range(0)
-    return int(ids[int(parts[2])]) if parts and int(parts[2]) < len(ids) else None
+    """The episode with the name's key, wherever it is now. Without a key, the one in the name's place."""
+    if (parts := read_name(name)) is None:
+        return None
+    placed = _id_in_place(catalog, parts)
+    if not parts.key or (placed is not None and catalog.key_of(placed) == parts.key):
+        return placed
+    found = catalog.ids_with_keys([parts.key]).get(parts.key, [])
+    return min(found, key=lambda episode_id: episode_id not in catalog.ids_in(parts.dump), default=None)
 
 
 def open_named(catalog: Catalog, name: str) -> Opened:
-    """`name` is `<dump>:<index>`, perhaps with a fingerprint. Raises `StaleLinkError` or `ReadError`."""
-    parts, episode_id = _NAME.fullmatch(name), id_named(catalog, name)
+    """Raises `StaleLinkError` or `ReadError`."""
+    parts, episode_id = read_name(name), id_named(catalog, name)
     if parts is None:
-        raise StaleLinkError(f"“{name}” does not name an episode: that takes the form <dump>:<index>.")
-    dump, index, fingerprint = parts.groups()
+        raise StaleLinkError(f"“{name}” does not name an episode: that takes a key, or <dump>:<index>.")
     if episode_id is None:
-        cause = next((file.cause for file in catalog.plan.unused if file.name == dump), None)
-        size = count_of(len(catalog.ids_in(dump)), "episode")
-        state = f"now holds {size}" if catalog.dump_named(dump) else "is not among the opened dumps"
-        state = f"gives no episodes: {cause}" if cause else state
-        raise StaleLinkError(f"The link names episode #{index} of {dump}, which {state}.", may_come=True)
+        raise _absence(catalog, parts)
     opened = open_episode(catalog, episode_id)
-    if fingerprint and not opened.name.endswith(f"~{fingerprint}"):
-        raise StaleLinkError(
-            f"{dump} has changed since the link was made: its episode #{index} is now another.",
-            successor=opened.name,
-        )
+    if parts.fingerprint and parts.fingerprint != _fingerprint(opened.episode, opened.batch):
+        raise _absence(catalog, parts)
     return opened
 
 
 def open_episode(catalog: Catalog, episode_id: int) -> Opened:
     dump = catalog.dumps[catalog.columns.dump[episode_id]]
-    episode, batch = fetch_episode(catalog, episode_id), batch_of(dump)
-    name = f"{episode.dump}:{episode.index}~{_fingerprint(episode, batch)}"
-    return Opened(episode_id, episode, dump, batch, name)
+    episode = fetch_episode(catalog, episode_id)
+    return Opened(episode_id, episode, dump, batch_of(dump), lasting_name(catalog, episode_id))
 
 
 def batch_of(dump: PlacedDump) -> Batch | None:
-    if not (dump.info.format or "").endswith("pickle"):
+    if not dump.info.traits.has_tensors:
         return None
     # Tensors are read when asked for, so they would come from the new file and the text from the old.
     if not dump.file.is_unchanged():
@@ -78,8 +106,29 @@ def batch_of(dump: PlacedDump) -> Batch | None:
     return open_dump(dump.file).reading.batch
 
 
+def _id_in_place(catalog: Catalog, name: EpisodeName) -> int | None:
+    ids = catalog.ids_in(name.dump)
+    return int(ids[name.position]) if name.position < len(ids) else None
+
+
+def _absence(catalog: Catalog, name: EpisodeName) -> StaleLinkError:
+    dump, index, key, _ = name
+    if not dump:
+        return StaleLinkError(f"None of the opened episodes has the key {key}.", may_come=True)
+    if (successor := _id_in_place(catalog, name)) is not None:
+        return StaleLinkError(
+            f"{dump} has changed since the link was made: its episode #{index} is now another.",
+            successor=lasting_name(catalog, successor),
+        )
+    cause = next((file.cause for file in catalog.plan.unused if file.name == dump), None)
+    size = count_of(len(catalog.ids_in(dump)), "episode")
+    state = f"now holds {size}" if catalog.dump_named(dump) else "is not among the opened dumps"
+    state = f"gives no episodes: {cause}" if cause else state
+    return StaleLinkError(f"The link names episode #{index} of {dump}, which {state}.", may_come=True)
+
+
 def _fingerprint(episode: Episode, batch: Batch | None) -> str:
-    """Of what the file says alone, so that it holds under any success rule, layout or tokenizer."""
+    """Released links hold this, so it may never change."""
     parts: list[str | bytes] = [repr(episode.score)]
     for message in episode.messages:
         parts += (message.role, message.content, *(part for call in message.tool_calls for part in call))

@@ -8,9 +8,10 @@ import numpy as np
 from rollout_core.analysis.listing import known
 from rollout_core.analysis.opened import batch_of
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import NONE, Checkpoint, Floats, Ints, positions_by_code
+from rollout_core.catalog.codes import NONE, Floats, Ints, positions_by_code
 from rollout_core.dataproto import Batch
 from rollout_core.formats.tokens import row_tokens
+from rollout_core.runs.plan import Checkpoint
 
 GRPO_EPSILON = 1e-6  # as in verl
 _TENSOR = "advantages"
@@ -46,8 +47,7 @@ def group_of(catalog: Catalog, episode_id: int) -> Group | None:
     )
     batch = batch_of(dump)
     if batch and _TENSOR in batch.tensors and len(batch.tensors[_TENSOR].shape) == 2:
-        rows = (catalog.table["rows"][episode].as_py() for episode in ids.tolist())
-        return Group(ids, np.array([_recorded(batch, own) for own in rows]), "tensor")
+        return Group(ids, np.array([_recorded(batch, rows) for rows in catalog.rows_of(ids)]), "tensor")
     for name in _FIELDS:
         if dump.info.fields.get(name, "text") != "text":
             return Group(ids, catalog.field(name)[ids], "field")

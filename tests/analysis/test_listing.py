@@ -13,7 +13,7 @@ from rollout_core.catalog.search import Query
 from rollout_core.errors import ReadError, UsageError
 from rollout_core.formats.tokens import row_tokens
 from rollout_core.runs.plan import Choices
-from tests.support.dumps import verl_row, write_lines, write_scores
+from tests.support.dumps import verl_row, write_lines, write_old_ragen, write_scores
 from tests.support.tokens import write_id_dump
 
 
@@ -67,7 +67,12 @@ def test_conditions_leave_out_unknown_values(catalog, condition, expected):
 
 
 def test_an_unknown_outcome_is_not_a_failure(catalog):
-    assert [ids(listing.outcome_mask(catalog, name)) for name in listing.OUTCOMES] == [[0, 3], [1, 4], [2]]
+    assert [ids(listing.outcome_mask(catalog, name)) for name in listing.OUTCOMES] == [
+        [0, 3],
+        [1, 4],
+        [2],
+        [],
+    ]
     with pytest.raises(UsageError):
         listing.outcome_mask(catalog, "won")
 
@@ -149,6 +154,33 @@ def test_a_link_outlasts_growth_and_other_rules_but_not_replacement(tmp_path):
     for wrong in ("a:b~1.jsonl:-1", "../a.jsonl:0", "a:b~1.jsonl"):
         with pytest.raises(StaleLinkError):
             open_named(opened(tmp_path), wrong)
+
+
+def test_a_key_finds_its_episode_wherever_it_has_moved(tmp_path):
+    path = write_scores(tmp_path / "a.jsonl", [0, 1])
+    first = open_named(opened(tmp_path), "a.jsonl:1")
+    path.unlink()
+    write_lines(tmp_path / "b.jsonl", [verl_row(1, 1)])
+    for name in (first.name, first.episode.key, first.episode.key.upper()):
+        assert open_named(opened(tmp_path), name).name == f"b.jsonl:0~{first.episode.key}"
+    with pytest.raises(StaleLinkError, match="has the key"):
+        open_named(opened(tmp_path), "0" * 32)
+
+
+def test_a_link_from_before_there_were_keys_still_holds(tmp_path):
+    catalog = opened(write_scores(tmp_path / "a.jsonl", [0, 1]))
+    assert open_named(catalog, "a.jsonl:1~39f986").id == 1
+    with pytest.raises(StaleLinkError, match="is now another"):
+        open_named(catalog, "a.jsonl:0~39f986")
+
+
+def test_step_means_the_checkpoints_even_where_some_rows_have_their_own(tmp_path):
+    write_scores(tmp_path / "verl" / "100.jsonl", [1], step=100)
+    for step in (50, 150):
+        write_old_ragen(tmp_path / "ragen" / f"step_{step}" / "rollouts.pkl", [1], {})
+    catalog = opened(tmp_path)
+    rows = listing.rows_of(catalog, np.flatnonzero(listing.condition_mask(catalog, "step >= 100")))
+    assert [(row.run, row.step) for row in rows] == [("ragen", 150), ("verl", 100)]
 
 
 def test_a_link_tells_apart_responses_that_are_only_ids(tmp_path):

@@ -1,102 +1,73 @@
-import csv
-import io
-import json
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from itertools import islice
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from rollout_core.catalog.episodes import stream_episodes
-from rollout_core.cli.dump_options import PATH_HELP, add_dump_options, open_path
-from rollout_core.cli.output import output_file
-from rollout_core.dump import NESTED, SCALARS, episode_record
+from rollout_core.analysis.filters import apply_filters
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.cli.dump_options import (
+    PATH_HELP,
+    open_path,
+    progress_bar,
+    warn_all,
+)
+from rollout_core.cli.filter_options import add_filter_options, filters_of, optional_query
+from rollout_core.cli.output import output_file, warn
 from rollout_core.errors import UsageError
-from rollout_core.text import printable, spreadsheet_text
-
-Records = Iterator[dict[str, Any]]
-
-_CALL = pa.struct({"name": pa.string(), "arguments": pa.string()})
-_MESSAGE = pa.struct(
-    {
-        "role": pa.string(),
-        "content": pa.string(),
-        "tool_calls": pa.list_(_CALL),
-        "reasoning": pa.string(),
-        "images": pa.int64(),
-    }
-)
-_SCHEMA = pa.schema(
-    dict.fromkeys((*SCALARS, *NESTED), pa.string())
-    | dict.fromkeys(("index", "step", "turns"), pa.int64())
-    | dict.fromkeys(("reward", "score"), pa.float64())
-    | {"success": pa.bool_(), "messages": pa.list_(_MESSAGE), "turn_rewards": pa.list_(pa.float64())}
-)
-_ROWS_IN_A_BATCH = 2048
+from rollout_core.export.exporting import SHAPES, export, leak_warning
+from rollout_core.export.writers import WRITERS, format_of
+from rollout_core.formats.tokens import load_tokenizer
+from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help=PATH_HELP)
-    parser.add_argument("--format", choices=list(_WRITERS), help="default: as FILE ends, else jsonl")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
+    parser.add_argument(
+        "--as",
+        dest="shape",
+        choices=SHAPES,
+        default=SHAPES[0],
+        help="whole episodes (the default), chats for fine-tuning, preference pairs, or prompts for verl",
+    )
+    parser.add_argument("--format", choices=list(WRITERS), help="default: as FILE ends, else jsonl")
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: standard output")
+    add_filter_options(parser)
     add_dump_options(parser)
+    add_tokenizer_option(parser)
 
 
 def run(args: Namespace) -> int:
-    ending = args.output.suffix.lower().removeprefix(".") if args.output else ""
-    kind = args.format or (ending if ending in _WRITERS else "jsonl")
-    if kind == "parquet" and not args.output and sys.stdout.isatty():
+    usual = "parquet" if args.shape == "prompts" and args.output else "jsonl"
+    file_format = args.format or format_of(args.output, usual)
+    if file_format == "parquet" and not args.output and sys.stdout.isatty():
         raise UsageError("Parquet is not text; give -o FILE")
-    catalog = open_path(args.path, args)
-    records = (episode_record(episode) for dump in catalog.dumps for episode in stream_episodes(dump))
-    if args.output:
-        with output_file(args.output, protected=catalog.source_paths()) as file:
-            _WRITERS[kind](records, file)
-    else:
-        sys.stdout.flush()
-        _WRITERS[kind](records, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+    optional_query(args)
+    tokenizer = load_tokenizer(args.tokenizer) if args.tokenizer else None
+    catalog = open_path(args.paths, args)
+    with progress_bar("Searching") if args.search else nullcontext(lambda done, total: None) as progress:
+        found = apply_filters(catalog, filters_of(catalog, args), progress=progress)
+    ids = found.listing.ids
+    warn_all(found.faults)
+    if len(catalog) and not len(ids):
+        warn("no episodes match the filters")
+    if leak := leak_warning(catalog, ids, args.shape):
+        warn(f"{leak}; --split train leaves them out")
+    if args.shape == "sft" and args.output and _is_among_results(args.output, args.paths):
+        warn(f"{args.output} lies among the results, where its chats will be read as more episodes; move it")
+    with _target(args.output, catalog) as file:
+        remarks = export(catalog, ids, file, shape=args.shape, file_format=file_format, tokenizer=tokenizer)
+        file.flush()
+    warn_all(remarks)
     return 0
 
 
-def _write_jsonl(records: Records, file: BinaryIO) -> None:
-    for record in records:
-        # ASCII, so that no reader takes a character for a line break and no terminal obeys one.
-        file.write(json.dumps(record, allow_nan=False).encode() + b"\n")
+def _is_among_results(target: Path, paths: list[str]) -> bool:
+    return any(target.resolve().is_relative_to(Path(path).resolve()) for path in paths)
 
 
-def _write_csv(records: Records, file: BinaryIO) -> None:
-    text, to_terminal = io.TextIOWrapper(file, encoding="utf-8", newline=""), file.isatty()
-
-    def spelled(cell: Any) -> Any:
-        if isinstance(cell, list | dict):
-            cell = json.dumps(cell, ensure_ascii=False)
-        if not isinstance(cell, str):
-            return cell
-        return printable(spreadsheet_text(cell)) if to_terminal else spreadsheet_text(cell)
-
-    writer = csv.writer(text)
-    writer.writerow((*SCALARS, *NESTED))
-    writer.writerows(map(spelled, record.values()) for record in records)
-    text.detach()
-
-
-def _write_parquet(records: Records, file: BinaryIO) -> None:
-    flat = (
-        record
-        | {
-            "group": None if record["group"] is None else str(record["group"]),
-            "fields": json.dumps(record["fields"]),
-        }
-        for record in records
-    )
-    with pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer:
-        while batch := list(islice(flat, _ROWS_IN_A_BATCH)):
-            writer.write_table(pa.Table.from_pylist(batch, _SCHEMA))
-
-
-_WRITERS = {"jsonl": _write_jsonl, "csv": _write_csv, "parquet": _write_parquet}
+def _target(path: Path | None, catalog: Catalog) -> AbstractContextManager[BinaryIO]:
+    if path:
+        return output_file(path, protected=catalog.source_paths())
+    sys.stdout.flush()
+    return nullcontext(sys.stdout.buffer)

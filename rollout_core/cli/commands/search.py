@@ -2,32 +2,33 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from rollout_core.analysis.curves import tallies
-from rollout_core.catalog.search import Query, search
-from rollout_core.cli.dump_options import PATH_HELP, add_dump_options, open_path, progress_bar, warn_all
+from rollout_core.analysis.listing import checkpoints_in
+from rollout_core.analysis.matches import Search, run_search
+from rollout_core.cli.dump_options import PATH_HELP, open_path, progress_bar, warn_all
+from rollout_core.cli.filter_options import add_query_options, query_of, selection_of
 from rollout_core.cli.output import add_json_option, print_json, print_table
-from rollout_core.errors import UsageError
+from rollout_core.cli.scope_options import add_split_option
+from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option
 from rollout_core.text import UNKNOWN, percent
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT", help="matched literally, and with its case")
+    parser.add_argument("text", metavar="TEXT", help="matched literally and with its case, by default")
     parser.add_argument("path", metavar="PATH", help=PATH_HELP)
-    parser.add_argument(
-        "--regex", action="store_true", help="TEXT is a regular expression; (?i) ignores case"
-    )
-    parser.add_argument("--role", help="search only messages of this role, such as assistant or tool")
+    add_query_options(parser)
+    add_split_option(parser)
     add_json_option(parser)
     add_dump_options(parser)
+    add_tokenizer_option(parser)
 
 
 def run(args: Namespace) -> int:
-    if not args.text:
-        raise UsageError("TEXT is empty")
-    query = Query(args.text, args.regex, args.role)
-    query.pattern()
+    query = query_of(args.text, args)
     catalog = open_path(args.path, args)
+    place = selection_of(catalog, args)
     with progress_bar("Searching") as progress:
-        matches = search(catalog, query, progress=progress)
+        matches = run_search(catalog, Search(query, place, progress))
+    chosen = set(checkpoints_in(catalog, place))
     warn_all(matches.faults)
     rows: list[dict[str, Any]] = [
         {
@@ -36,8 +37,10 @@ def run(args: Namespace) -> int:
             "episodes": tally.episodes,
             "matches": int(tally.totals.sum()),
             "unknown": tally.unknown,
+            "partial": tally.checkpoint in catalog.partial,
         }
         for tally in tallies(catalog, matches.matched)
+        if tally.checkpoint in chosen
     ]
     if args.json:
         print_json(rows)
@@ -47,7 +50,7 @@ def run(args: Namespace) -> int:
         (
             [
                 row["run"],
-                UNKNOWN if row["step"] is None else str(row["step"]),
+                (UNKNOWN if row["step"] is None else str(row["step"])) + " (partial)" * row["partial"],
                 *(f"{row[key]:,}" for key in ("episodes", "unknown", "matches")),
                 percent(
                     row["matches"] / searched if (searched := row["episodes"] - row["unknown"]) else None

@@ -1,0 +1,1 @@
+"""Episodes as files: whole, or in the shapes that trainers take."""
