@@ -64,6 +64,11 @@ def label_names() -> list[str]:
     return sorted(name for (name,) in store.rows(query))
 
 
+def spelled(name: str) -> str:
+    """As the store spells it, if it has the name in another letter case."""
+    return checked_name(name, (known for (known,) in store.rows(_NAMES)))
+
+
 def label_values(name: str) -> dict[str, bool]:
     """By key. A yes on a message is a yes for its episode, unless the whole of it has a label.
 

@@ -1,0 +1,3 @@
+from tests.support.annotations import empty_store
+
+__all__ = ["empty_store"]
