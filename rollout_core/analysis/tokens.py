@@ -5,27 +5,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollout_core.catalog.columns import Floats
+from rollout_core.catalog.codes import Floats
+from rollout_core.episode import TokenValues
 from rollout_core.formats.tokens import Tokens
 
-# By verl's and RAGEN's tensor names, in the order offered. Other tensors follow under their own names.
+# By the trainers' names, in the order offered. Others follow under their own names.
 _MEANINGS = MappingProxyType(
     {
         "old_log_probs": "Log-probability",
+        "logprobs": "Log-probability",
+        "log_probs": "Log-probability",
+        "generation_logprobs": "Log-probability at rollout",
         "rollout_log_probs": "Log-probability at rollout",
         "ref_log_prob": "Reference log-probability",
+        "ref_logprobs": "Reference log-probability",
+        "ref_log_probs": "Reference log-probability",
         "entropys": "Entropy",
         "entropy": "Entropy",
         "advantages": "Advantage",
         "response_mask": "Loss mask",
         "loss_mask": "Loss mask",
         "token_level_rewards": "Reward",
+        "token_rewards": "Reward",
         "token_level_scores": "Reward before penalties",
         "rm_scores": "Reward",
         "values": "Value",
         "returns": "Return",
     }
 )
+NO_ID = -1
 _FULL_COLOUR = 0.98  # quantile of the sizes, so that one outlier does not wash out the rest
 
 
@@ -36,6 +44,20 @@ class Series(NamedTuple):
     high: float
     mean: float | None  # over the tokens that the model generated
     total: float | None
+
+
+def recorded_tokens(recorded: TokenValues) -> Tokens | None:
+    """In the shape of a tensor's row. Where the dump has no ids, they are `NO_ID`."""
+    length = max(map(len, [recorded.ids or (), recorded.texts or (), *recorded.values.values()]))
+    if not length:
+        return None
+    after_prompt = np.arange(length) >= recorded.prompt_length
+    return Tokens(
+        np.array(recorded.ids, dtype=np.int64) if recorded.ids else np.full(length, NO_ID),
+        recorded.prompt_length,
+        after_prompt if recorded.generated is None else np.array(recorded.generated, dtype=bool),
+        {name: np.array(values, dtype=float) for name, values in recorded.values.items()},
+    )
 
 
 def series_names(tokens: Tokens) -> list[str]:

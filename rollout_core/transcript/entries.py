@@ -18,6 +18,7 @@ class Entry(NamedTuple):
     turn: int | None = None  # from 1; None where it is not the model's, or where the turns cannot be told
     record: Turn | None = None
     is_final_state: bool = False
+    answering: str = ""  # for a tool's result, the name of the tool, where only one was called
 
     @property
     def title(self) -> str:
@@ -43,13 +44,16 @@ def entries_of(episode: Episode) -> list[Entry]:
     replies = model_turns(episode.messages)
     numbered = replies == episode.turns
     records = episode.turn_records if len(episode.turn_records) == replies else ()
-    entries, turn = [], 0
+    entries, turn, called = [], 0, ""
     for number, message in enumerate(episode.messages, 1):
         if message.role == "assistant":
             record, turn = records[turn] if records else None, turn + 1
             entries.append(Entry(number, message, turn if numbered else None, record))
+            names = {call.name for call in message.tool_calls}
+            called = names.pop() if len(names) == 1 else ""
         else:
-            entries.append(Entry(number, message))
+            called = called if message.role == "tool" and not message.tool_calls else ""
+            entries.append(Entry(number, message, answering=called))
     if episode.final_state:
         entries.append(Entry(len(entries) + 1, episode.final_state, is_final_state=True))
     return entries

@@ -37,8 +37,8 @@ def outcome_html(success: bool | None, *, words: bool = True, title: str = "") -
     return element(f"ep-outcome ep-{kind}", text, tag="span", title=title or name)
 
 
-def header_html(episode: Episode, rule: str = "") -> str:
-    """`rule` says in words how success was decided."""
+def header_html(episode: Episode, rule: str = "", *, partial: bool = False) -> str:
+    """`rule` says in words how success was decided, and `partial` that the episode's checkpoint is."""
     source = {"inferred": "(inferred)", "rule": "(by your rule)"}.get(episode.success_source or "")
     figures = [f"reward <b>{short_number(episode.reward)}</b>"]
     if episode.score is not None and short_number(episode.score) != short_number(episode.reward):
@@ -48,6 +48,11 @@ def header_html(episode: Episode, rule: str = "") -> str:
         figures.append(count_of(episode.turns, "turn"))
     if invalid := sum(turn.valid is False for turn in episode.turn_records):
         figures.append(element("ep-bad", f"{invalid:,} invalid", tag="span"))
+    if episode.error is not None:
+        figures.insert(0, error_html(episode.error))
+    if episode.truncated:
+        about = "A limit on length or turns ended it"
+        figures.append(element("ep-chip ep-warning", "cut short", tag="span", title=about))
     step = None if episode.step is None else f"step {episode.step}"
     place = " · ".join(filter(None, [episode.run, step, episode.env]))
     name = f"{episode.dump}:{episode.index}"
@@ -61,17 +66,28 @@ def header_html(episode: Episode, rule: str = "") -> str:
         element(
             "ep-place",
             f"<span><b>#{episode.index}</b> {label(place)}</span>",
+            partial_html() * partial,
             element("ep-file", label(episode.dump), tag="span", title=name),
         ),
     )
 
 
-def explanation_html(fields: Mapping[str, Any]) -> str:
-    rows = []
+def error_html(about: str = "Something went wrong around the model, such as a time-out") -> str:
+    return element("ep-chip ep-warning", "error", tag="span", title=shorten(about, _LONGEST_LINE))
+
+
+def partial_html() -> str:
+    about = "This checkpoint has far fewer episodes than its run's others"
+    return element("ep-chip ep-warning", "partial", tag="span", title=about)
+
+
+def explanation_html(episode: Episode) -> str:
+    rows, own = [], {"Error": episode.error, "Expected": episode.expected}
     for title, names in _EXPLAINING:
-        values = (plain(_nested(fields, name), max_items=2000) for name in names)
-        value = next((value for value in values if value not in (None, "", {}, [])), None)
-        if value is not None:
+        values = [plain(_nested(episode.fields, name), max_items=2000) for name in names]
+        value = next((value for value in [own.get(title), *values] if value not in (None, "", {}, [])), None)
+        repeated = names == ("answer",) and episode.expected is not None and str(value) == episode.expected
+        if value is not None and not repeated:
             rows.append(f"<dt>{title}</dt><dd>{_value_html(value)}</dd>")
     return element("ep-explanation", *rows, tag="dl") if rows else ""
 

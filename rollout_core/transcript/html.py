@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from rollout_core.dataproto import plain
@@ -29,6 +30,11 @@ class Options(NamedTuple):
     longest: int = LONGEST_TEXT
     # HTML that leads to the whole of a message that was cut, from the message's number.
     link_to_rest: Callable[[int], str] = lambda number: ""
+    # HTML at the foot of a message, such as a note on it, by its number.
+    remarks: Mapping[int, str] = MappingProxyType({})
+    cited: Collection[int] = ()  # the messages that a judge points to
+    # HTML beside a message's number, from that number.
+    tools: Callable[[int], str] = lambda number: ""
 
 
 def stylesheet() -> str:
@@ -42,7 +48,7 @@ def episode_html(episode: Episode) -> str:
     shown = len(pages_of(entries)[0])
     parts = [
         header_html(episode),
-        explanation_html(episode.fields),
+        explanation_html(episode),
         messages_html(entries[:shown], Options()),
     ]
     if shown < len(entries):
@@ -77,9 +83,11 @@ def message_html(entry: Entry, options: Options, difference: int | None = None) 
     body = "".join([*parts, images_html(message.images)]) or element("ep-note", "(empty)")
     board = find_board(message.content) if options.boards and message.role in ("user", "tool") else None
     role = message.role if message.role in _ROLES else "other"
+    css_class = f"ep-message ep-{role}" + " ep-cited" * (entry.number in options.cited)
     return (
-        f'<div class="ep-message ep-{role}" data-message="{entry.number}">{_heading(entry)}'
-        f"{element('ep-body', board_html(board) if board else '', body)}{_record_html(entry.record)}</div>"
+        f'<div class="{css_class}" data-message="{entry.number}">{_heading(entry, options)}'
+        f"{element('ep-body', board_html(board) if board else '', body)}{_record_html(entry.record)}"
+        f"{options.remarks.get(entry.number, '')}</div>"
     )
 
 
@@ -131,8 +139,10 @@ def _segment_html(text: str, segment: Segment, spans: Sequence[Span], difference
     return element(f"ep-{kind}", opening, write(*ends.span(2)), closing, tag="span")
 
 
-def _heading(entry: Entry) -> str:
+def _heading(entry: Entry, options: Options) -> str:
     parts = [element("ep-role", label(entry.title), tag="b")]
+    if entry.answering:
+        parts.append(element("ep-actions", label(shorten(entry.answering, 80)), tag="span"))
     if entry.turn is not None:
         parts.append(f"<span>turn {entry.turn:,}</span>")
     record = entry.record or Turn()
@@ -146,7 +156,7 @@ def _heading(entry: Entry) -> str:
         reward = f"reward {'+' * (record.reward > 0)}{short_number(record.reward)}"
         parts.append(element(f"ep-chip ep-{tone}", reward, tag="span"))
     number = element("ep-number", f"{entry.number:,}", tag="span", title=f"Message {entry.number:,}")
-    return element("ep-heading", *parts, number)
+    return element("ep-heading", *parts, number, options.tools(entry.number))
 
 
 def _record_html(record: Turn | None) -> str:

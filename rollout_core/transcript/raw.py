@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rollout_core.dataproto import plain
 from rollout_core.dump import episode_record
 from rollout_core.episode import Episode
-from rollout_core.transcript.entries import Entry, Highlight
+from rollout_core.transcript.entries import LONGEST_TEXT, Entry, Highlight
 from rollout_core.transcript.markup import Span, element, label, marked, match_spans
 
 _PAGE_CHARACTERS = 100_000
@@ -37,13 +37,28 @@ def raw_pages(entries: Sequence[Entry]) -> list[list[Piece]]:
     return list(pages.values()) or [[]]
 
 
+def page_holding(pages: Sequence[Sequence[Piece]], number: int | None, highlight: Highlight | None) -> int:
+    """The first page with a match, or else the first. For one message, a match past the cut comes first."""
+    own = [
+        (at, piece) for at, page in enumerate(pages) for piece in page if number in (None, piece.entry.number)
+    ]
+    for least in (0,) if number is None else (LONGEST_TEXT, 0):
+        for at, (entry, _, text, (start, stop)) in own:
+            spans = match_spans(highlight and highlight.pattern_for(entry.message), text)
+            if any(start <= low < stop and high > least for low, high in spans):
+                return at
+    return own[0][0] if own else 0
+
+
 def raw_html(pieces: Sequence[Piece], highlight: Highlight | None) -> str:
     parts = []
     for entry, title, text, (start, stop) in pieces:
         part = f", characters {start + 1:,} to {stop:,} of {len(text):,}" if stop - start < len(text) else ""
         spans = match_spans(highlight and highlight.pattern_for(entry.message), text)
         heading = element("ep-divider", label(f"{entry.number:,} · {title}{part}"))
-        body = element("ep-text ep-aligned", marked(text, start, stop, spans))
+        cut = min(max(LONGEST_TEXT, start), stop)  # where the transcript leaves off
+        rest = element("ep-rest", marked(text, cut, stop, spans), tag="span") * (cut < stop)
+        body = element("ep-text ep-aligned", marked(text, start, cut, spans), rest)
         parts.append(f'<div data-message="{entry.number}">{heading}{body}</div>')
     return element("ep-messages ep-raw", *parts)
 

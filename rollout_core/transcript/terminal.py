@@ -22,6 +22,8 @@ class Passage(NamedTuple):
 def episode_passages(episode: Episode, longest: int | None) -> Iterator[Passage]:
     """Each text is cut after `longest` characters."""
     yield _heading(episode)
+    if episode.error is not None:
+        yield Passage(f"Error: {one_line(shorten(episode.error, longest or len(episode.error)))}", "yellow")
     if any(turn.reward is not None for turn in episode.turn_records):
         yield Passage(f"Turn rewards: {', '.join(_reward(turn.reward) for turn in episode.turn_records)}")
     # Some dumps keep only the last turns of an episode.
@@ -50,6 +52,8 @@ def _heading(episode: Episode) -> Passage:
         notes.append(f"score {number(episode.score)}")
     if episode.turns is not None:
         notes.append(count_of(episode.turns, "turn"))
+    if episode.truncated:
+        notes.append("cut short")
     if episode.step is not None:
         notes.append(f"step {episode.step}")
     if episode.env is not None:

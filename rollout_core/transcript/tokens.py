@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rollout_core.analysis.listing import known
-from rollout_core.analysis.tokens import Series
+from rollout_core.analysis.tokens import NO_ID, Series
 from rollout_core.formats.tokens import Tokens
 from rollout_core.transcript.header import short_number
 from rollout_core.transcript.markup import element, verbatim
@@ -17,7 +17,7 @@ def tokens_html(tokens: Tokens, positions: range, texts: Sequence[str], series: 
     spans = []
     for position, text in zip(positions, texts, strict=True):
         value = known(series.values[position]) if series else None
-        about = f"position {position}, id {tokens.ids[position]}"
+        about = f"position {position}" + f", id {tokens.ids[position]}" * bool(tokens.ids[position] != NO_ID)
         about += "" if value is None else f": {short_number(value)}"
         style = f' style="background:{_colour(value, series)}"' if series and value else ""
         body = verbatim(text).replace("&#10;", '<span class="ep-break"></span>&#10;')

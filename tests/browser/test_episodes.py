@@ -23,8 +23,9 @@ def url(tmp_path_factory):
         ]
         write_lines(folder / "ppo" / f"{step}.jsonl", rows)
     write_lines(folder / "long.jsonl", [{"messages": chat(*(f"Line {n + 1}." for n in range(7000)))}])
-    write_lines(folder / "huge.jsonl", [{"messages": chat("Go.", "word " * 10_000 + "The end.")}])
+    write_lines(folder / "huge.jsonl", [{"messages": chat("Go.", "word " * 8000 + "The end.")}])
     write_lines(folder / "![x](pixel.png) <img src=pixel.png>.jsonl", [{"messages": chat("Go.", MARKUP)}])
+    write_lines(folder / "boards.jsonl", [{"messages": chat(*["#####\n#PXO#\n#####", "Right"] * 2)}] * 2)
     with serving(folder) as server:
         yield f"{server.url}/episodes"
 
@@ -110,7 +111,7 @@ def test_a_search_is_marked_and_drawn_and_a_chip_is_removed(tab):
     visit(tab, "run=ppo&where=reward>0")
     tab.get_by_placeholder("Text in any message").fill("tool")
     tab.keyboard.press("Enter")
-    expect(tab.locator("mark")).to_have_text("tool")
+    expect(reply(tab).locator("mark")).to_have_text("tool")
     tab.locator(".ep-filter").click()
     expect(tab.get_by_text("30 of 80 episodes match")).to_be_visible()
     settle(tab)
@@ -125,6 +126,13 @@ def test_a_rollout_of_the_group_opens_side_by_side(tab):
     settle(tab)
     tab.keyboard.press("Escape")
     expect(tab.locator(".ep-group")).to_be_visible()
+    tab.get_by_test_id("stButtonGroup").get_by_text("Checkpoints").click()
+    tab.get_by_text("Open side by side").click()
+    for mark, text in ((4, "Reply 2.20."), (5, "Reply 2.21.")):
+        settle(tab)
+        tab.locator(".ep-mark").nth(mark).click()
+        expect(reply(tab)).to_have_text(["Reply 1.20.", text])
+        tab.get_by_text("Back to the list").click()
 
 
 def test_markup_is_verbatim_and_causes_no_request(tab):
@@ -166,10 +174,73 @@ def test_seven_thousand_messages_are_paged(tab):
 
 
 def test_the_rest_of_a_huge_message_is_one_click_away(tab):
-    visit(tab, "episode=huge.jsonl:0")
+    visit(tab, "episode=huge.jsonl:0&q=The+end")
     expect(reply(tab)).not_to_contain_text("The end.")
     tab.get_by_text("Read all of it").click()
-    expect(tab.locator(".ep-raw")).to_contain_text("The end.")
+    expect(tab.locator(".ep-raw mark")).to_be_in_viewport()
+
+
+def test_the_keyboard_serves_the_reader(tab):
+    visit(tab, "run=ppo")
+    for _ in range(10):
+        tab.keyboard.press("j")
+    expect(reply(tab)).to_have_text("Reply 1.10.")
+    tab.keyboard.press("?")
+    expect(tab.get_by_text("the next and the previous episode")).to_be_visible()
+    tab.keyboard.press("Escape")
+    visit(tab, "sort=-length")
+    rows(tab).first.click()
+    expect(reply(tab).first).to_have_text("Line 2.")
+    settle(tab)
+    for key, least in (("PageDown", 100), ("Space", 700)):
+        tab.keyboard.press(key)
+        tab.wait_for_function(f"document.querySelector('.st-key-pane_Transcript').scrollTop > {least}")
+    assert tab.locator(".st-key-pane_list").evaluate("pane => pane.scrollTop") == 0
+    visit(tab, "episode=boards.jsonl:0&tab=Replay")
+    tab.get_by_test_id("stSlider").click()
+    settle(tab)
+    tab.keyboard.press("j")
+    tab.wait_for_url(re.compile("boards.jsonl(:|%3A)1~"))
+
+
+def test_run_and_step_stay_in_a_narrow_window(tab):
+    visit(tab, "run=ppo")
+    tab.set_viewport_size({"width": 820, "height": 800})
+    for part in ("span", "b"):
+        expect(rows(tab).first.locator(f".ep-checkpoint > {part}")).to_be_in_viewport(ratio=1)
+    assert (
+        rows(tab).first.locator(".ep-checkpoint > span").evaluate("run => run.clientWidth >= run.scrollWidth")
+    )
+    tab.set_viewport_size({"width": 1280, "height": 800})
+
+
+def test_two_people_label_at_once_and_all_is_there_after_a_kill(new_page, tmp_path):
+    folder = write_scores(tmp_path / "results" / "1.jsonl", [0] * 12).parent
+    store, pages = {"ROLLOUT_LENS_DATA": str(tmp_path / "data")}, [new_page(), new_page()]
+    with serving(folder, env=store) as server:
+        for page, name in zip(pages, ("rude", "lazy"), strict=True):
+            load(page, f"{server.url}/episodes?label={name}")
+        for keys in ("yn", "ny", "yy", "yu", "nn"):
+            for page, key in zip(pages, keys, strict=True):
+                page.keyboard.press(key)
+        for page, index in zip(pages, (5, 3), strict=True):
+            page.wait_for_url(re.compile(f"(:|%3A){index}~"))
+        settle(pages[0])
+        pages[0].get_by_title("Write a note on this message").last.click()
+        pages[0].get_by_role("textbox", name="Note").fill("See <b>this</b>.")
+        pages[0].get_by_role("button", name="Save").click()
+        expect(pages[0].locator(".ep-assistant .ep-remark")).to_contain_text("See <b>this</b>.")
+    with serving(folder, env=store | {"ROLLOUT_LENS_CACHE": str(tmp_path / "cache")}) as server:
+        page = load(pages[0], f"{server.url}/episodes")
+        assert [sorted(row.locator(".ep-chip").all_inner_texts()) for row in rows(page).all()[:7]] == [
+            ["lazy: no", "rude: yes"],
+            ["lazy: yes", "rude: no"],
+            ["lazy: no", "rude: yes"],
+            ["rude: yes"],
+            ["rude: no"],
+            ["note"],
+            [],
+        ]
 
 
 def test_a_link_works_on_a_cold_server_until_its_episode_is_replaced(page, serve, tab, tmp_path):
@@ -187,7 +258,10 @@ def test_a_link_works_on_a_cold_server_until_its_episode_is_replaced(page, serve
     assert urlsplit(page.url).query == query
     page.get_by_text("Open the episode that is there now").click()
     expect(reply(page)).to_have_text("An answer.")
-    path.rename(path.with_name("3.jsonl"))
+    path = path.rename(path.with_name("3.jsonl"))
+    page.get_by_role("button", name="Reload").click()
+    page.wait_for_url(re.compile("3.jsonl"))
+    write_scores(path.rename(path.with_name("4.jsonl")), [0])
     page.get_by_role("button", name="Reload").click()
     expect(page.get_by_text(re.compile("not among the opened dumps"))).to_be_visible()
     expect(page.locator(".ep-message")).to_have_count(0)

@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 from html import unescape
@@ -5,7 +6,9 @@ from unittest import mock
 
 import pytest
 
+import rollout_core
 from rollout_core.ui import shell
+from rollout_core.ui.episodes import messages
 from tests.support.dumps import verl_row, write_lines, write_scores
 from tests.support.pages import run_page, text_of
 from tests.support.tokens import write_id_dump, write_tokenizer
@@ -15,6 +18,11 @@ TABS = ("Transcript", "Replay", "Group", "Checkpoints", "Tokens", "Fields", "Raw
 
 def words(app):
     return " ".join(text_of(app).split())
+
+
+def shown(app):
+    """The open transcript."""
+    return "".join(element.proto.body for element in app.get("html") if '"ep-episode"' in element.proto.body)
 
 
 def listed(app):
@@ -42,7 +50,7 @@ def folder(tmp_path):
 
 def test_a_link_opens_the_list_on_the_page_of_its_episode(folder):
     app = run_page("episodes", folder, episode="ppo/2.jsonl:45")
-    assert "Reply 2.45." in words(app)
+    assert "Reply 2.45." in shown(app)
     assert listed(app) == [f"ppo/2.jsonl:{n}" for n in range(40, 60)]
 
 
@@ -75,7 +83,7 @@ def test_bounds_become_conditions_and_move_the_reader_to_the_first_match(folder)
     app = run_page("episodes", folder)
     next(box for box in app.number_input if box.label == "Reward, at least").set_value(0.5).run()
     assert "60 episodes" in words(app)
-    assert "Reply 1.1." in words(app)
+    assert "Reply 1.1." in shown(app)
 
 
 def test_a_signal_keeps_the_episodes_behind_it(tmp_path):
@@ -91,10 +99,10 @@ def test_an_episode_outside_the_filters_is_shown_as_such(folder):
 
 def test_a_link_is_not_called_stale_while_dumps_are_being_indexed(folder):
     open_view = shell._open_view
-    with mock.patch.object(shell, "_open_view", lambda pages: replace(open_view(pages), partial=True)):
+    with mock.patch.object(shell, "_open_view", lambda *given: replace(open_view(*given), partial=True)):
         app = run_page("episodes", folder, episode="ppo/3.jsonl:0")
     assert "still being indexed" in words(app)
-    assert "Reply" not in words(app)
+    assert not shown(app)
     assert "This link is stale" in words(app.run())
 
 
@@ -104,8 +112,8 @@ def test_the_reader_keeps_their_place_when_an_earlier_dump_arrives(folder):
     write_scores(folder / "ppo" / "0.jsonl", [0] * 7)
     next(button for button in app.button if button.label == "Reload").click().run()
     assert "127 episodes" in words(app)
-    assert "Reply 1.1." in words(app)
-    assert "Reply 1.2." in words(app.button(key="episode_next").click().run())
+    assert "Reply 1.1." in shown(app)
+    assert "Reply 1.2." in shown(app.button(key="episode_next").click().run())
 
 
 def test_computed_advantages_are_labelled(folder):
@@ -124,6 +132,55 @@ def test_ids_become_text_only_with_a_tokenizer(tmp_path):
     assert "H i ? g o 1 2 o k <end>" in visit(app, tab="Tokens", colour="advantages")
     assert "the mean is 0.250" in words(app)
     assert "no such folder" in words(run_page("episodes", dump, "--tokenizer", tmp_path / "absent"))
+
+
+def test_a_decoded_response_is_in_the_group_the_list_the_search_and_the_download(tmp_path):
+    launch = write_id_dump(tmp_path / "a.pkl"), "--tokenizer", write_tokenizer(tmp_path / "bytes")
+    app = run_page("episodes", *launch, tab="Group")
+    assert re.search(r"last words .* #0 ok .* #1 no ", words(app))
+    with mock.patch.object(messages, "_show_download") as download:
+        visit(app, tab="Fields")
+    assert download.call_args.args[0].messages[-1].content == "ok"
+    visit(app, q="NO", nocase="1")
+    assert listed(app) == ["a.pkl:1"]
+
+
+def test_fields_keep_every_digit(tmp_path):
+    app = run_page("episodes", write_scores(tmp_path / "a.jsonl", [1], seed=2**53 + 1, few=7), tab="Fields")
+    fields = json.loads(app.json[0].value)["fields"]
+    assert (fields["seed"], fields["few"]) == ("9007199254740993", 7)
+
+
+def test_errors_are_shown_and_can_be_listed(tmp_path):
+    write_lines(
+        tmp_path / "a.jsonl", [verl_row(0, 1), verl_row(1, 0, error="the sandbox died"), verl_row(2, 0)]
+    )
+    app = run_page("episodes", tmp_path)
+    assert "1 error" in words(app)
+    assert "Error the sandbox died" in visit(app, outcome="error")
+    assert listed(app) == ["a.jsonl:1"]
+
+
+def test_a_checkpoint_with_few_episodes_is_marked(folder):
+    write_scores(folder / "ppo" / "3.jsonl", [1, 1])
+    app = run_page("episodes", folder, step="2")
+    assert "partial" not in words(app)
+    assert visit(app, step="3").count("partial") == 3  # the header and two rows
+    assert "@ 3 partial" in visit(app, step="2", tab="Checkpoints")
+
+
+def test_rows_name_their_dump_where_a_checkpoint_has_several(tmp_path):
+    for rank in (0, 1):
+        write_scores(tmp_path / "step_5" / f"rank{rank}.jsonl", [0, 1])
+    text = words(run_page("episodes", tmp_path))
+    assert re.findall(r"rank\d #\d", text) == ["rank0 #0", "rank0 #1", "rank1 #0", "rank1 #1"]
+
+
+def test_a_key_opens_its_episode_and_stays_in_the_link(folder):
+    key = rollout_core.load(folder).episodes[70].key
+    app = run_page("episodes", folder, key=key)
+    assert "Reply 2.10." in shown(app)
+    assert f"ppo/2.jsonl:10~{key}" in str(app.query_params["episode"])
 
 
 def test_every_dump_of_the_corpus_opens(corpus):

@@ -1,6 +1,5 @@
 """The page's URL, and HTML that changes it when clicked. docs/episodes.md lists the parameters."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
@@ -8,33 +7,36 @@ from urllib.parse import parse_qs, urlencode
 
 import streamlit as st
 
-from rollout_core.analysis.opened import open_named
-from rollout_core.errors import LensError
+from rollout_core.analysis.opened import pinned
 from rollout_core.transcript.html import stylesheet
+from rollout_core.ui.episodes import keys
 from rollout_core.ui.view import current_view
 
 Changes = Mapping[str, str | Sequence[str]]
 
-FILTERS = ("run", "step", "env", "outcome", "dump", "problem", "where", "signal", "q", "regex", "role")
-PLACE = ("episode", "versus", "message")  # where the reader is, which a new filter or order gives up
-_OWN = (*FILTERS, *PLACE, "sort", "tab", "colour")
+FILTERS = (
+    *("run", "step", "env", "split", "outcome", "dump", "problem", "fate", "where", "signal"),
+    *("q", "regex", "nocase", "role"),
+)
+PLACE = ("episode", "key", "versus", "message")  # where the reader is, which a new filter or order gives up
+_OWN = (*FILTERS, *PLACE, "sort", "tab", "colour", "view", "scan", "name")
 _HERE = Path(__file__).parent
 _CLICKS = "episode_clicks"
 
 
 def prepare_page() -> None:
-    """Send the styles, and the script that reports clicks and fits the panes to the window."""
+    """Send the styles, and the script that reports clicks and keys and fits the panes to the window."""
     st.html(f"<style>{stylesheet()}{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>")
     script = st.components.v2.component(_CLICKS, js=(_HERE / "page.js").read_text(encoding="utf-8"))
-    script(key=_CLICKS, on_go_change=_follow_click)
+    script(key=_CLICKS, on_go_change=_follow_click, on_press_change=_follow_presses)
+    keys.show_outcome()
 
 
 def change(changes: Changes) -> None:
     """Set parameters, and remove the empty ones, as one step in the browser's history."""
     wanted = {name: [value] if isinstance(value, str) else list(value) for name, value in changes.items()}
     for name in wanted.keys() & {"episode", "versus"}:
-        with contextlib.suppress(LensError):  # the page will give the cause
-            wanted[name] = [open_named(current_view().catalog, value).name for value in wanted[name]]
+        wanted[name] = [pinned(current_view().catalog, value) for value in wanted[name]]
     st.query_params.update({name: list(filter(None, values)) for name, values in wanted.items()})
 
 
@@ -46,15 +48,22 @@ def opening(name: str) -> Changes:
     return from_the_top({"episode": name})
 
 
-def go(changes: Changes) -> str:
+def go(changes: Changes, *, tab_stop: bool = True) -> str:
     """The attributes of an element that makes these changes when clicked."""
     query = urlencode({name: value or "" for name, value in changes.items()}, doseq=True)
-    return f'data-go="{escape(query)}" tabindex="0"'
+    return f'data-go="{escape(query)}" tabindex="{0 if tab_stop else -1}"'
 
 
-def link(content: str, changes: Changes, css_class: str = "ep-link", title: str = "") -> str:
+def link(
+    content: str, changes: Changes, css_class: str = "ep-link", title: str = "", *, tab_stop: bool = True
+) -> str:
     """`content` and `title` are HTML already."""
-    return f'<span class="{css_class}" role="link" title="{title}" {go(changes)}>{content}</span>'
+    attributes = f'class="{css_class}" role="link" title="{title}" {go(changes, tab_stop=tab_stop)}'
+    return f"<span {attributes}>{content}</span>"
+
+
+def _follow_presses() -> None:
+    keys.take(st.session_state[_CLICKS].get("press"))
 
 
 def _follow_click() -> None:

@@ -5,15 +5,17 @@ from typing import NamedTuple
 import streamlit as st
 
 from rollout_core.analysis.listing import Listing
-from rollout_core.analysis.opened import Opened, StaleLinkError, id_named, open_named
+from rollout_core.analysis.opened import Opened, StaleLinkError, id_named, lasting_name, open_named, read_name
 from rollout_core.errors import ReadError
+from rollout_core.runs.plan import Checkpoint
+from rollout_core.transcript.header import header_html
 from rollout_core.transcript.markup import element
 from rollout_core.ui import notices
 from rollout_core.ui.episodes.address import link, opening
-from rollout_core.ui.links import episode_name
 from rollout_core.ui.view import View
 
 _LAST_LISTED = "last_listed_episode"
+_INDEXING = "The link's dump is still being indexed. Its episode opens as soon as it is read."
 
 
 class Bookmark(NamedTuple):
@@ -24,9 +26,9 @@ class Bookmark(NamedTuple):
 
 def locate(view: View, listing: Listing) -> Bookmark:
     """Ids change as dumps arrive, so the place is kept by name."""
-    name = st.query_params.get("episode", "")
+    name = st.query_params.get("episode") or st.query_params.get("key", "")
     if not name and len(listing.ids):
-        name = episode_name(view.catalog, int(listing.ids[0]))
+        name = lasting_name(view.catalog, int(listing.ids[0]))
     position = listing.position_of(id_named(view.catalog, name))
     if position is not None:
         st.session_state[_LAST_LISTED] = name
@@ -41,7 +43,7 @@ def open_or_explain(view: View, parameter: str, name: str) -> Opened | None:
         opened = open_named(view.catalog, name)
     except StaleLinkError as fault:
         if fault.may_come and view.partial:
-            notices.info("The link's dump is still being indexed. Its episode opens as soon as it is read.")
+            notices.info(_INDEXING)
             return None
         notices.warning("This link is stale.", str(fault))
         if fault.successor:
@@ -53,6 +55,18 @@ def open_or_explain(view: View, parameter: str, name: str) -> Opened | None:
             f"The episode cannot be read. {fault}.", "Reload, in the sidebar, reads the folder again."
         )
         return None
+    asked = read_name(name)
+    if asked and asked.dump not in ("", opened.episode.dump):
+        if view.partial:  # another dump may hold the very same row
+            notices.info(_INDEXING)
+            return None
+        notices.caption(f"The link names {asked.dump}. The same episode was found here by its key.")
     if st.query_params.get(parameter) != opened.name:
-        st.query_params[parameter] = opened.name
+        st.query_params.update({parameter: opened.name, "key": []})
     return opened
+
+
+def show_header(view: View, opened: Opened) -> None:
+    episode = opened.episode
+    partial = Checkpoint(episode.run, episode.step) in view.catalog.partial
+    st.html(header_html(episode, opened.dump.rule.words, partial=partial))

@@ -33,6 +33,12 @@ def tokenizer_for(view: View, opened: Opened) -> Any:
     return tokenizer
 
 
+def quiet_tokenizer(view: View) -> Any:
+    """None where there is none to use. The open episode says why."""
+    tokenizer = _load(view.launch.tokenizer) if view.launch.tokenizer else None
+    return None if isinstance(tokenizer, LensError) else tokenizer
+
+
 def readable(view: View, opened: Opened) -> Episode:
     """The episode, with its response decoded where the dump holds that only as ids."""
     if not lacks_response(opened.episode, opened.batch):

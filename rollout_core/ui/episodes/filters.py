@@ -1,9 +1,12 @@
 """The row of filters above the list. All of them live in the URL."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from rollout_core.analysis.fates import FATES
+from rollout_core.analysis.filters import Filters
 from rollout_core.analysis.listing import OUTCOMES, OWN_COLUMNS, Selection, outcomes_of, steps_of
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.search import Query
@@ -11,6 +14,7 @@ from rollout_core.text import shorten
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import url
 from rollout_core.ui.episodes.address import FILTERS, PLACE, change, from_the_top, link
+from rollout_core.ui.episodes.decoding import quiet_tokenizer
 from rollout_core.ui.scope import choose_envs, choose_runs
 from rollout_core.ui.view import View
 from rollout_core.values import as_number
@@ -18,38 +22,53 @@ from rollout_core.values import as_number
 _ROLES = ("assistant", "user", "tool", "system")
 
 
-class Filters(NamedTuple):
-    place: Selection
-    outcome: str
-    conditions: tuple[str, ...]
-    signal: str
-    query: Query | None
-    sort: str  # a column's name, after a minus for descending
+def row() -> DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", key="episode_filters")
 
 
 def show(view: View) -> Filters:
     asked = st.query_params
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", key="episode_filters"):
-        text = url.text(
-            "Search", "q", resets=PLACE, placeholder="Text in any message", icon=":material/search:"
-        )
-        runs = choose_runs(view, PLACE)
-        steps: tuple[str, ...] = ()
-        if len(options := view.snapshot.compute(steps_of, runs)) > 1 or "step" in asked:
-            steps = url.several("Steps", "step", options, resets=PLACE, placeholder="All")
-        envs = choose_envs(view, PLACE)
-        _choose_outcome(view)
-        with st.popover("More", icon=":material/tune:"):
-            regex = _show_more(view)
-    role = asked.get("role", "").lower() or None
+    url.text("Search", "q", resets=PLACE, placeholder="Text in any message", icon=":material/search:")
+    runs, steps = choose_checkpoints(view)
+    scope = Scope(runs, choose_envs(view, PLACE))
+    _choose_outcome(view)
+    with st.popover("More", icon=":material/tune:"):
+        _show_more(view)
     return Filters(
-        Selection(Scope(runs, envs), steps, asked.get("dump", ""), asked.get("problem", "")),
+        Selection(scope, steps, asked.get("dump", ""), asked.get("problem", ""), asked.get("split", "")),
         asked.get("outcome", ""),
         _conditions(),
         asked.get("signal", ""),
-        Query(text, regex, role) if text else None,
+        asked.get("fate", ""),
+        query_in_url(view),
         asked.get("sort", ""),
     )
+
+
+def choose_checkpoints(view: View) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The chosen runs and steps."""
+    runs = choose_runs(view, PLACE)
+    if len(options := view.snapshot.compute(steps_of, runs)) > 1 or "step" in st.query_params:
+        return runs, url.several("Steps", "step", options, resets=PLACE, placeholder="All")
+    return runs, ()
+
+
+def query_in_url(view: View) -> Query | None:
+    asked = st.query_params
+    if not asked.get("q"):
+        return None
+    return Query(
+        asked["q"],
+        asked.get("regex") == "1",
+        asked.get("role", "").lower() or None,
+        ignore_case=asked.get("nocase") == "1",
+        tokenizer=view.launch.tokenizer if quiet_tokenizer(view) else None,
+    )
+
+
+def show_search_switches() -> None:
+    url.toggle("Any letter case", "nocase", resets=PLACE)
+    url.toggle("Regular expression", "regex", resets=PLACE, help="In the syntax of RE2.")
 
 
 def show_chips(filters: Filters, signal_label: str | None) -> None:
@@ -60,8 +79,11 @@ def show_chips(filters: Filters, signal_label: str | None) -> None:
         "signal": filters.signal and (signal_label or f"signal {filters.signal}"),
         "dump": filters.place.dump and f"dump {filters.place.dump}",
         "problem": filters.place.problem and f"problem {filters.place.problem[:8]}",
+        "split": filters.place.split and f"split {filters.place.split}",
+        "fate": filters.fate and f"problems whose fate is {filters.fate}",
         "outcome": filters.outcome not in ("", *OUTCOMES) and f"outcome {filters.outcome}",
         "regex": query.regex and "regular expression",
+        "nocase": query.ignore_case and "any letter case",
         "role": query.role and f"in {query.role} messages",
         "sort": sorted_by not in ("", "signal", *OWN_COLUMNS) and f"sorted by {sorted_by}",
     }
@@ -92,28 +114,32 @@ def _choose_outcome(view: View) -> None:
         st.segmented_control("Outcome", options, format_func=str.title, **_bound("outcome", chosen))
 
 
-def _show_more(view: View) -> bool:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+def _show_more(view: View) -> None:
+    with st.container(horizontal=True):
+        show_search_switches()
+    with st.container(horizontal=True):
         _choose("Search only in", "role", list(_ROLES), "Every role")
-        regex = url.toggle("Regular expression", "regex", resets=PLACE, help="RE2. `(?i)` ignores case.")
+        _choose("The problem's fate", "fate", list(FATES), "Any")
+        splits = {info.split for info in view.catalog.run_info.values()}
+        if len(splits) > 1:
+            _choose("Split", "split", sorted(filter(None, splits)), "All")
     for column in ("reward", "turns"):
         with st.container(horizontal=True):
             _choose_bound(f"{column.title()}, at least", f"{column} >= ")
             _choose_bound(f"{column.title()}, at most", f"{column} <= ")
     st.text_input(
-        "Add a condition on any field",
+        "Add a condition on any field, label or scan",
         key="condition",
         on_change=_add_condition,
         placeholder="difficulty == 3",
     )
-    names = dict.fromkeys([*OWN_COLUMNS, *sorted(view.catalog.fields)])
+    names = dict.fromkeys([*OWN_COLUMNS, *sorted(view.catalog.column_kinds)])
     _choose(
         "Sort by (a minus puts the highest first)",
         "sort",
         [s + n for n in names for s in ("", "-")],
         "File order",
     )
-    return regex
 
 
 def _choose(title: str, name: str, options: list[str], placeholder: str) -> None:

@@ -4,42 +4,54 @@ import functools
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import streamlit as st
 
 from rollout_core.analysis.opened import Opened
 from rollout_core.dataproto import plain
-from rollout_core.dump import SCALARS
+from rollout_core.dump import COLUMNS
 from rollout_core.episode import Episode
 from rollout_core.text import count_of
 from rollout_core.transcript.entries import Highlight, entries_of, pages_of
 from rollout_core.transcript.header import explanation_html
 from rollout_core.transcript.html import Options, messages_html
 from rollout_core.transcript.markup import element
-from rollout_core.transcript.raw import raw_html, raw_pages, whole_record
+from rollout_core.transcript.raw import page_holding, raw_html, raw_pages, whole_record
 from rollout_core.transcript.replay import has_states, move_html, moves_of
 from rollout_core.ui import notices
 from rollout_core.ui.episodes.address import change, link, opening
 from rollout_core.ui.episodes.decoding import readable
 from rollout_core.ui.episodes.panes import choose_page, pager_html, revealing
+from rollout_core.ui.episodes.remarks import note_tool, remarks_on
 from rollout_core.ui.view import View
 from rollout_core.values import as_step, digest
 
 _MOST_FIELD_VALUES = 5000
 _MOST_MATCH_LINKS = 20
 _LONGEST_TREE = 500_000  # characters
+_LONGEST_BLIND_TEXT = 1_000_000  # characters; there is no Raw tab to read the rest in
+_LARGEST_EXACT = 2**53  # a browser rounds whole numbers beyond it
+_SHOWN_ELSEWHERE = ("messages", "turn_rewards", "final_state", "length")
 
 
-def show_transcript(view: View, opened: Opened, highlight: Highlight | None) -> None:
+def show_transcript(view: View, opened: Opened, highlight: Highlight | None, *, blind: bool = False) -> None:
+    """`blind` leaves out all that people and scans have said of the episode."""
     episode = readable(view, opened)
     entries = entries_of(episode)
-    if opened.dump.info.format == "shoprlve-trace" and any(e.message.role == "tool" for e in entries):
-        notices.caption("A trace does not say in which turn a tool was called, so all calls come last.")
+    notices.caption(*opened.dump.info.remarks)
     matching = [entry.number for entry in entries if highlight and highlight.finds(entry.message)]
     pages, asked = pages_of(entries), asked_message(len(entries))
     page = show_pages(pages, (asked or next(iter(matching), 1)) - 1)
-    content = [_matches_html(matching), explanation_html(episode.fields) * (page.start == 0)]
-    content.append(messages_html(entries[page.start : page.stop], options_for(opened, highlight)))
+    content, options = [_matches_html(matching)], Options(longest=_LONGEST_BLIND_TEXT)
+    if not blind:
+        remarks = remarks_on(episode.key, len(entries))
+        content.append(remarks.on_whole)
+        options = options_for(opened, highlight)._replace(
+            remarks=remarks.on_messages, cited=remarks.cited, tools=note_tool
+        )
+    content.append(explanation_html(episode) * (page.start == 0))
+    content.append(messages_html(entries[page.start : page.stop], options))
     if page.stop < len(entries):
         content.append(link(f"Continue with message {page.stop + 1:,}", {"message": str(page.stop + 1)}))
     target = f'[data-message="{asked}"]' if asked else "mark"
@@ -94,27 +106,41 @@ def show_replay(opened: Opened) -> None:
     st.html(move_html(moves[turn - 1]))
 
 
-def show_fields(opened: Opened) -> None:
+def show_fields(view: View, opened: Opened) -> None:
     episode = opened.episode
-    _show_download(episode)
+    _show_download(readable(view, opened))
     notices.caption(f"Format: {opened.dump.info.format}. Success is {opened.dump.rule.words}.")
-    record = {"fields": episode.fields} | {name: getattr(episode, name) for name in SCALARS}
-    tree = json.dumps(plain(record, max_items=_MOST_FIELD_VALUES))
+    names = dict.fromkeys(name for name in ("fields", *COLUMNS) if name not in _SHOWN_ELSEWHERE)
+    record = plain({name: getattr(episode, name) for name in names}, max_items=_MOST_FIELD_VALUES)
+    shown = _with_long_numbers_as_text(record)
+    tree = json.dumps(shown)
     if len(tree) > _LONGEST_TREE:
         notices.info("The fields are too large to show. The download has them.")
-    else:
-        st.json(tree, expanded=3)
+        return
+    if shown != record:
+        notices.caption("Very long whole numbers are in quotes, so that every digit shows.")
+    st.json(tree, expanded=3)
 
 
 def show_raw(view: View, opened: Opened, highlight: Highlight | None) -> None:
     episode = readable(view, opened)
     entries = entries_of(episode)
     pages, asked = raw_pages(entries), asked_message(len(entries))
-    holding = (at for at, page in enumerate(pages) if any(piece.entry.number == asked for piece in page))
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         _show_download(episode)
-        page = choose_page(f"raw {opened.name} {asked}", len(pages), next(holding, 0))
-    st.html(revealing(raw_html(pages[page], highlight), f'[data-message="{asked}"]' if asked else "mark"))
+        first = page_holding(pages, asked, highlight)
+        page = choose_page(f"raw {opened.name} {asked} {first}", len(pages), first)
+    message = f'[data-message="{asked}"]'
+    targets = (f"{message} .ep-rest mark", f"{message} .ep-rest", f"{message} mark", message)
+    st.html(revealing(raw_html(pages[page], highlight), "|".join(targets) if asked else "mark"))
+
+
+def _with_long_numbers_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_long_numbers_as_text(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_long_numbers_as_text, value))
+    return str(value) if isinstance(value, int) and abs(value) >= _LARGEST_EXACT else value
 
 
 def _jump() -> None:

@@ -8,21 +8,19 @@ import streamlit as st
 from rollout_core.analysis.listing import Row, known, rows_of
 from rollout_core.analysis.opened import Opened
 from rollout_core.analysis.related import Attempts, attempts_at, group_of
-from rollout_core.catalog.columns import NONE
-from rollout_core.catalog.episodes import fetch_episodes
-from rollout_core.episode import Episode
+from rollout_core.catalog.codes import NONE
 from rollout_core.text import UNKNOWN, count_of
 from rollout_core.transcript.header import outcome_html, short_number
-from rollout_core.transcript.markup import element, label
-from rollout_core.ui import notices
+from rollout_core.transcript.markup import element
+from rollout_core.ui import notices, url
 from rollout_core.ui.episodes import cells
 from rollout_core.ui.episodes.address import FILTERS, link, opening
 from rollout_core.ui.episodes.panes import choose_span
+from rollout_core.ui.episodes.previews import previews
 from rollout_core.ui.view import View
 
 _PAGE_SIZE = 64
 _MOST_MARKS = 32  # for one checkpoint
-_ENDING = 160  # characters
 _GRPO = "The dump records no advantages. These are GRPO's, computed from the {0}s: ({0} − mean) / deviation."
 _BASES = MappingProxyType(
     {
@@ -49,20 +47,20 @@ def show_group(view: View, opened: Opened) -> None:
         f"group {opened.name}", len(group.ids), _PAGE_SIZE, group.ids.tolist().index(opened.id)
     )
     ids, advantages = group.ids[span], group.advantages[span]
-    rows, episodes = rows_of(view.catalog, ids), fetch_episodes(view.catalog, ids.tolist())
+    rows, (*_, endings) = rows_of(view.catalog, ids), previews(view, ids.tolist())
     scored = any(row.score not in (None, row.reward) for row in rows)
     largest = float(np.abs(np.nan_to_num(group.advantages)).max())
     lines = [
         cells.row_html(
             row,
             [
-                element("ep-which", f"<span><b>#{row.position}</b></span>", _ending_html(episode)),
+                element("ep-which", cells.number_html(view, row)) + endings.get(row.id, ""),
                 *map(cells.value_html, [row.reward, *[row.score] * scored, row.turns]),
                 _advantage_html(known(advantage), largest),
             ],
             opened.id,
         )
-        for row, episode, advantage in zip(rows, episodes, advantages, strict=True)
+        for row, advantage in zip(rows, advantages, strict=True)
     ]
     headings = ["", "Episode, and its last words", "Reward", *["Score"] * scored, "Turns", "Advantage", ""]
     st.html(cells.table_html(headings, lines, "ep-group"))
@@ -79,7 +77,7 @@ def show_checkpoints(view: View, opened: Opened) -> None:
     attempts = view.snapshot.compute(attempts_at, problem)
     with st.container(horizontal=True, vertical_alignment="center"):
         notices.caption(f"This problem at {count_of(len(attempts), 'checkpoint')}. Each mark is an episode.")
-        beside = st.toggle("Open side by side", key="open_beside")
+        beside = url.toggle("Open side by side", "beside")
     own = catalog.checkpoints[catalog.columns.checkpoint[opened.id]]
     here = [item.checkpoint for item in attempts].index(own)
     lines = []
@@ -88,7 +86,7 @@ def show_checkpoints(view: View, opened: Opened) -> None:
         marks = [_mark_html(row, opened.id, beside) for row in rows_of(catalog, item.ids[:_MOST_MARKS])]
         more = f"+{len(item.ids) - _MOST_MARKS:,}" * (len(item.ids) > _MOST_MARKS)
         row = [
-            cells.checkpoint_html(item.checkpoint, pens),
+            cells.checkpoint_html(view, item.checkpoint, pens),
             element("ep-marks", *marks, more),
             *_figures(item),
         ]
@@ -104,16 +102,10 @@ def _figures(attempts: Attempts) -> list[str]:
 
 
 def _mark_html(row: Row, current: int, beside: bool) -> str:
-    about = f"#{row.position}, reward {short_number(row.reward)}"
+    about = f"{row.name}, reward {short_number(row.reward)}" + ", ended in an error" * row.errored
     changes = {"versus": row.name, "message": ""} if beside else opening(row.name)
     mark = outcome_html(row.success, words=False, title=about)
     return link(mark, changes, "ep-mark" + " ep-open" * (row.id == current))
-
-
-def _ending_html(episode: Episode) -> str:
-    reply = next((message for message in reversed(episode.messages) if message.role == "assistant"), None)
-    text = " ".join(reply.content[-_ENDING:].split()) if reply else ""
-    return element("ep-ending", f"<bdi>{label(text)}</bdi>", tag="span", title=text)
 
 
 def _advantage_html(advantage: float | None, largest: float) -> str:

@@ -1,11 +1,14 @@
 """The list of episodes: one page of it, which is always the page of the open episode."""
 
+import time
+from collections.abc import Mapping
+
 import streamlit as st
 
+from rollout_core.analysis.filters import Filtered, Filters
 from rollout_core.analysis.listing import Listing, Row, rows_of
 from rollout_core.analysis.matches import Share
 from rollout_core.analysis.scope import Scope
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.text import count_of, percent, shorten
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import notices
@@ -14,11 +17,14 @@ from rollout_core.ui.episodes import cells
 from rollout_core.ui.episodes.address import FILTERS, from_the_top, link, opening
 from rollout_core.ui.episodes.filters import clearing_link
 from rollout_core.ui.episodes.panes import pager_html, pane
-from rollout_core.ui.episodes.results import Results
+from rollout_core.ui.episodes.previews import previews
+from rollout_core.ui.episodes.remarks import chips_on
 from rollout_core.ui.links import episode_name
 from rollout_core.ui.view import View
 
 _PAGE_SIZE = 50
+_REDRAW_AFTER = 0.4  # seconds, while the lines of text are being read
+_READ_FOR = 5  # seconds at most; the next run of the page reads on
 _ASCENDING_FIRST = ("index", "run", "step", "env", "outcome")
 _MOST_BARS = 4  # beyond which a chart of runs without steps would push the list out of sight
 _MEASURES = (
@@ -29,11 +35,11 @@ _MEASURES = (
 )
 
 
-def show(view: View, results: Results, scope: Scope, current: int | None, position: int) -> None:
+def show(view: View, results: Filtered, filters: Filters, current: int | None, position: int) -> None:
     """`position` is the place in the list whose page is shown."""
     ids = results.listing.ids
     if results.share:
-        _show_share(view, results.share, scope)
+        _show_share(view, results.share, filters.place.scope)
     if not len(ids):
         waiting = " so far" * view.partial
         st.html(element("lens-box lens-info", f"No episodes match{waiting}. ", clearing_link()))
@@ -48,8 +54,21 @@ def show(view: View, results: Results, scope: Scope, current: int | None, positi
     )
     st.html(element("ep-bar-row", _counts_html(results.listing), pager))
     rows = rows_of(view.catalog, ids[page * _PAGE_SIZE : (page + 1) * _PAGE_SIZE])
-    with pane("list"):
-        st.html(_table_html(view, results, rows, current))
+    shown = [row.id for row in rows]
+    keys = view.catalog.keys_of(shown)
+    by_key = chips_on(keys)
+    chips = {episode_id: by_key.get(key, "") for episode_id, key in zip(shown, keys, strict=True)}
+    place, began = pane("list"), time.monotonic()
+    drawn = began
+    for lines in previews(view, shown, filters.query):
+        if time.monotonic() - began > _READ_FOR:
+            break
+        if time.monotonic() - drawn > _REDRAW_AFTER and len(lines) < len(shown):
+            place, drawn = (
+                place.html(_table_html(view, results, rows, current, lines, chips)),
+                time.monotonic(),
+            )
+    place.html(_table_html(view, results, rows, current, lines, chips))
 
 
 def _counts_html(listing: Listing) -> str:
@@ -60,6 +79,11 @@ def _counts_html(listing: Listing) -> str:
         for sign, (outcome, count) in zip("✓✗?", counts.items(), strict=True)
         if count and counts["unknown"] < len(listing.ids)
     ]
+    if listing.errors:
+        errors = from_the_top({"outcome": "error"})
+        parts.append(
+            link(count_of(listing.errors, "error"), errors, title="List those that ended in an error")
+        )
     return element("ep-counts", f"<b>{count_of(len(listing.ids), 'episode')}</b>", element("", *parts))
 
 
@@ -82,7 +106,15 @@ def _show_share(view: View, share: Share, scope: Scope) -> None:
             show_curve(view, share.curve, scope, "search", height=170, legend=False, parameters=dict(kept))
 
 
-def _table_html(view: View, results: Results, rows: list[Row], current: int | None) -> str:
+def _table_html(
+    view: View,
+    results: Filtered,
+    rows: list[Row],
+    current: int | None,
+    lines: Mapping[int, str],
+    chips: Mapping[int, str],
+) -> str:
+    """`lines` and `chips` are HTML by id: a line of each episode's text, and its labels."""
     catalog, pens, sorted_by = view.catalog, view.pens, results.sort.removeprefix("-")
     many = {"env": len(catalog.envs) > 1, "run": len(catalog.runs) > 1}
     many["step"] = any(row.step is not None for row in rows) and len(catalog.checkpoints) > len(catalog.runs)
@@ -91,23 +123,27 @@ def _table_html(view: View, results: Results, rows: list[Row], current: int | No
     # The last columns give way first where the list is narrow, but never the one that it is sorted by.
     minor = {"score", "length", *["turns"] * bool(results.extra_columns)} - {sorted_by}
 
+    def width_class(name: str) -> str:
+        return (
+            "ep-minor" if name in minor else "ep-lesser" * (name in ("turns", "reward") and name != sorted_by)
+        )
+
     def heading(name: str, title: str, about: str = "") -> str:
         first, second = (name, f"-{name}") if name in _ASCENDING_FIRST else (f"-{name}", name)
         arrow = {name: "▲", f"-{name}": "▼"}.get(results.sort, "")
         following = {first: second, second: ""}.get(results.sort, first)
         hint = f"{about or title}. Click to sort"
-        return link(
-            title + arrow, from_the_top({"sort": following}), f"ep-sort{' ep-minor' * (name in minor)}", hint
-        )
+        return link(title + arrow, from_the_top({"sort": following}), f"ep-sort {width_class(name)}", hint)
 
     def cells_of(row: Row) -> list[str]:
-        env = f" {label(row.env or '')}" * many["env"]
-        where = cells.checkpoint_html(Checkpoint(row.run, row.step), pens) * (len(catalog.checkpoints) > 1)
+        env = element("ep-env", label(row.env or ""), tag="span") * many["env"]
+        where = cells.checkpoint_html(view, row.checkpoint, pens) * (len(catalog.checkpoints) > 1)
+        under = element("ep-under", lines.get(row.id, ""))
         return [
-            element("ep-which", f"<span><b>#{row.position}</b>{env}</span>", where),
+            element("ep-which", cells.number_html(view, row), env, where, chips[row.id]) + under,
             *(cells.value_html(column.at(row.id)) for column in results.extra_columns.values()),
             *(
-                element("ep-minor" * (name in minor), cells.value_html(getattr(row, name)), tag="span")
+                element(width_class(name), cells.value_html(getattr(row, name)), tag="span")
                 for name, _, _ in measures
             ),
         ]
@@ -123,6 +159,6 @@ def _table_html(view: View, results: Results, rows: list[Row], current: int | No
         *(heading(*measure) for measure in measures),
         "",
     ]
-    return cells.table_html(
-        headings, (cells.row_html(row, cells_of(row), current) for row in rows), "ep-list"
-    )
+    stop = current if any(row.id == current for row in rows) else rows[0].id
+    body = (cells.row_html(row, cells_of(row), current, tab_stop=row.id == stop) for row in rows)
+    return cells.table_html(headings, body, "ep-list")

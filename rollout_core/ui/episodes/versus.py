@@ -4,11 +4,11 @@ import streamlit as st
 
 from rollout_core.transcript.difference import first_difference, pair_html
 from rollout_core.transcript.entries import Highlight, entries_of, pages_of
-from rollout_core.transcript.header import explanation_html, header_html
+from rollout_core.transcript.header import explanation_html
 from rollout_core.transcript.markup import element
 from rollout_core.ui import notices
 from rollout_core.ui.episodes.address import change
-from rollout_core.ui.episodes.bookmark import open_or_explain
+from rollout_core.ui.episodes.bookmark import open_or_explain, show_header
 from rollout_core.ui.episodes.decoding import readable
 from rollout_core.ui.episodes.messages import asked_message, options_for, show_pages
 from rollout_core.ui.episodes.panes import pane, revealing
@@ -29,7 +29,7 @@ def show(view: View, left: str, right: str, highlight: Highlight | None) -> None
     for column, parameter, name in zip(st.columns(2), ("episode", "versus"), (left, right), strict=True):
         with column.container(gap="xsmall"):
             if opened := open_or_explain(view, parameter, name):
-                st.html(header_html(opened.episode, opened.dump.rule.words))
+                show_header(view, opened)
                 sides.append((opened, entries_of(readable(view, opened))))
     if len(sides) < 2:
         return
@@ -48,9 +48,7 @@ def show(view: View, left: str, right: str, highlight: Highlight | None) -> None
         page = show_pages(
             pages_of(ours, theirs), asked - 1 if asked else difference.position if difference else 0
         )
-        facts = element(
-            "ep-pair", *(element("", explanation_html(side.episode.fields)) for side in (one, other))
-        )
+        facts = element("ep-pair", *(element("", explanation_html(side.episode)) for side in (one, other)))
         pairs = pair_html(
             [(entries, options_for(side, highlight)) for side, entries in sides], page, difference
         )

@@ -1,0 +1,100 @@
+import re
+import shlex
+from unittest import mock
+
+import pytest
+
+from rollout_core.annotations import labels, scans
+from rollout_core.jobs.board import BOARD
+from rollout_core.ui.episodes import download
+from tests.support.annotations import empty_store
+from tests.support.chat_server import Hang, chat_server
+from tests.support.judge import PLEA, QUESTION, StandInJudge, write_pleading_run
+from tests.support.pages import run_page, text_of
+
+__all__ = ["empty_store"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    yield write_pleading_run(tmp_path, 20)
+    for name in BOARD.named("scan"):
+        BOARD.forget(name)
+
+
+@pytest.fixture
+def on_loopback():
+    with mock.patch("rollout_core.ui.server.on_loopback", return_value=True):
+        yield
+
+
+def words(app):
+    assert not app.exception
+    return " ".join(text_of(app).split())
+
+
+def press(app, title):
+    next(button for button in app.button if button.label.startswith(title)).click().run()
+    for job in BOARD.named("scan").values():
+        job.wait()
+    return words(app.run())
+
+
+def test_a_question_is_tried_run_and_checked(folder, on_loopback):
+    judge = StandInJudge()
+    with chat_server(judge) as endpoint:
+        app = run_page(
+            "episodes", folder, "--endpoint", endpoint, "--model", "m", view="scans", name="pleads"
+        )
+        app.text_area[0].set_value(QUESTION).run()
+        assert (judge.asked, "about 40 requests" in words(app)) == ([], True)
+        assert "about 30 requests" in press(app, "Try it on 10")
+        assert scans.current_scans() == {}
+        text = press(app, "Run")
+    assert len(judge.asked) == 40
+    assert re.search("34 no · 6 yes .* model-labelled, unchecked", text)
+    text = press(app, "Draw episodes")
+    for done in range(20):
+        assert (f"{done} of 40 done" in text, "It says so" in text) == (True, False)
+        text = words(app.button(key=f"episode_key_{'y' if PLEA in text else 'n'}").click().run())
+    text = press(app, "Stop for now")
+    assert re.search(r"Corrected rate 15\.0% .* Precision 100\.0% .* From 20 labels", text)
+    app.query_params.clear()
+    app.query_params["where"] = "scan.pleads == 1"
+    assert re.search(
+        "pleads: yes It says so. model-labelled by m · cites 2 .* cited by pleads", words(app.run())
+    )
+
+
+def test_a_scan_goes_on_for_another_browser_and_can_be_cancelled_there(folder, on_loopback):
+    hang = Hang()
+    with chat_server(lambda body, headers: hang) as endpoint:
+        launch = folder, "--endpoint", endpoint, "--model", "m"
+        app = run_page("episodes", *launch, view="scans", name="pleads")
+        app.text_area[0].set_value(QUESTION).run()
+        next(button for button in app.button if button.label == "Run").click().run()
+        assert hang.waiting.acquire(timeout=60)
+        assert "Cancelled after 0 of 40" in press(run_page("episodes", *launch, view="scans"), "Cancel")
+
+
+def test_off_loopback_nothing_is_labelled_or_scanned(folder):
+    with mock.patch("rollout_core.ui.server.on_loopback", return_value=True):
+        app = run_page("episodes", folder, label="rude")
+    with mock.patch("rollout_core.ui.server.on_loopback", return_value=False):
+        assert "nobody can write labels" in words(app.button(key="episode_key_y").click().run())
+        app.query_params.update(view="new-scan", q="Dear", name="dear")
+        assert "nobody can write labels or start scans" in words(app.run())
+    assert (labels.all_labels(), "Run" in [button.label for button in app.button]) == ([], False)
+
+
+def test_the_download_is_the_list_and_the_command_gives_the_same(cli, folder, tmp_path_factory, monkeypatch):
+    filters = {"q": "-?dear", "regex": "1", "nocase": "1", "where": "step > 1", "sort": "-index"}
+    app = run_page("episodes", folder, **filters)
+    app.session_state["exporting"] = True
+    with mock.patch.object(download, "_offer") as offer:
+        app.run()
+    name, data = offer.call_args.args
+    assert re.findall(rb"Reply (\S+)\.", data()) == [b"2.11", b"2.10", b"2.1", b"2.0"]
+    monkeypatch.chdir(elsewhere := tmp_path_factory.mktemp("downloads"))
+    assert cli(*shlex.split(app.code[0].value)[1:]).status == 0
+    assert (elsewhere / name).read_bytes() == data()
