@@ -1,9 +1,12 @@
-"""What a look inside a remote file showed, kept in the cache so that a warm run downloads nothing."""
+"""What a look inside a file showed, kept in the cache so that a warm run need not open it.
+
+A look takes a file, its stamp, and details whose `repr` is the same in every process.
+"""
 
 import contextlib
 import functools
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec
+from typing import Concatenate, ParamSpec, TypeAlias
 
 from xxhash import xxh3_128_hexdigest
 
@@ -12,19 +15,14 @@ from rollout_core.storage.local import LOCAL
 from rollout_core.storage.store import StoredPath
 
 Details = ParamSpec("Details")
+Look: TypeAlias = Callable[Concatenate[StoredPath, str, Details], bool]
 
 _ANSWERS = {b"yes": True, b"no": False}
 
 
-def kept_for_remote_files(
-    look: Callable[Concatenate[StoredPath, str, Details], bool],
-) -> Callable[Concatenate[StoredPath, str, Details], bool]:
-    """`look` takes a file, its stamp, and details whose `repr` is the same in every process."""
-
+def kept_in_cache(look: Look[Details]) -> Look[Details]:
     @functools.wraps(look)
     def recall(file: StoredPath, stamp: str, /, *args: Details.args, **kwargs: Details.kwargs) -> bool:
-        if file.store == LOCAL:
-            return look(file, stamp, *args, **kwargs)
         question = ascii((look.__qualname__, file.address, stamp, args, kwargs))
         # Among the index's entries, so that it is trimmed and cleared with them.
         record = cache_folder() / "index" / f"{xxh3_128_hexdigest(question.encode())}.answer"
@@ -38,3 +36,14 @@ def kept_for_remote_files(
         return answer
 
     return recall
+
+
+def kept_for_remote_files(look: Look[Details]) -> Look[Details]:
+    """For a look that costs no more on this machine than the cache would."""
+    recall = kept_in_cache(look)
+
+    @functools.wraps(look)
+    def either(file: StoredPath, stamp: str, /, *args: Details.args, **kwargs: Details.kwargs) -> bool:
+        return (look if file.store == LOCAL else recall)(file, stamp, *args, **kwargs)
+
+    return either
