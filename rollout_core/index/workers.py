@@ -49,6 +49,9 @@ _WORTH_A_PROCESS = 2**24  # bytes to read
 _MOST_WORKERS = 16
 _DOWNLOADS_AT_ONCE = 8
 _TRIES_ALONE = 2
+_BATCH_BYTES = 2**22
+_BATCH_FILES = 64
+_BATCHES_FOR_A_WORKER = 8  # at least, so that all finish at about the same time
 
 
 def size_of(file: Readable) -> int:
@@ -62,8 +65,9 @@ def map_files(
 
     `cost` is the bytes that it reads for a file. Starting processes takes longer than reading a few.
     """
-    if sum(map(cost, files)) >= _WORTH_A_PROCESS:
-        return _in_processes(work, files)
+    costs = list(map(cost, files))
+    if sum(costs) >= _WORTH_A_PROCESS:
+        return _in_processes(work, files, costs)
     if sum(file.root.store != LOCAL for file in files) > 1:
         return _in_threads(work, files)
     return ((file, attempt(work, file)) for file in files)
@@ -90,40 +94,61 @@ def _in_threads(
 
 
 def _in_processes(
-    work: Callable[[Item], Result], files: Sequence[Item]
+    work: Callable[[Item], Result], files: Sequence[Item], costs: Sequence[int]
 ) -> Iterator[tuple[Item, Result | ReadError]]:
     # A worker that waits for a download leaves its core free for another.
     waiting = 2 if any(file.root.store != LOCAL for file in files) else 1
     workers, pending = min(waiting * _cores(), _MOST_WORKERS), dict(enumerate(files))
+    batches = _batches(costs, workers)
     while pending:
-        for number, result in _until_broken(work, dict(pending), min(len(pending), workers)):
+        for number, result in _until_broken(work, files, batches, workers):
             yield pending.pop(number), result
-        # A worker died. Whichever file it held is among the next few, so each of those gets a process alone.
-        for number in list(pending)[: workers + 1]:
-            file = pending.pop(number)
-            yield file, _alone(work, file)
+        # A worker died. Without batches, its file is among the next few, so each gets a process alone.
+        if all(len(batch) == 1 for batch in batches):
+            for number in list(pending)[: workers + 1]:
+                yield pending.pop(number), _alone(work, files[number])
+        batches = [[number] for number in pending]
+
+
+def _batches(costs: Sequence[int], workers: int) -> list[list[int]]:
+    """The files' numbers. Handing over a small file by itself would cost as much as reading it."""
+    limit = min(_BATCH_BYTES, sum(costs) // (_BATCHES_FOR_A_WORKER * workers))
+    batches: list[list[int]] = []
+    held = 0
+    for number, cost in enumerate(costs):
+        if not batches or held + cost > limit or len(batches[-1]) == _BATCH_FILES:
+            batches.append([])
+            held = 0
+        batches[-1].append(number)
+        held += cost
+    return batches
 
 
 def _alone(work: Callable[[Item], Result], file: Item) -> Result | ReadError:
     for _ in range(_TRIES_ALONE):
-        for _, result in list(_until_broken(work, {0: file}, 1)):
+        for _, result in list(_until_broken(work, [file], [[0]], 1)):
             return result
     return ReadError(DIED)
 
 
+def _attempt_each(work: Callable[[Item], Result], files: Sequence[Item]) -> list[Result | ReadError]:
+    return [attempt(work, file) for file in files]
+
+
 def _until_broken(
-    work: Callable[[Item], Result], files: dict[int, Item], workers: int
+    work: Callable[[Item], Result], files: Sequence[Item], batches: Sequence[list[int]], workers: int
 ) -> Iterator[tuple[int, Result | ReadError]]:
-    futures: dict[Future[Result | ReadError], int] = {}
+    futures: dict[Future[list[Result | ReadError]], list[int]] = {}
     orders, give_order = multiprocessing.Pipe(duplex=False)
-    executor = _executor(workers, orders)
+    executor = _executor(min(workers, len(batches)), orders)
     try:
-        for place, (number, file) in enumerate(files.items()):
+        for place, batch in enumerate(batches):
+            own = [files[number] for number in batch]
             with worker_process.signals_held(place < workers):  # these calls start the processes
-                futures[executor.submit(worker_process.run, attempt, work, file)] = number
+                futures[executor.submit(worker_process.run, _attempt_each, work, own)] = batch
         for future in as_completed(futures):
-            result = future.result()
-            yield futures.pop(future), result
+            results = future.result()
+            yield from zip(futures.pop(future), results, strict=True)
     except BrokenExecutor:
         return
     finally:
