@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message
+from rollout_core.formats.dialects.calls import goes_on
 from rollout_core.formats.dialects.chat import as_text, model_turns, opening, problem_of
 from rollout_core.formats.dialects.templated import (
     awaits_reply,
@@ -32,15 +33,17 @@ def _read(source: Source) -> Iterator[Episode]:
         source.notes.placement = Placement(
             2 if match[1] else 1, split=_SPLITS.get(match[1]), step=int(match[2])
         )
-    problems: dict[int | str | None, str | None] = {}
+    first_task, first_asked = None, list[Message]()
     for place, row in source.rows(_is_episode):
         asked, replied = _exchange(as_text(row["prompt"]), as_text(row["completion"]))
-        task, problem = as_id(row.get("task_id")), problem_of(None, asked)
+        task = as_id(row.get("task_id"))
+        # An agent may leave a row for each of its calls, of which only the first has the bare prompt.
+        if task is None or task != first_task or not goes_on(first_asked, asked):
+            first_task, first_asked = task, asked
         yield Episode(
             step=as_step(row.get("tail_version")),
             group=task,
-            # An agent may leave a row for each of its calls, of which only the first has the bare prompt.
-            problem=problem if task is None else problems.setdefault(task, problem),
+            problem=problem_of(None, first_asked),
             success=source.notes.success(row),
             score=source.notes.number(row, "reward"),
             error=error_in(row),

@@ -10,7 +10,7 @@ from rollout_core.episode import Episode, Fault
 from rollout_core.formats.art_chats import chat_of
 from rollout_core.formats.dialects.chat import problem_of
 from rollout_core.formats.endings import error_in, expected_in
-from rollout_core.formats.format import Format
+from rollout_core.formats.format import Format, SideFile
 from rollout_core.formats.placement import Placement
 from rollout_core.formats.source import Source, item_of
 from rollout_core.formats.user_metrics import success_among
@@ -105,4 +105,13 @@ def _episode(trajectory: _Object, group: _Object, source: Source) -> Episode:
     )
 
 
-FORMAT = Format("art", _claims, _read, score_field="reward", hidden_folders=(".art",))
+FORMAT = Format(
+    "art",
+    _claims,
+    _read,
+    score_field="reward",
+    ignores=(
+        SideFile(r"/trajectories/[^/]+/(\d+)\.jsonl$", r"\1.parquet"),
+    ),  # as ART's migration may leave it
+    hidden_folders=(".art",),
+)

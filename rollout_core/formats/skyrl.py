@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message, TokenValues
-from rollout_core.formats.dialects.calls import joined
+from rollout_core.formats.dialects.calls import goes_on, joined
 from rollout_core.formats.dialects.chat import as_text, model_turns, problem_of
 from rollout_core.formats.dialects.templated import split_templated
 from rollout_core.formats.endings import error_in, expected_in, expected_text, truncated_in
@@ -47,7 +47,7 @@ def _read(source: Source) -> Iterator[Episode]:
         call = _Call(
             place, row, *split_templated(as_text(row["input_prompt"]), as_text(row["output_response"]))
         )
-        if calls and not _goes_on(calls[-1], call):
+        if calls and not _is_next_turn(calls[-1], call):
             yield _episode(calls, source)
             calls = []
         calls.append(call)
@@ -55,15 +55,10 @@ def _read(source: Source) -> Iterator[Episode]:
         yield _episode(calls, source)
 
 
-def _goes_on(before: _Call, call: _Call) -> bool:
+def _is_next_turn(before: _Call, call: _Call) -> bool:
     """Nothing links the turns of a step-wise episode, but each one's prompt holds the turn before."""
-    shared = len(before.asked)
-    return (
-        len(call.asked) > shared > 0
-        and call.asked[shared].role == "assistant"
-        and call.asked[:shared] == before.asked
-        and call.row.get("env_extras") == before.row.get("env_extras")
-    )
+    is_same_task = call.row.get("env_extras") == before.row.get("env_extras")
+    return is_same_task and goes_on(before.asked + before.replied[:1], call.asked)
 
 
 def _episode(calls: Sequence[_Call], source: Source) -> Episode:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from rollout_core.containers.container import Row
@@ -149,9 +150,7 @@ def _turns(row: Row, replied: Sequence[Message]) -> int:
     """A tool's text may stand in the response with no header, and then only the loss mask shows the turns."""
     written = model_turns(replied)
     mask = as_vector(row.get("loss_mask")) if written == 1 else ()
-    if 0 not in mask:
-        return written
-    return max(1, sum(before == 0 and after == 1 for before, after in zip([0, *mask], mask, strict=False)))
+    return max(written, sum(flag == 1 for flag, _ in groupby(mask)))
 
 
 def _score(row: Row, notes: ReaderNotes) -> float | None:

@@ -26,7 +26,7 @@ def as_vector(value: Any) -> Sequence[Any]:
 
 def as_ids(value: Any) -> Sequence[int]:
     ids = as_vector(value)
-    return ids if all(type(token) is int for token in ids) else ()
+    return ids if set(map(type, ids)) == {int} else ()
 
 
 def lined_up(lists: Mapping[str, Any], prompt_length: int, length: int) -> dict[str, list[float | None]]:
@@ -34,11 +34,18 @@ def lined_up(lists: Mapping[str, Any], prompt_length: int, length: int) -> dict[
     values: dict[str, list[float | None]] = {}
     for name, value in lists.items():
         items = as_vector(value)
-        if items and len(items) in (length, length - prompt_length):
-            numbers = list(map(as_number, items))
-            if any(number is not None for number in numbers):
-                values[name] = [None] * (length - len(items)) + numbers
+        if len(items) in (length, length - prompt_length) and (numbers := _numbers(items)):
+            values[name] = [None] * (length - len(items)) + numbers
     return values
+
+
+def _numbers(items: Sequence[Any]) -> list[float | None]:
+    """Empty where there is none. A sum shows far sooner than a look at each that all are finite."""
+    kinds = set(map(type, items))
+    if kinds in ({float}, {int}) and as_number(sum(items)) is not None:
+        return list(items)
+    numbers = list(map(as_number, items))
+    return numbers if numbers.count(None) < len(numbers) else []
 
 
 def tokens_of_calls(calls: Iterable[SampledCall]) -> TokenValues | None:

@@ -7,8 +7,6 @@ from typing import Any
 from rollout_core.formats.notes import SUCCESS_FIELDS, ReaderNotes
 from rollout_core.values import as_mapping, as_number
 
-_SUCCESS_NAMES = (*SUCCESS_FIELDS, "correct")
-
 
 def success_among(notes: ReaderNotes, fields: Mapping[str, Any], *sections: str) -> bool | None:
     """From the first of these sections of `fields` that has a value with a usual name for success."""
@@ -16,7 +14,8 @@ def success_among(notes: ReaderNotes, fields: Mapping[str, Any], *sections: str)
         f"{section}.{name}": values[name]
         for section in sections
         if (values := as_mapping(fields.get(section)))
-        for name in _SUCCESS_NAMES
+        # Metadata comes from the data set, where "correct" may as well be the answer key.
+        for name in (SUCCESS_FIELDS if section == "metadata" else (*SUCCESS_FIELDS, "correct"))
         if name in values
     }
     return notes.success(named, list(named))

@@ -26,6 +26,11 @@ def joined(chats: Iterable[Sequence[Message]]) -> list[Message]:
     return messages
 
 
+def goes_on(chat: Sequence[Message], later: Sequence[Message]) -> bool:
+    """Whether `later` begins with all of `chat`."""
+    return len(later) >= len(chat) and all(map(_repeats, chat, later))
+
+
 def new_chat_note(shared: int) -> Message:
     if not shared:
         return Message(NOTE, "A new chat begins.")
