@@ -4,7 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from rollout_core.ui.server import MIDDLEWARE, lifespan
+from rollout_core.ui.guards import MIDDLEWARE
+from rollout_core.ui.server import lifespan
 from rollout_core.ui.shell import show_app
 
 

@@ -8,14 +8,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rollout_core.api.checkpoints import compare, summarize
+    from rollout_core.api.checkpoints import compare, plot, summarize
     from rollout_core.api.loading import load
+    from rollout_core.api.trainer_logs import logs
     from rollout_core.dump import Dump
     from rollout_core.episode import Episode, Message
     from rollout_core.errors import LensError
 
 __version__ = "0.2.0"
-__all__ = ["Dump", "Episode", "LensError", "Message", "compare", "load", "summarize"]
+__all__ = ["Dump", "Episode", "LensError", "Message", "compare", "load", "logs", "plot", "summarize"]
 
 _HOMES = {
     "Dump": "dump",
@@ -24,6 +25,8 @@ _HOMES = {
     "LensError": "errors",
     "compare": "api.checkpoints",
     "load": "api.loading",
+    "logs": "api.trainer_logs",
+    "plot": "api.checkpoints",
     "summarize": "api.checkpoints",
 }
 

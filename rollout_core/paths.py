@@ -1,5 +1,6 @@
 """The two folders that we write to. Results folders are only ever read."""
 
+import functools
 import os
 from pathlib import Path
 
@@ -16,5 +17,6 @@ def data_folder() -> Path:
     return _folder(os.environ.get("ROLLOUT_LENS_DATA") or platformdirs.user_data_dir("rollout-lens"))
 
 
+@functools.lru_cache(maxsize=8)  # it is asked once for each dump
 def _folder(name: str) -> Path:
     return Path(name).expanduser().absolute()

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import sys
 from argparse import ArgumentParser
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -16,6 +17,8 @@ from rollout_core.text import one_line
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
+
+_MOST_ITEMS_INDENTED = 200  # a longer list gets a line for each item, which is five times quicker to write
 
 
 def add_json_option(parser: ArgumentParser) -> None:
@@ -34,7 +37,10 @@ def console(*, stderr: bool = False, width: int | None = None) -> "Console":
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(_strict(value), indent=2, allow_nan=False))
+    if isinstance(value, list) and len(value) > _MOST_ITEMS_INDENTED:
+        print("[", ",\n".join(f"  {_as_json(item)}" for item in value), "]", sep="\n")
+    else:
+        print(_as_json(value, indent=2))
 
 
 def print_table(
@@ -54,14 +60,22 @@ def print_table(
 
 @contextmanager
 def output_file(path: Path, *, protected: Collection[Path]) -> Iterator[BinaryIO]:
-    """A file that appears only once it is whole, and never in place of one of `protected`."""
+    """A file that appears only once it is whole, and never in place of a dump or of one of `protected`."""
+    from rollout_core.formats.recognition import is_dump
+
     target = path.resolve()
     if target in protected:
         raise UsageError(f"{path} is one of the files being read; choose another name")
+    if is_dump(target):
+        raise UsageError(
+            f"{path} is a dump, and writing there would destroy its episodes; choose another name"
+        )
     in_place = path.exists() and not path.is_file()  # such as /dev/stdout
     partial = path if in_place else target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
         with partial.open("wb") as file:
+            if not in_place and target.exists():
+                shutil.copymode(target, partial)
             yield file
         if not in_place:
             partial.replace(target)
@@ -74,6 +88,13 @@ def output_file(path: Path, *, protected: Collection[Path]) -> Iterator[BinaryIO
 
 def warn(message: str) -> None:
     print(f"warning: {one_line(message)}", file=sys.stderr)
+
+
+def _as_json(value: Any, indent: int | None = None) -> str:
+    try:
+        return json.dumps(value, indent=indent, allow_nan=False)
+    except (ValueError, TypeError):
+        return json.dumps(_strict(value), indent=indent, allow_nan=False)
 
 
 def _strict(value: Any) -> Any:

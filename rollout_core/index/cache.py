@@ -4,8 +4,9 @@ Entries are renamed into place and end with a checksum, so processes share the f
 """
 
 import contextlib
+import functools
 import os
-import tempfile
+import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -53,15 +54,16 @@ def load_even_if_stale(file: DumpFile, kind: str) -> tuple[bytes | None, bool]:
 def save(file: DumpFile, kind: str, data: bytes) -> OSError | None:
     """A full or read-only cache costs time on the next run and nothing else, so the fault is returned."""
     path, mark = Path(_path(file, kind)), _mark(file)
+    temporary = path.with_name(f"{os.getpid()}-{threading.get_ident()}-{path.stem}{_TEMPORARY}")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, temporary = tempfile.mkstemp(_TEMPORARY, f"{os.getpid()}-", path.parent)
         try:
-            with os.fdopen(descriptor, "wb") as stream:
+            with open(temporary, "wb", opener=functools.partial(os.open, mode=0o600)) as stream:
                 stream.writelines([data, mark, _checksum(data, mark)])
-            Path(temporary).replace(path)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
+            temporary.replace(path)
+        except BaseException:
+            temporary.unlink(missing_ok=True)
+            raise
     except OSError as error:
         return error
     return None

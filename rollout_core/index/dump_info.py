@@ -72,6 +72,9 @@ class DumpInfo:
         cause = str(error) if isinstance(error, ReadError) else f"unexpected content ({error!r:.200})"
         return cls(failure="unreadable", cause=cause)
 
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "DumpInfo":
         info = cls(**value)

@@ -1,6 +1,5 @@
 """A file's index entry, and its bytes."""
 
-from dataclasses import asdict
 from typing import NamedTuple
 
 from rollout_core.index.blocks import Block
@@ -20,7 +19,7 @@ class Entry(NamedTuple):
         parts: list[Packed] = []
         for block in self.blocks:
             parts += block.records, block.keys, block.origins, *block.fields.values()
-        return pack_parcel([asdict(self.info), [[b.size, list(b.fields)] for b in self.blocks]], parts)
+        return pack_parcel([self.info.to_json(), [[b.size, list(b.fields)] for b in self.blocks]], parts)
 
     @classmethod
     def from_bytes(cls, file: DumpFile, data: bytes) -> "Entry":

@@ -9,8 +9,8 @@ from rollout_core.index import workers
 from rollout_core.index.discovery import DumpFile, Listing, Root, Skipped, scan
 from rollout_core.index.entry import Entry
 from rollout_core.index.indexing import parts_by_run
-from rollout_core.index.updating import MapFiles, Updater
-from rollout_core.index.workers import Progress
+from rollout_core.index.updating import Updater
+from rollout_core.index.workers import MapFiles, Progress
 
 RECENTLY = 120  # seconds within which a file that is cut short is taken to be still being written
 _AT_REST_AFTER = 4  # seconds without a change, after which a followed file is taken to be whole

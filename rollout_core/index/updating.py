@@ -1,7 +1,8 @@
 """Getting files' entries with the least reading: from the cache, from where a file grew, or afresh."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
 
 from rollout_core.errors import ReadError
 from rollout_core.index import cache, workers
@@ -11,13 +12,15 @@ from rollout_core.index.dump_info import DumpInfo
 from rollout_core.index.entry import Entry
 from rollout_core.index.indexing import Piece, index_piece
 from rollout_core.index.pieces import joined, pieces_of
+from rollout_core.index.workers import MapFiles
 
-MapFiles = Callable[[Callable[[Any], bytes], Sequence[Any]], Iterator[tuple[Any, bytes | ReadError]]]
+_TRIM_EVERY = 60  # seconds; trimming lists the whole cache
 
 
 class Updater:
     def __init__(self, map_files: MapFiles = workers.map_files) -> None:
         self._map_files = map_files
+        self._trimmed_at = -math.inf
         self.unstored: list[OSError] = []  # why entries could not be saved
         # Followed files whose old part was taken to be unchanged from its edges alone. They are not saved.
         self.on_trust: set[str] = set()
@@ -48,7 +51,8 @@ class Updater:
             spoilt: list[Piece] = []
             yield from self._read(pieces, starts, spoilt)
             yield from self._read(spoilt, {}, [])
-            if any(piece.file.name not in self.on_trust for piece in pieces):
+            if time.monotonic() - self._trimmed_at > _TRIM_EVERY:
+                self._trimmed_at = time.monotonic()
                 cache.trim()
 
     def confirm(self, entry: Entry) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rollout_core.index.discovery import Root, roots_of
 from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option, choices_of
+from rollout_core.launch.login import VARIABLE
 from rollout_core.launch.parser import Parser
 from rollout_core.probe.options import (
     ProbeOptions,
@@ -15,6 +16,7 @@ from rollout_core.probe.options import (
     probe_options_of,
 )
 from rollout_core.runs.plan import Choices
+from rollout_core.trainer_logs.library import log_roots
 
 
 class Launch(NamedTuple):
@@ -28,7 +30,8 @@ class Launch(NamedTuple):
     allowed_hosts: tuple[str, ...]
     probing: ProbeOptions
     scans: tuple[str, ...]
-    logs: tuple[str, ...]
+    logs: tuple[Root, ...]
+    token: bool
 
 
 def add_launch_options(parser: ArgumentParser) -> None:
@@ -57,6 +60,11 @@ def add_launch_options(parser: ArgumentParser) -> None:
     add_environment_options(parser)
     add_probe_options(parser)
     parser.add_argument(
+        "--token",
+        action="store_true",
+        help=f"let in only those with the link that is printed; {VARIABLE} sets a token of your own",
+    )
+    parser.add_argument(
         "--allow-host",
         metavar="NAME",
         action="append",
@@ -78,7 +86,8 @@ def launch_of(args: Namespace) -> Launch:
         tuple(args.allow_host),
         probe_options_of(args),
         tuple(args.scans),
-        tuple(args.logs),
+        log_roots(args.logs),
+        args.token,
     )
 
 
@@ -96,11 +105,12 @@ def launch_words(launch: Launch) -> list[str]:
         *launch.choices.words(),
         *launch.probing.words(),
         *(f"--scans={spec}" for spec in launch.scans),
-        *(f"--logs={path}" for path in launch.logs),
+        *(f"--logs={root.store.address(root.path)}" for root in launch.logs),
         *(f"--{name}={value}" for name, value in single.items() if value is not None),
         *(f"--envs={spec}" for spec in launch.envs),
         *(f"--allow-host={host}" for host in launch.allowed_hosts),
         *["--follow-symlinks"] * launch.follow_symlinks,
+        *["--token"] * launch.token,
     ]
 
 

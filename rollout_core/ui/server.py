@@ -1,19 +1,15 @@
-"""The server around the pages: what it was launched with, and whom it answers."""
+"""The server around the pages: what it was launched with, and how it starts and stops."""
 
 import functools
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.parse import urlsplit
 
 import streamlit as st
-from starlette.datastructures import Headers
-from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rollout_core.errors import UsageError
 from rollout_core.jobs.board import BOARD
+from rollout_core.launch.login import VARIABLE, Login, login_for
 from rollout_core.launch.options import Launch, is_loopback, parse_launch
 from rollout_core.ui import folders
 
@@ -30,9 +26,16 @@ def on_loopback() -> bool:
     return is_loopback(st.get_option("server.address"))
 
 
+def login() -> Login | None:
+    try:
+        return login_for(asked=launch().token)
+    except UsageError:  # the page says what is wrong, to those who may see it
+        return login_for(asked="--token" in sys.argv)
+
+
 def may_write() -> bool:
     """Whether the page may store labels and start scans."""
-    return on_loopback()
+    return on_loopback() or login() is not None
 
 
 @asynccontextmanager
@@ -46,60 +49,18 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
 
 def announce() -> None:
     address, port = st.get_option("server.address") or "0.0.0.0", st.get_option("server.port")
-    print(f"Rollout Lens is at http://{f'[{address}]' if ':' in address else address}:{port}", flush=True)
+    link, wanted = f"http://{f'[{address}]' if ':' in address else address}:{port}", login()
+    if wanted and wanted.is_made_up:
+        link += f"/?token={wanted.token}"
+    elif wanted:  # which is not printed, since this output may be a log
+        link += f" (add /?token= and the value of {VARIABLE})"
+    print(f"Rollout Lens is at {link}", flush=True)
     if not on_loopback():
-        print(
-            f"warning: listening on {address}, beyond this machine's loopback: anyone who can reach it "
-            "can read the opened folders. Opening other folders is turned off",
-            file=sys.stderr,
+        risk = (
+            "the token and the dumps travel unencrypted, unless a proxy adds HTTPS. "
+            "Opening other folders is turned off"
+            if wanted
+            else "anyone who can reach it can read the opened folders; --token prevents that. "
+            "Opening other folders, labelling and scans are turned off"
         )
-
-
-class _OwnHostOnly:
-    """Refuses requests that a web page elsewhere could make through the user's browser.
-
-    A foreign Host on loopback is DNS rebinding. A foreign Origin is refused here too, because Streamlit
-    would ask an outside service for this machine's address before refusing it.
-    """
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _admit(scope):
-            await self._app(scope, receive, send)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008})
-        else:
-            refusal = (
-                "This host name is not served. Behind a proxy, start Rollout Lens with --allow-host NAME."
-            )
-            await PlainTextResponse(refusal, 403)(scope, receive, send)
-
-
-def _admit(scope: Scope) -> bool:
-    headers = Headers(scope=scope)
-    host, origin = headers.get("host", ""), headers.get("origin")
-    try:
-        allowed = {_host_name(name) for name in launch().allowed_hosts} - {None}
-    except UsageError:
-        allowed = set()
-    if on_loopback() and not is_loopback(_host_name(host)) and _host_name(host) not in allowed:
-        return False
-    if origin is None or origin.partition("://")[2] == host:
-        return True
-    if _host_name(origin) not in allowed:
-        return False
-    # A proxy that rewrites Host leaves its own name in Origin, which Streamlit would go on to look up.
-    scope["headers"] = [(name, value) for name, value in scope["headers"] if name != b"origin"]
-    return True
-
-
-def _host_name(address: str) -> str | None:
-    try:
-        return urlsplit(address if "://" in address else f"//{address}").hostname
-    except ValueError:
-        return None
-
-
-MIDDLEWARE = (Middleware(_OwnHostOnly),)
+        print(f"warning: listening on {address}, beyond this machine's loopback: {risk}", file=sys.stderr)

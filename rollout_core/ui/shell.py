@@ -1,9 +1,10 @@
 """What surrounds every page: navigation, the sidebar, and keeping up with the index."""
 
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from rollout_core.catalog.providers import provided_kinds
 from rollout_core.errors import LensError, UsageError
@@ -13,6 +14,7 @@ from rollout_core.text import count_of
 from rollout_core.ui import folder_choice, folders, notices, sidebar
 from rollout_core.ui.server import launch
 from rollout_core.ui.snapshot import Snapshot
+from rollout_core.ui.streamlit_hooks import use_style_sheet
 from rollout_core.ui.view import View, set_view
 from rollout_core.ui.workspace import Workspace
 
@@ -33,7 +35,7 @@ def show_app(pages: Path) -> None:
     # A Material icon here would be fetched from Google.
     st.set_page_config(layout="wide", page_icon="🔍", initial_sidebar_state=250)
     st.logo(str(_HERE / "logo.svg"))
-    st.html(_HERE / "style.css")
+    use_style_sheet(_HERE / "style.css")
     script = (_HERE / "history.js").read_text(encoding="utf-8")
     st.container(key="scripts").html(f"<script>{script}</script>", unsafe_allow_javascript=True)
     page = st.navigation(
@@ -58,28 +60,30 @@ def _open_view(pages: Path, page: str) -> View:
     arrived = st.session_state.get("page_shown", page) != page
     st.session_state.page_shown = page
     roots = folder_choice.chosen_roots(arrived=arrived)
-    workspace = _workspace(roots or (folders.demo_root(),), launch().follow_symlinks)
+    logs = launch().logs if roots == launch().roots else ()
+    is_demo = not roots and not logs
+    workspace = _workspace((folders.demo_root(),) if is_demo else roots, logs, launch().follow_symlinks)
     about, banners = st.sidebar.container(gap="xsmall"), st.container()
     settings = sidebar.show_settings(launch().choices if roots == launch().roots else Choices())
     folder_choice.show_folder_form()
     if settings.reload or st.session_state.get("seen") != roots:
         st.session_state.seen = roots
         workspace.refresh(wait=_PATIENCE)
-    partial = workspace.indexing is not None
+    partial, version = workspace.indexing is not None, workspace.version
     with banners:
         snapshot = _snapshot_under(workspace, settings.choices)
         if workspace.fault:
             notices.error(workspace.fault)
         if partial:
-            st.fragment(_show_progress, run_every=1)(workspace, snapshot.version)
-    catalog, title = snapshot.catalog, ", ".join(root.path.name for root in roots) or "Demo"
+            st.fragment(_show_progress, run_every=1)(workspace, version, itertools.count())
+    catalog, title = snapshot.catalog, ", ".join(root.path.name for root in roots or logs) or "Demo"
     with about:
         notices.heading(title)
         counts = {"run": len(catalog.runs), "dump": len(catalog.dumps), "episode": len(catalog)}
         notices.caption(" · ".join(count_of(count, noun) for noun, count in counts.items()))
         if settings.follow and not partial:
-            st.fragment(_follow, run_every=_POLLING)(workspace, snapshot.version)
-    return View(launch(), pages, workspace, snapshot, title, not roots, partial, page, arrived)
+            st.fragment(_follow, run_every=_POLLING)(workspace, version, itertools.count())
+    return View(launch(), pages, workspace, snapshot, title, is_demo, partial, page, arrived)
 
 
 def _snapshot_under(workspace: Workspace, choices: Choices) -> Snapshot:
@@ -98,27 +102,23 @@ def _snapshot_under(workspace: Workspace, choices: Choices) -> Snapshot:
 
 
 @st.cache_resource(max_entries=3, show_spinner=False)
-def _workspace(roots: tuple[Root, ...], follow_symlinks: bool) -> Workspace:
-    return Workspace([*roots, folders.probes_root(), folders.uploads_root()], follow_symlinks=follow_symlinks)
+def _workspace(roots: tuple[Root, ...], logs: tuple[Root, ...], follow_symlinks: bool) -> Workspace:
+    own = [folders.probes_root(), folders.uploads_root()]
+    return Workspace([*roots, *own], logs=logs, follow_symlinks=follow_symlinks)
 
 
-def _show_progress(workspace: Workspace, version: int) -> None:
+def _show_progress(workspace: Workspace, version: int, calls: Iterator[int]) -> None:
+    """A fragment's first call is part of the whole page's run, which a rerun would cut short."""
     indexing = workspace.indexing
-    if _is_a_tick() and (indexing is None or workspace.library.version != version):
+    if next(calls) and (indexing is None or workspace.version != version):
         st.rerun()
     done, total = indexing or (1, 1)
     words = f"Indexing: {done:,} of {total:,} files. The numbers cover those read so far."
     st.progress(done / total if total else 0.0, words if total else "Listing the files…")
 
 
-def _follow(workspace: Workspace, version: int) -> None:
-    if _is_a_tick():
+def _follow(workspace: Workspace, version: int, calls: Iterator[int]) -> None:
+    if next(calls):
         workspace.poll(wait=0.3)
-        if workspace.library.version != version:
+        if workspace.version != version:
             st.rerun()
-
-
-def _is_a_tick() -> bool:
-    """False while the whole page runs, which a rerun would cut short before it had drawn anything."""
-    context = get_script_run_ctx()
-    return bool(context and context.fragment_ids_this_run)

@@ -7,8 +7,9 @@ from pathlib import Path
 import streamlit as st
 
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.figures.style import Pen, run_pens
+from rollout_core.figures.style import Pen, pens_of
 from rollout_core.launch.options import Launch
+from rollout_core.trainer_logs.curves import TrainerCurves
 from rollout_core.ui.snapshot import Snapshot
 from rollout_core.ui.workspace import Workspace
 
@@ -34,7 +35,11 @@ class View:
     @property
     def pens(self) -> Mapping[str, Pen]:
         """A run keeps its colour on every page."""
-        return run_pens(self.catalog.runs)
+        return self.snapshot.compute(pens_of)
+
+    @property
+    def logs(self) -> TrainerCurves:
+        return self.workspace.logs.curves(self.catalog.dumps)
 
 
 def set_view(view: View) -> None:

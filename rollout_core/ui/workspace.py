@@ -9,6 +9,7 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.index.discovery import Root
 from rollout_core.index.library import Library
 from rollout_core.runs.plan import Choices
+from rollout_core.trainer_logs.library import LogLibrary, possible_logs
 from rollout_core.ui.snapshot import Snapshot as Snapshot
 
 _SNAPSHOTS_KEPT = 3
@@ -20,8 +21,9 @@ class Indexing(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, roots: Sequence[Root], *, follow_symlinks: bool) -> None:
+    def __init__(self, roots: Sequence[Root], *, logs: Sequence[Root] = (), follow_symlinks: bool) -> None:
         self.library = Library(roots, follow_symlinks=follow_symlinks)
+        self.logs = LogLibrary(logs, follow_symlinks=follow_symlinks)
         self.indexing: Indexing | None = Indexing(0, 0)  # None when nothing is known to be unread
         self.fault: str | None = None
         self._snapshots: dict[Choices, Snapshot] = {}
@@ -30,6 +32,11 @@ class Workspace:
         self._worker: threading.Thread | None = None
         self._rest_until = 0.0
         self._following = False
+
+    @property
+    def version(self) -> int:
+        """Rises whenever a dump or a trainer's log changes."""
+        return self.library.version + self.logs.version
 
     def refresh(self, wait: float = 0, *, following: bool = False) -> None:
         """Look for changes in the background, waiting up to `wait` seconds for the end."""
@@ -69,6 +76,7 @@ class Workspace:
         started, version = time.monotonic(), self.library.version
         try:
             self.library.refresh(self._note_progress, following=self._following)
+            self.logs.refresh(possible_logs(self.library.contents()))
             self.fault = None
         except Exception as error:  # this thread has nobody to raise to, so the page shows it
             self.fault = f"Indexing stopped, so some dumps may be missing: {error}"

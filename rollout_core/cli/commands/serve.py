@@ -12,6 +12,7 @@ from pathlib import Path
 import rollout_core
 from rollout_core.cli.environment_options import registry_of
 from rollout_core.errors import LensError, UsageError
+from rollout_core.launch.login import login_for
 from rollout_core.launch.options import add_launch_options, launch_of, launch_words
 
 _PATIENCE = 60  # seconds to wait for the server before giving up on the browser
@@ -35,7 +36,9 @@ def run(args: Namespace) -> int:
         server_at(launch.endpoint, launch.model)
     _check_free(args.host, args.port)
     if not args.no_browser and _has_a_screen():
-        threading.Thread(target=_open_when_up, args=(args.host, args.port), daemon=True).start()
+        login = login_for(asked=launch.token)
+        query = f"/?token={login.ticket()}" if login else ""
+        threading.Thread(target=_open_when_up, args=(args.host, args.port, query), daemon=True).start()
 
     from click import Abort
     from streamlit.web.cli import main
@@ -67,7 +70,7 @@ def _has_a_screen() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 
-def _open_when_up(host: str, port: int) -> None:
+def _open_when_up(host: str, port: int, query: str) -> None:
     host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
@@ -76,5 +79,5 @@ def _open_when_up(host: str, port: int) -> None:
         except OSError:
             time.sleep(0.2)
         else:
-            webbrowser.open(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            webbrowser.open(f"http://{f'[{host}]' if ':' in host else host}:{port}{query}")
             return
