@@ -84,6 +84,10 @@ def _task(header: Row) -> Row:
     return dict(as_mapping(header.get("eval")))
 
 
+def _epochs(header: Row) -> int:
+    return as_step(as_mapping(_task(header).get("config")).get("epochs")) or 1
+
+
 def _is_episode(row: Row) -> bool:
     return "id" in row and "epoch" in row
 
@@ -150,24 +154,20 @@ def _explain_score(source: Source, leading: Scorer, mean: float) -> None:
         )
     own = own_mean(source.header, leading)
     if own is not None and number(own) != number(mean):
+        cause = ": it combines each problem's epochs first" if _epochs(source.header) > 1 else ""
         source.notes.remark(
-            f"Inspect's own figure for {leading} is {number(own)}: it combines each problem's epochs first. "
+            f"Inspect's own figure for {leading} is {number(own)}{cause}. "
             f"The mean over scored episodes is {number(mean)}."
         )
 
 
 def _why_incomplete(header: Row, count: int) -> list[Fault]:
     task, status = _task(header), as_text(header.get("status", "started"))
-    settings = as_mapping(task.get("config"))
-    planned = len(as_list(as_mapping(task.get("dataset")).get("sample_ids"))) * (
-        as_step(settings.get("epochs")) or 1
-    )
-    held = (
-        f"it holds {count:,} of {count_of(planned, 'sample')}"
-        if planned >= count
-        else "samples may be missing"
-    )
-    if settings.get("log_samples") is False:
+    planned = len(as_list(as_mapping(task.get("dataset")).get("sample_ids"))) * _epochs(header)
+    held = f"it holds {count:,} of {count_of(planned, 'sample')}"
+    if planned < count:
+        held = "samples may be missing"
+    if as_mapping(task.get("config")).get("log_samples") is False:
         return [Fault("Inspect was run with --no-log-samples, so it has only totals")]
     if status == "started":
         return [Fault(f"the evaluation is still running, or was killed: {held}", truncated=True)]

@@ -34,7 +34,10 @@ def _is_results(row: Row) -> bool:
 
 def _prepare(source: Source) -> None:
     if source.mostly(_is_results):
+        whole = source.container
         source.use_items("simulations")
+        if not whole.held_whole:  # the header of a large file has only the first tasks
+            source.header["tasks"] = [task for _, task, _ in whole.items_under("tasks").records([])]
         with suppress(OSError):
             if not source.sample and source.file.beside("simulations").status().kind == "folder":
                 raise NotADumpError("it holds the settings of a tau2 run, whose episodes lie in simulations/")

@@ -8,6 +8,7 @@ import pytest
 import rollout_core
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.catalog.episodes import fetch_episode
+from rollout_core.containers import json_document
 from rollout_core.episode import ToolCall
 from rollout_core.runs.plan import Choices
 from tests.support.harness_files import (
@@ -271,3 +272,10 @@ def test_a_graded_task_has_no_successes_and_spoils_no_other(tmp_path):
     write_lines(tmp_path / f"samples_graded_{MONDAY}.jsonl", [lm_eval_row(0, 1.0), lm_eval_row(1, 0.4)])
     write_lines(tmp_path / f"samples_sums_{MONDAY}.jsonl", [lm_eval_row(0, 1), lm_eval_row(1, 0)])
     assert [episode.success for episode in rollout_core.load(tmp_path).episodes] == [None, None, True, False]
+
+
+def test_a_file_too_large_to_hold_still_gives_each_simulation_its_task(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_document, "LARGEST_PARSED_AT_ONCE", 100)
+    monkeypatch.setattr(json_document, "BLOCK", 100)
+    write_json(tmp_path / "run.json", tau2_results([simulation(task) for task in range(25)]))
+    assert [episode.fields["task"]["id"] for episode in episodes_of(tmp_path)] == list(map(str, range(25)))

@@ -63,7 +63,8 @@ def _action(event: Event, calls_shown: set[tuple[str, str]]) -> list[Message]:
         calls_shown.clear()
         later = as_list(reply.get("tool_calls"))[1:]
         calls_shown.update((response_id, as_text(as_mapping(item).get("id"))) for item in later)
-        return as_messages([{**reply, "role": "assistant"}])
+        thought = None if action == "think" else arguments.get("thought")  # there it is the call's argument
+        return as_messages([{**reply, "role": "assistant", "content": reply.get("content") or thought}])
     if action in ("system", "message"):
         text = as_text(arguments.get("content") or event.get("message"))
         return [
