@@ -32,6 +32,11 @@ def _is_results(row: Row) -> bool:
     return "tasks" in row and "agent_info" in as_mapping(row.get("info"))
 
 
+def _claims(source: Source) -> bool:
+    """Results are claimed whole, not as the simulations within them, so that their tasks can be read."""
+    return source.mostly(_is_results) or (source.mostly(_is_episode) and not _is_results(source.header))
+
+
 def _prepare(source: Source) -> None:
     if source.mostly(_is_results):
         whole = source.container
@@ -121,7 +126,7 @@ def _reasoning(message: Mapping[str, Any]) -> Any:
 
 FORMAT = Format(
     "tau2-bench",
-    lambda source: source.mostly(lambda row: _is_results(row) or _is_episode(row)),
+    _claims,
     _read,
     priority=60,
     prepare=_prepare,
