@@ -1,10 +1,11 @@
 """The rollouts that NeMo Gym collects: a request and a response in OpenAI's Responses shape, and a reward."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rollout_core.containers.container import Row
-from rollout_core.episode import Episode
+from rollout_core.episode import Episode, Message
+from rollout_core.formats.dialects.calls import goes_on, joined
 from rollout_core.formats.dialects.chat import as_text, model_turns, opening, problem_of
 from rollout_core.formats.dialects.responses import request_messages, response_messages
 from rollout_core.formats.endings import error_in, error_text, expected_in, truncated_in
@@ -30,10 +31,10 @@ def _read(source: Source) -> Iterator[Episode]:
     attempts = set()
     for place, row in source.rows(_is_episode):
         request, response = as_mapping(row.get(_REQUEST)), as_mapping(row.get("response"))
-        asked, replied = request_messages(request), response_messages(as_list(response.get("output")))
+        asked, replied = _exchange(request, as_list(response.get("output")))
         env, task = _attempt(row)[:2]
         attempts.add(_attempt(row))
-        problem = problem_of(env, asked or opening(replied))
+        problem = problem_of(env, asked)
         if task is not None:
             # A task index is a row number, so the question must agree too.
             question = problem_of(env, [message for message in asked if message.role != "system"])
@@ -60,6 +61,18 @@ def _read(source: Source) -> Iterator[Episode]:
         _remark_on_failures(source, attempts)
 
 
+def _exchange(request: Mapping[str, Any], output: Sequence[Any]) -> tuple[list[Message], list[Message]]:
+    """The output may open with the environment's question. Some agents save a whole chat for each turn."""
+    asked = request_messages(request)
+    if output and isinstance(output[0], list):
+        later = joined(map(response_messages, output))
+        later = later[len(asked) :] if goes_on(asked, later) else later
+    else:
+        later = response_messages(output)
+    question = list(opening(later))
+    return asked + question, later[len(question) :]
+
+
 def _attempt(row: Row) -> tuple[str | None, int | str | None, int | str | None]:
     env = as_label(as_mapping(row.get("agent_ref")).get("name"))
     return env, as_id(row.get("_ng_task_index")), as_id(row.get("_ng_rollout_index"))
@@ -70,13 +83,16 @@ def _settings(values: Mapping[str, Any], *left_out: str) -> dict[str, Any]:
 
 
 def _error(row: Row, response: Mapping[str, Any]) -> str | None:
-    """Gym masks a sample whose reward does not measure the model."""
+    """Gym masks a sample whose reward does not measure the model.
+
+    Beside a reward, an environment's own `error` or `status` tells of the model's mistake.
+    """
     if row.get(_FAILURE) or row.get("mask_sample") is True:
         cause = first_present(
             row, ("failure_reason", "_ng_failure_message", "error", _FAILURE, "failure_kind")
         )
         return error_text(cause) or "mask_sample"
-    return error_text(response.get("error")) or error_in(row)
+    return error_text(response.get("error")) or (error_in(row) if row.get("reward") is None else None)
 
 
 def _truncated(row: Row, response: Mapping[str, Any]) -> bool | None:

@@ -263,6 +263,26 @@ def test_nemo_gym_outcomes(results):
     ]
 
 
+def test_nemo_gym_takes_a_graders_complaint_for_no_error(results):
+    row = files.gym_row(0, 0, 0.0, status="error", metadata={"error_message": "Wrong answer"})
+    assert values(write_lines(results / "rollouts.jsonl", [row]), "error") == [None]
+
+
+def test_nemo_gym_with_a_whole_chat_for_each_turn(results):
+    call, result = (
+        {"type": "function_call", **files.CALL["function"]},
+        {"type": "function_call_output", "output": "6"},
+    )
+    rows = []
+    for problem in (0, 1):
+        first = [*chat(question(problem)), files.output_text("Let me see."), call, result]
+        response = {"output": [first, [*first, files.output_text(ANSWER)]]}
+        rows.append({"responses_create_params": {"input": []}, "response": response, "reward": 1.0})
+    first, second = read(write_lines(results / "rollouts.jsonl", rows))
+    assert (first.messages[1:], first.turns) == (TOOL_TURNS, 2)
+    assert first.problem != second.problem
+
+
 def test_nemo_gym_tells_of_rollouts_that_never_finished(results):
     write_lines(results / "rollouts.jsonl", [files.gym_row(0, 0, 1.0)])
     failed = [
