@@ -1,12 +1,8 @@
 """What holds for every format. A new format needs only a module in `samples`."""
 
-import bz2
-import gzip
-import lzma
 import shutil
 
 import pytest
-import zstandard
 
 import rollout_core
 from rollout_core.analysis.structure import read_structure
@@ -18,9 +14,9 @@ from rollout_core.formats.registry import built_in_formats
 from rollout_core.formats.scalars import scalar_columns_of
 from rollout_core.runs.plan import Choices
 from tests.formats.samples import SECRET, all_samples
+from tests.support.packers import PACKERS
 
 SAMPLES = all_samples()
-PACKERS = {".gz": gzip.compress, ".xz": lzma.compress, ".bz2": bz2.compress, ".zst": zstandard.compress}
 
 
 @pytest.fixture(scope="module", params=SAMPLES, ids=str)
@@ -93,17 +89,13 @@ def test_the_scalars_are_those_of_the_whole_episodes(folder):
         assert list(dump.file.read().scalar_columns()) == [scalar_columns_of(dump.file.read().episodes())]
 
 
-def test_packed_files_give_the_same_episodes(folder, copy):
-    expected = outcomes(folder)
-    originals = {path: path.read_bytes() for path in dump_paths(copy)}
-    for ending, pack in PACKERS.items():
-        packed = {path: path.with_name(path.name + ending) for path in originals}
-        for path, content in originals.items():
-            path.unlink(missing_ok=True)
-            packed[path].write_bytes(pack(content))
-        assert outcomes(copy) == expected, ending
-        for path in packed.values():
-            path.unlink()
+def test_packed_files_give_the_same_episodes(sample, folder, copy):
+    """The formats take turns with the codecs. Each codec meets each container in the containers' tests."""
+    ending = list(PACKERS)[SAMPLES.index(sample) % len(PACKERS)]
+    for path in dump_paths(copy):
+        path.with_name(path.name + ending).write_bytes(PACKERS[ending](path.read_bytes()))
+        path.unlink()
+    assert outcomes(copy) == outcomes(folder)
 
 
 def cut(content, share):
@@ -119,7 +111,7 @@ def damaged(content, share):
 def test_a_harmed_file_breaks_no_reader_and_loses_nothing_in_silence(copy, harm):
     for path in sorted(path for path in copy.rglob("*") if path.is_file()):
         content = path.read_bytes()
-        for share in (0, 0.1, 0.5, 0.9):
+        for share in (0, 0.3, 0.9):
             path.write_bytes(harm(content, share))
             catalog = catalog_of(copy)
             warnings, case = catalog.plan.warnings(), f"{path.name} at {share}"

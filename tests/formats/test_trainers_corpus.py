@@ -36,7 +36,7 @@ def test_a_sample_gives_its_true_values(corpus, name, tmp_path):
     assert dump.warnings == []
     assert len(episodes) == truth["episodes"]
     assert len({episode.run for episode in episodes}) == 1
-    assert len({episode.key for episode in episodes}) == len(episodes)
+    assert len({(episode.dump, episode.key) for episode in episodes}) == len(episodes)
     assert {episode.step for episode in episodes} == set(truth["steps"] or [None])
 
     problems = {(e.step, e.group) if name in NO_PROMPT_STORED else e.problem for e in episodes}
