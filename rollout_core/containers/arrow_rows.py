@@ -4,7 +4,7 @@ import io
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from rollout_core.containers.cells import with_chats_parsed
 from rollout_core.containers.compression import check_expansion, open_seekable
 from rollout_core.containers.container import CUT, Container, Record
+from rollout_core.containers.json_text import value_at
 from rollout_core.episode import Fault
 from rollout_core.errors import ReadError, TruncatedError
 from rollout_core.storage import StoredPath
@@ -64,12 +65,14 @@ class _Batches(Container):
                 start += len(batch)
 
     def _records(self, start: int, batch: pa.RecordBatch) -> Iterator[Record]:
+        with_json = [field for field in batch.schema if _has_json(field)]
         for offset in range(0, len(batch), _ROWS_AT_ONCE):
             with self._own_errors():
                 columns = [_values(column) for column in batch.slice(offset, _ROWS_AT_ONCE).columns]
             for place, cells in enumerate(zip(*columns, strict=True), start + offset):
                 row = dict(zip(batch.schema.names, cells, strict=True))
-                yield place, with_chats_parsed(row), row
+                parsed = {field.name: _json_parsed(row[field.name], field) for field in with_json}
+                yield place, with_chats_parsed(row | parsed), row
 
     @contextmanager
     def _own_errors(self) -> Iterator[None]:
@@ -123,6 +126,27 @@ def _check_ending(stream: IO[bytes], magic: bytes) -> None:
     if stream.read() != magic:
         raise TruncatedError(f"cut short, before the table of contents at its end: {CUT}")
     stream.seek(0)
+
+
+def _is_json(field: pa.Field) -> bool:
+    """An older pyarrow does not know the type, and leaves its name among the field's metadata."""
+    named = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode(errors="replace")
+    return bool(getattr(field.type, "extension_name", named) == "arrow.json")
+
+
+def _has_json(field: pa.Field) -> bool:
+    return _is_json(field) or any(_has_json(field.type.field(n)) for n in range(field.type.num_fields))
+
+
+def _json_parsed(value: Any, field: pa.Field) -> Any:
+    """Hugging Face's `datasets` stores values of mixed types as JSON, at any depth."""
+    if isinstance(value, str) and _is_json(field):
+        return parsed.value if (parsed := value_at(value.strip(), 0)) else value
+    if isinstance(value, dict) and pa.types.is_struct(field.type):
+        return {inner.name: _json_parsed(value[inner.name], inner) for inner in field.type}
+    if isinstance(value, list) and hasattr(field.type, "value_field"):
+        return [_json_parsed(item, field.type.value_field) for item in value]
+    return value
 
 
 def _values(column: pa.Array) -> list[object]:

@@ -88,9 +88,9 @@ class CsvRows(Container):
                     cause = f"{error}; nothing is read from line {line} on"
                     faults.append(Fault(cause, 1, isinstance(error, TruncatedError)))
                     return
-                if cells == self._header.cells:  # again where files were joined
+                if cells == self._header.cells and lines.last_is_whole:  # again where files were joined
                     begun = True
-                elif lines.ended or (cells and len(cells) < self._header.width and not lines.last_is_whole):
+                elif lines.ended or (not lines.last_is_whole and self._is_partial(cells)):
                     faults.append(
                         Fault(
                             f"the row on line {line} is cut short, or its quote never closes: {CUT}", 1, True
@@ -99,6 +99,9 @@ class CsvRows(Container):
                     return
                 elif begun and (cells is None or _filled(cells)):
                     yield line, cells
+
+    def _is_partial(self, cells: list[str] | None) -> bool:
+        return cells == self._header.cells or 0 < len(cells or ()) < self._header.width
 
 
 class _Lines:

@@ -12,6 +12,7 @@ from rollout_core.containers.errors import MayHoldEpisodesError
 from rollout_core.containers.json_document import LARGEST_PARSED_AT_ONCE, open_document
 from rollout_core.containers.json_lines import JsonLines, line_content
 from rollout_core.containers.pickles import open_pickle
+from rollout_core.containers.small_files import held_if_small
 from rollout_core.dataproto import is_pickle
 from rollout_core.episode import Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
@@ -22,6 +23,7 @@ _HEAD_BYTES = 4096
 _LINES_SNIFFED = 30
 _LINES_ENDINGS = (".jsonl", ".ndjson")
 _TABLE_ENDINGS = (".parquet", ".arrow", ".feather")
+_BINARY_ENDINGS = (*_TABLE_ENDINGS, ".eval", ".pt")
 _DUMP_ENDING_WITHIN = re.compile(r"\.(jsonl?|ndjson|pkl|pickle|dp|parquet|eval)\.")
 _DOCUMENT_START = re.compile(r"\[\s*([]{[]|$)|\{[ \t\r]*\n(?!\{)")  # an array, or an indented object
 _ARCHIVES = {
@@ -34,14 +36,15 @@ _MEMBER_BITS = 24
 
 def open_container(file: StoredPath) -> Container:
     """Raises `ReadError` or `OSError`."""
+    stored, file = file, held_if_small(file)
     name, head = unpacked_name(file.name).lower(), _head(file)
     if not head:
-        raise (NotADumpError if name.endswith((".csv", ".tsv")) else TruncatedError)("the file is empty")
+        raise TruncatedError("the file is empty")
     for archive, magic in _ARCHIVES.items():
         if magic.match(head) or (archive == "a tar" and name.endswith((".tar", ".tgz"))):
             raise MayHoldEpisodesError(f"it is {archive} archive, {ARCHIVE_ADVICE}")
     if is_pickle(head):
-        return open_pickle(file)
+        return open_pickle(stored)  # its tensors are read later, and a change by then must be noticed
     if head.startswith(b"PK\x03\x04"):
         from rollout_core.containers.zip_members import ZipMembers
 
@@ -75,9 +78,10 @@ def _head(file: StoredPath) -> bytes:
 
 def _open_json(file: StoredPath, name: str, head: str) -> Container:
     named_lines = name.endswith(_LINES_ENDINGS)
-    if not (head.startswith(("{", "[")) or "\n{" in head or named_lines or not head):
+    has_later_rows = "\n{" in head and not name.endswith(_BINARY_ENDINGS)
+    if not (head.startswith(("{", "[")) or has_later_rows or named_lines or not head):
         cause = "it is not JSON, a table or a pickle"
-        if name.endswith((".json", *_TABLE_ENDINGS, ".eval")):
+        if name.endswith((".json", *_BINARY_ENDINGS)):
             raise ReadError(cause)
         raise (MayHoldEpisodesError if _DUMP_ENDING_WITHIN.search(name) else NotADumpError)(cause)
     if _DOCUMENT_START.match(head):

@@ -218,9 +218,11 @@ def can_join(parts: Sequence[Tensor]) -> bool:
 
 def checked_sizes(sizes: Any) -> tuple[int, ...]:
     """A shape or strides, as a file gives them."""
-    if not isinstance(sizes, list | tuple) or len(sizes) > MAX_DIMENSIONS:
-        raise ValueError("not a shape")
-    if not all(type(size) is int and 0 <= size < 2**63 for size in sizes):
+    if isinstance(sizes, list | tuple) and len(sizes) > MAX_DIMENSIONS:
+        raise ReadError(f"over the limit: an array has more than {MAX_DIMENSIONS} dimensions")
+    if not isinstance(sizes, list | tuple) or not all(
+        type(size) is int and 0 <= size < 2**63 for size in sizes
+    ):
         raise ValueError("not a shape")
     return tuple(sizes)
 

@@ -25,6 +25,13 @@ class SideFile(NamedTuple):
     head: bytes | None = None  # of a file to ignore: searched for in the first 4 kB
 
 
+class UnreadFile(NamedTuple):
+    """A file of the tool's that holds episodes in a way that we do not read, and so gets a warning."""
+
+    path: str  # a regular expression, searched for in a whole path
+    cause: str
+
+
 class EpisodeFiles(NamedTuple):
     """Files of one episode each, which make their folder one dump. Both tests are regular expressions."""
 
@@ -56,6 +63,7 @@ class Format(NamedTuple):
     episode_files: tuple[EpisodeFiles, ...] = ()
     consults: tuple[SideFile, ...] = ()  # a dump at `path` is read again when `beside` changes
     ignores: tuple[SideFile, ...] = ()  # a file at `path` is passed over, if `beside` exists or is not given
+    unread: tuple[UnreadFile, ...] = ()  # among the files that would never be opened, such as YAML
     hidden_folders: tuple[str, ...] = ()  # searched although their names begin with a dot
 
 

@@ -11,10 +11,11 @@ from rollout_core.errors import ReadError
 from rollout_core.formats.dialects.chat import as_messages, as_text, model_turns, opening, problem_of
 from rollout_core.formats.endings import error_in, truncated_in
 from rollout_core.formats.format import Format
+from rollout_core.formats.plugins import failure_text
 from rollout_core.formats.row_format import RowFormat
 from rollout_core.formats.source import Source
 from rollout_core.formats.spelling import as_written
-from rollout_core.text import count_of, one_line, shorten
+from rollout_core.text import count_of
 from rollout_core.values import as_flag, as_id, as_label, as_step, is_chat
 
 _PRIORITY = 100  # the user's own word outranks our guesses
@@ -29,10 +30,6 @@ def as_format(plugin: RowFormat) -> Format:
         priority=_PRIORITY,
         row_by_row=True,
     )
-
-
-def failure_text(error: BaseException) -> str:
-    return shorten(one_line(f"{type(error).__name__}: {error}"), 200)
 
 
 def _matches(plugin: RowFormat, row: Row) -> bool:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from rollout_core.errors import UsageError
 from rollout_core.formats.format import Format
-from rollout_core.formats.plugin_reader import as_format, failure_text
 from rollout_core.formats.row_format import RowFormat
+from rollout_core.text import one_line, shorten
 from rollout_core.values import digest
 
 ENTRY_POINT_GROUP = "rollout_lens.formats"
@@ -38,6 +38,10 @@ def load_plugins() -> Plugins:
     return _loaded(_named_specs())
 
 
+def failure_text(error: BaseException) -> str:
+    return shorten(one_line(f"{type(error).__name__}: {error}"), 200)
+
+
 def _named_specs() -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, os.environ.get(_VARIABLE, "").split(","))))
 
@@ -50,9 +54,14 @@ def _loaded(specs: tuple[str, ...]) -> Plugins:
     loaders: list[tuple[str, Callable[[], Any]]] = [
         (spec, functools.partial(pkgutil.resolve_name, spec)) for spec in specs
     ]
+    loaders += _entry_points()
+    if not loaders:
+        return Plugins((), (), ())
+    from rollout_core.formats.plugin_reader import as_format
+
     found: dict[RowFormat, Format] = {}
     faults = []
-    for name, load in [*loaders, *_entry_points()]:
+    for name, load in loaders:
         try:
             for plugin in _as_row_formats(load()):
                 found[plugin] = as_format(plugin)
@@ -64,13 +73,21 @@ def _loaded(specs: tuple[str, ...]) -> Plugins:
 
 def _entry_points() -> list[tuple[str, Callable[[], Any]]]:
     # Asking importlib.metadata takes a tenth of a second, and few people have any.
-    listings = (path for folder in sys.path for path in Path(folder).glob("*-info/entry_points.txt"))
-    with contextlib.suppress(OSError):
-        if not any(ENTRY_POINT_GROUP.encode() in path.read_bytes() for path in listings):
-            return []
+    if not any(
+        ENTRY_POINT_GROUP.encode() in text for folder in sys.path for text in _entry_point_files(folder)
+    ):
+        return []
     from importlib.metadata import entry_points
 
     return [(point.name, point.load) for point in entry_points(group=ENTRY_POINT_GROUP)]
+
+
+def _entry_point_files(folder: str) -> Iterator[bytes]:
+    with contextlib.suppress(OSError):
+        for name in os.listdir(folder or "."):  # noqa: PTH208
+            if name.endswith("-info"):
+                with contextlib.suppress(OSError):
+                    yield Path(folder, name, "entry_points.txt").read_bytes()
 
 
 def _as_row_formats(value: Any) -> list[RowFormat]:

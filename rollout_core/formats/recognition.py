@@ -22,7 +22,7 @@ def is_dump(path: Path) -> bool:
     file = StoredPath(LOCAL, Path(os.path.realpath(path)))
     if not file.is_file() or not (status := file.status()).size:
         return False
-    if file_rules().episode_rule(file, status.stamp):
+    if file_rules().for_path(file.path.as_posix()).episode_rule(file, status.stamp):
         return True
     try:
         reader = DumpReader(file)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from rollout_core.formats.format import Format
 from rollout_core.formats.plugins import Plugins, load_plugins
-from rollout_core.values import digest
 
 # Raise this when shared code (containers, dialects, values) changes what is read: it retires the cache.
 SHARED_VERSION = 3
@@ -23,12 +22,6 @@ def built_in_formats() -> tuple[Format, ...]:
 def installed_formats() -> tuple[Format, ...]:
     """In the order in which they are asked to claim a file."""
     return _ordered(load_plugins())
-
-
-def formats_signature() -> str:
-    """Differs whenever a file might be read otherwise, so that "not a dump" outlives no new reader."""
-    versions = [f"{format.name} {format.version}" for format in installed_formats()]
-    return digest(str(SHARED_VERSION), *versions, *load_plugins().stamps)
 
 
 @functools.cache

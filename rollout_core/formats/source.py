@@ -90,8 +90,9 @@ class Source:
 
     def mostly(self, test: Callable[[Row], bool]) -> bool:
         """Whether at least half of the first rows pass, so that a stray header row decides nothing."""
-        passing = sum(map(test, self.sample))
-        return passing > 0 and 2 * passing >= len(self.sample)
+        needed = (len(self.sample) + 1) // 2
+        passing = sum(map(test, self.sample[: len(self.sample) - needed + 1]))
+        return passing > 0 and (passing >= needed or sum(map(test, self.sample)) >= needed)
 
     def use_items(self, key: str, identified_by: Sequence[str] = (), names: Sequence[str] = ()) -> None:
         """Take as rows the items that a document or pickle has under `key`, and the rest as `header`.

@@ -1,14 +1,19 @@
 """A file that may be a dump, and the signature by which a change to it is noticed."""
 
+import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from rollout_core.formats.file_rules import file_rules
-from rollout_core.formats.reading import DumpReader
-from rollout_core.storage import LOCAL, FileStatus, Store, StoredPath
+from xxhash import xxh3_128_hexdigest
+
+from rollout_core.formats.file_rules import FileRules, file_rules
+from rollout_core.storage import LOCAL, Store, StoredPath
 from rollout_core.values import digest
+
+if TYPE_CHECKING:
+    from rollout_core.formats.reading import DumpReader
 
 
 class Root(NamedTuple):
@@ -39,7 +44,9 @@ class DumpFile(NamedTuple):
 
     def read(
         self, only: Sequence[int] | None = None, span: tuple[int, int | None] | None = None
-    ) -> DumpReader:
+    ) -> "DumpReader":
+        from rollout_core.formats.reading import DumpReader  # which a warm run never needs
+
         members = [StoredPath(self.root.store, member) for member in self.members]
         return DumpReader(self.stored, members, only, self.only_run, span)
 
@@ -48,7 +55,9 @@ class DumpFile(NamedTuple):
         return self._replace(name=f"{self.name}#{run}", signature=digest(self.signature, run), only_run=run)
 
     def is_unchanged(self) -> bool:
-        signature = signature_of(self.stored, self.members, _status_now)
+        store = self.root.store
+        stamps = {path.as_posix(): _stamp_now(store, path) for path in self.members or [self.path]}
+        signature = signature_of(stamps, file_rules(), functools.partial(_stamp_now, store))
         return self.signature == (signature if self.only_run is None else digest(signature, self.only_run))
 
 
@@ -58,24 +67,26 @@ class Skipped(NamedTuple):
     harmless: bool = False  # nothing is missing because of it
 
 
-def signature_of(
-    dump: StoredPath, members: Sequence[Path], status_of: Callable[[StoredPath], FileStatus | None]
-) -> str:
-    """Of the installed formats, the dump's files, and those that a reader may consult beside them."""
-    rules = file_rules()
-    own = [StoredPath(dump.store, member) for member in members] or [dump]
-    files = dict.fromkeys([*own, *(side for file in own for side in rules.consulted(file))])
-    stamps = [status.stamp if (status := status_of(file)) else "" for file in files]
-    return digest(rules.signature, *stamps, *map(os.fsencode, members))
+def signature_of(stamps: Mapping[str, str], rules: FileRules, stamp_of: Callable[[str, str], str]) -> str:
+    """Of the installed formats, the dump's files, and those that a reader may consult beside them.
+
+    `stamps` has the dump's files by path. `stamp_of` takes a folder, and a path from there.
+    """
+    parts = [rules.signature]
+    for path, stamp in stamps.items():
+        folder = path.rpartition("/")[0] or "/"
+        parts += path, stamp
+        parts += [stamp_of(folder, relative) for relative in rules.for_path(path).consulted(path)]
+    return xxh3_128_hexdigest(os.fsencode("\0".join(parts)))
 
 
 def spelled(path: str) -> str:
     """A path as text, with the bytes that are not UTF-8 spelled out."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _status_now(file: StoredPath) -> FileStatus | None:
+def _stamp_now(store: Store, *parts: str | Path) -> str:
     try:
-        return file.status()
+        return store.status(Path(os.path.normpath(Path(*parts)))).stamp
     except (OSError, ValueError):
-        return None
+        return ""

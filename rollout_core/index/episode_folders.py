@@ -6,8 +6,7 @@ from collections import defaultdict
 
 from rollout_core.containers.compression import unpacked_name
 from rollout_core.formats.file_rules import file_rules
-from rollout_core.formats.recognition import holds_one_episode
-from rollout_core.storage import FileStatus, StoredPath, kept_for_remote_files
+from rollout_core.storage import FileStatus, StoredPath, kept_in_cache
 
 _NAMES_A_STEP = re.compile(r"(step|checkpoint|ckpt)s?[_=-]?\d", re.IGNORECASE)
 _NUMBER_OR_ID = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
@@ -37,12 +36,18 @@ def episode_files(folder: StoredPath, files: dict[str, FileStatus]) -> list[str]
 
 
 def _may_be_one(name: str, status: FileStatus) -> bool:
-    is_json = status.kind == "file" and unpacked_name(name).lower().endswith(".json")
+    is_json = (
+        not name.endswith(".jsonl")
+        and status.kind == "file"
+        and unpacked_name(name).lower().endswith(".json")
+    )
     return is_json and status.size < _LARGEST_FILE and not _NAMES_A_STEP.search(name)
 
 
 @functools.lru_cache(maxsize=2**14)
-@kept_for_remote_files
+@kept_in_cache
 def _holds_one(file: StoredPath, stamp: str, formats: str) -> bool:
     """Every scan asks, so the answer is kept until the file or the formats change."""
+    from rollout_core.formats.recognition import holds_one_episode
+
     return holds_one_episode(file)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rollout_core.errors import LensError
-from rollout_core.formats.source import cause_of
-from rollout_core.index.discovery import is_never_a_dump
+from rollout_core.formats.file_rules import is_never_a_dump
+from rollout_core.storage import cause_of
 from rollout_core.text import encodable
 
 _LONGEST_NAME = 200  # bytes; file systems allow 255
