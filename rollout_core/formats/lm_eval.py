@@ -15,7 +15,7 @@ from rollout_core.formats.endings import expected_text
 from rollout_core.formats.format import Format
 from rollout_core.formats.placement import Placement
 from rollout_core.formats.source import Source
-from rollout_core.values import as_id, as_label, as_list, as_step, digest, without
+from rollout_core.values import as_id, as_label, as_list, as_number, as_step, digest, is_blank, without
 
 _NAME = re.compile(r"samples_(?P<task>.+?)(?:_(?P<time>\d{4}-\d\d-\d\dT[\d.:-]+))?\.jsonl?")
 _PREFERRED_METRICS = ("acc", "exact_match", "em")  # before perplexity or F1, which a task may list first
@@ -40,8 +40,11 @@ def _is_episode(row: Row) -> bool:
 
 def _metrics(row: Row) -> list[str]:
     """Those with a number, the leading one first. Older files do not list their names."""
-    names = as_list(row.get("metrics")) or [name for name in row if name != "doc_id"]
-    numeric = [name for name in names if isinstance(name, str) and isinstance(row.get(name), int | float)]
+    listed = [name for name in as_list(row.get("metrics")) if isinstance(name, str)]
+    if listed:  # a blank one stays, so that no other metric stands in for it in this row
+        numeric = [name for name in listed if is_blank(row.get(name)) or as_number(row[name]) is not None]
+    else:
+        numeric = [name for name, value in row.items() if name != "doc_id" and isinstance(value, int | float)]
     return sorted(numeric, key=lambda name: name not in _PREFERRED_METRICS)
 
 
@@ -53,12 +56,12 @@ def _survey(source: Source) -> _Survey:
         name = as_label(row.get("filter")) or f"filter{repeats[document]}"  # older files do not name it
         survey.filters[name] = None
         answer = next(iter(as_list(row.get("filtered_resps"))), None)
-        survey.by_filter[document][name] = {metric: row[metric] for metric in metrics} | (
+        survey.by_filter[document][name] = {metric: row.get(metric) for metric in metrics} | (
             {"answer": answer} if isinstance(answer, str) else {}
         )
         if name == next(iter(survey.filters)):
             survey.episodes.add(place)
-            survey.all_yes_or_no &= not metrics or row[metrics[0]] in (0, 1)
+            survey.all_yes_or_no &= not metrics or as_number(row.get(metrics[0])) in (0, 1, None)
         else:
             survey.places[document].append(place)
     return survey

@@ -279,3 +279,14 @@ def test_a_file_too_large_to_hold_still_gives_each_simulation_its_task(tmp_path,
     monkeypatch.setattr(json_document, "BLOCK", 100)
     write_json(tmp_path / "run.json", tau2_results([simulation(task) for task in range(25)]))
     assert [episode.fields["task"]["id"] for episode in episodes_of(tmp_path)] == list(map(str, range(25)))
+
+
+def test_no_metric_stands_in_for_a_blank_one_and_the_spelling_of_a_row_does_not_matter(tmp_path):
+    arguments = {"gen_args_0": {"arg_1": {}, "arg_0": "Sum?"}}
+    more = {"metrics": ["exact_match", "f1"], "f1": 1, "arguments": arguments}
+    write_lines(
+        tmp_path / "samples_sums.jsonl", [lm_eval_row(0, None, **more), lm_eval_row(1, "0.0", **more)]
+    )
+    blank, wrong = episodes_of(tmp_path)
+    assert (blank.reward, wrong.reward, wrong.success) == (None, 0, False)
+    assert said(wrong) == [("user", "Sum?"), ("assistant", " It is 4.")]

@@ -49,7 +49,10 @@ def choices_message(choices: list[Choice]) -> Message:
 
 def _values(value: Any) -> list[Any]:
     """Newer files number their arguments as the keys of an object, and older ones list them."""
-    return list(as_mapping(value).values() or as_list(value))
+    numbered = as_mapping(value)
+    return [numbered[key] for key in sorted(numbered, key=lambda key: (len(key), key))] or list(
+        as_list(value)
+    )
 
 
 def _generation(prompt: Any, reply: str) -> list[Message]:
