@@ -41,6 +41,7 @@ def _claims(source: Source) -> bool:
 def _read(source: Source) -> Iterator[Episode]:
     if match := _PATH.search(source.path.as_posix()):
         source.notes.placement = Placement(2, split=match[1], step=int(match[2]), noise=(".art", "models"))
+    members: list[tuple[tuple[int, ...], Any]]
     raised: dict[int | str | None, int] = {}
     for number, (place, row) in enumerate(source.rows(lambda row: _is_group(row) or _is_table_row(row))):
         if _is_group(row):

@@ -35,8 +35,8 @@ def chat_of(trajectory: _Object, *, with_tokens: bool) -> TrajectoryChat:
     histories = list(_exchanges(as_mapping(trajectory.get("exchanges"))))
     for kept in (trajectory, *map(as_mapping, as_list(trajectory.get("additional_histories")))):
         items = kept.get("messages_and_choices") or (None if histories else kept.get("messages"))
-        if as_list(items):
-            histories.append(_history(items))
+        if listed := as_list(items):
+            histories.append(_history(listed))
     reasons = [history.finish_reason for history in histories if history.finish_reason]
     return TrajectoryChat(
         histories[0].asked if histories else (),

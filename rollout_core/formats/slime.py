@@ -30,11 +30,15 @@ _NUMBERED = re.compile(r"(eval_)?(\d+)\.pt")
 _REWARD_KEYS = ("score", "reward", "total_reward", "total", "acc")
 _ENV_KEYS = ("data_source", "source_name", "env")
 _PER_TOKEN = ("rollout_log_probs", "teacher_log_probs", "opd_reverse_kl")
-_BULKY = ("tokens", "loss_mask", "multimodal_inputs", "multimodal_train_inputs", "rollout_routed_experts")
-_BULKY += ("rollout_top_p_token_ids", "rollout_top_p_token_offsets", "rollout_indexer_topk")
+_BULKY = (
+    *("tokens", "loss_mask", "multimodal_inputs", "multimodal_train_inputs", "rollout_routed_experts"),
+    *("rollout_top_p_token_ids", "rollout_top_p_token_offsets", "rollout_indexer_topk"),
+)
 _KEYED_BY = ("index", "group_index", "prompt", "response", "label", "reward")
+_ENOUGH_TO_MATCH = 40  # characters
 
 _Piece = tuple[int, Row]
+_Exchange = tuple[list[Message], list[Message]]  # the prompt, and what follows it
 
 
 def _is_episode(row: Row) -> bool:
@@ -90,8 +94,10 @@ def _episodes(source: Source) -> list[list[_Piece]]:
 def _episode(pieces: Sequence[_Piece], chats: Mapping[int | str | None, Any], notes: ReaderNotes) -> Episode:
     rows = [row for _, row in pieces]
     first, last = rows[0], rows[-1]
-    exchanges = [_exchange(row, chats if len(rows) == 1 else {}) for row in rows]
+    exchanges = list(map(_exchange, rows))
     asked = exchanges[0][0]
+    if len(rows) == 1:
+        exchanges = [_fuller(exchanges[0], first, chats)]
     metadata = as_mapping(last.get("metadata"))
     env = next((as_label(metadata[key]) for key in _ENV_KEYS if isinstance(metadata.get(key), str)), None)
     graded = next((row for row in reversed(rows) if row.get("reward") is not None), last)
@@ -118,19 +124,29 @@ def _episode(pieces: Sequence[_Piece], chats: Mapping[int | str | None, Any], no
     )
 
 
-def _exchange(row: Row, chats: Mapping[int | str | None, Any]) -> tuple[list[Message], list[Message]]:
+def _exchange(row: Row) -> _Exchange:
     prompt, response = row["prompt"], as_text(row["response"])
     if is_chat(prompt):
         asked, replied = as_messages(prompt), split_after_chat(response)
     else:
         asked, replied = split_templated(as_text(prompt), response)
-    # Only what the model wrote is taken from the chat, so that the problem is the same with or without it.
-    if later := _after_prompt(as_messages(_whole_chat(row, chats)), model_turns(asked)):
-        replied = later
+    return _with_images(asked, row), replied
+
+
+def _with_images(asked: list[Message], row: Row) -> list[Message]:
     images = as_images(as_mapping(row.get("multimodal_inputs")).get("images"))
-    if images and asked and not any(message.images for message in asked):
-        asked[-1] = asked[-1]._replace(images=images)
-    return asked, replied
+    if not (images and asked) or any(message.images for message in asked):
+        return asked
+    return [*asked[:-1], asked[-1]._replace(images=images)]
+
+
+def _fuller(exchange: _Exchange, row: Row, chats: Mapping[int | str | None, Any]) -> _Exchange:
+    """The chat that an agent kept, unless the response is another text: a data set may bring messages too."""
+    chat, response = as_messages(_whole_chat(row, chats)), as_text(row["response"])
+    turns = [at for at, message in enumerate(chat) if message.role == "assistant"][model_turns(exchange[0]) :]
+    if not any(not response or chat[at].content.strip()[:_ENOUGH_TO_MATCH] in response for at in turns):
+        return exchange
+    return _with_images(chat[: turns[0]], row) or exchange[0], chat[turns[0] :]
 
 
 def _whole_chat(row: Row, chats: Mapping[int | str | None, Any]) -> Any:
@@ -139,11 +155,6 @@ def _whole_chat(row: Row, chats: Mapping[int | str | None, Any]) -> Any:
     if moved and as_text(moved.get("prompt", row["prompt"])) == as_text(row["prompt"]):
         return as_list(moved.get("messages"))
     return as_list(as_mapping(row.get("metadata")).get("messages"))
-
-
-def _after_prompt(chat: list[Message], worked_examples: int) -> list[Message]:
-    turns = [position for position, message in enumerate(chat) if message.role == "assistant"]
-    return chat[turns[worked_examples] :] if len(turns) > worked_examples else []
 
 
 def _turns(row: Row, replied: Sequence[Message]) -> int:
@@ -180,7 +191,7 @@ def _tokens(row: Row) -> TokenValues | None:
     prompt_length = len(ids) - response_length
     values = lined_up({name: row.get(name) for name in (*_PER_TOKEN, "loss_mask")}, prompt_length, len(ids))
     mask = values.get("loss_mask")
-    return TokenValues(values, ids, None, prompt_length, mask and list(map(bool, mask)))
+    return TokenValues(values, ids, None, prompt_length, list(map(bool, mask)) if mask else None)
 
 
 FORMAT = Format(

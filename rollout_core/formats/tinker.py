@@ -17,8 +17,10 @@ from rollout_core.values import as_flag, as_id, as_label, as_list, as_mapping, a
 _FILE_NAME = re.compile(r"(?:train|eval_(.*))_rollout_summaries\.jsonl")
 _FOLDER = re.compile(r"iteration_(\d{1,15})")
 _TEXT_LOG = re.compile(r"assistant_content|tool_(call|result)_\d+")
-_LIMITS = ("max_tokens_reached", "context_overflow", "max_turns", "stop/max_turns", "stop/max_tokens")
-_LIMITS += ("stop/max_sampled_tokens", "stop/max_tool_calls", "stop/context_overflow")
+_LIMITS = (
+    *("max_tokens_reached", "context_overflow", "max_turns", "stop/max_turns", "stop/max_tokens"),
+    *("stop/max_sampled_tokens", "stop/max_tool_calls", "stop/context_overflow"),
+)
 _NO_PROMPT = "tinker's summaries hold no prompts, so problems cannot be followed from one step to the next."
 _NO_TEXT = "Some episodes have no text. tinker writes that of a few groups to the .html file beside this one."
 

@@ -18,8 +18,10 @@ from rollout_core.formats.user_metrics import mean_of, numbered_apart, success_a
 from rollout_core.values import as_id, as_label, as_list, as_mapping, as_number, as_step, digest, without
 
 _PRIME_FOLDERS = re.compile(r"(/rollouts)?/step_(\d+)/(train|eval)/(?:all|effective)$")
-_LIMITS = ("max_turns", "max_input_tokens", "max_output_tokens", "max_total_tokens", "compaction_failed")
-_LIMITS += ("context_length",)
+_LIMITS = (
+    *("max_turns", "max_input_tokens", "max_output_tokens", "max_total_tokens"),
+    *("compaction_failed", "context_length"),
+)
 _SAMPLED_VALUES = ("logprobs", "trainer_logprobs", "reference_logprobs", "advantages", "entropies")
 
 _Object = Mapping[str, Any]

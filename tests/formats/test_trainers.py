@@ -160,9 +160,17 @@ def test_slime_tokens_line_up_with_the_response_and_its_mask_counts_turns(result
 def test_miles_takes_each_chat_from_beside_the_dump(results):
     write_slime(results, [files.slime_sample(index, index, 1) for index in (0, 1)])
     problems = values(results, "problem")
-    write_lines(results / "trajectory/7.jsonl", [{"sample_index": 1, "messages": files.tool_chat(1)}])
+    chats = [
+        {"sample_index": 0, "messages": chat(question(0), "The data set's own solution.")},
+        {
+            "sample_index": 1,
+            "messages": [{"role": "system", "content": "You are an agent."}, *files.tool_chat(1)],
+        },
+    ]
+    write_lines(results / "trajectory/7.jsonl", chats)
     first, second = read(results)
-    assert (first.messages[1:], second.messages[1:]) == (TOOL_TURNS[-1:], TOOL_TURNS)
+    assert (first.messages[1:], second.messages[2:]) == (TOOL_TURNS[-1:], TOOL_TURNS)
+    assert second.messages[0] == Message("system", "You are an agent.")
     assert [first.problem, second.problem] == problems
 
 
