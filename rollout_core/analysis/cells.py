@@ -1,26 +1,31 @@
 """Sums for each checkpoint and environment. Any choice of runs and environments is answered from these."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rollout_core.analysis.memo import per_catalog
+from rollout_core.analysis.stretches import Stretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Floats, Ints, combine
 from rollout_core.stats.moments import Moments
 
 
 class Cells(NamedTuple):
-    """A *cell* holds the episodes of one checkpoint and environment, and perhaps of one value of a field.
+    """A *cell* holds the episodes of one checkpoint and environment, and perhaps of one value of a field."""
 
-    A *unit* is the part of a cluster that lies in one cell.
-    """
-
-    checkpoint: Ints  # [cells]
+    checkpoint: Ints  # [cells], rising
     env: Ints
     value: Ints  # the field's code; NONE without one
     episodes: Ints
     errors: Ints
+
+
+class Units(NamedTuple):
+    """Of one stretch. A *unit* is the part of a cluster that lies in one cell."""
+
+    cells: Cells  # with the stretch's own codes
     cell: Ints  # [units]
     unit: Ints  # [episodes]
 
@@ -30,49 +35,99 @@ class CellSums(NamedTuple):
 
     moments: Moments
     unknown: Ints
-    lowest: Floats
+    lowest: Floats  # NaN unless asked for
     highest: Floats
 
 
 @per_catalog(kept=2)
+def field_codes(catalog: Catalog, field: str) -> Ints:
+    return catalog.categories(field).codes
+
+
+@per_catalog(kept=2)
+def units_of(catalog: Catalog, field: str | None) -> list[tuple[Stretch, Units]]:
+    if field is None:
+        return [(stretch, stretch.remembered(units_in)) for stretch in stretches_of(catalog)]
+    codes = field_codes(catalog, field)
+    return [(stretch, units_in(stretch, codes[stretch.span])) for stretch in stretches_of(catalog)]
+
+
+@per_catalog(kept=2)
 def cells_of(catalog: Catalog, field: str | None) -> Cells:
-    columns = catalog.columns
-    unit, values = columns.cluster, None
-    if field is not None:
-        values = catalog.categories(field).codes
-        unit = combine(unit, values)
-    sizes = np.bincount(unit)
-    example = np.zeros(len(sizes), np.int64)
-    example[unit] = np.arange(len(unit))
+    order = {env: code for code, env in enumerate(catalog.envs)}
+    parts = [
+        units.cells._replace(
+            checkpoint=units.cells.checkpoint + stretch.first_checkpoint,
+            env=np.array([order[env] for env in stretch.segment.envs])[units.cells.env],
+        )
+        for stretch, units in units_of(catalog, field)
+    ]
+    return Cells(*(joined([part[at] for part in parts]) for at in range(len(Cells._fields))))
+
+
+def units_in(stretch: Stretch, values: Ints | None = None) -> Units:
+    unit = stretch.codes("cluster") if values is None else combine(stretch.codes("cluster"), values)
+    sizes, example = np.bincount(unit), one_of_each(unit)
     value = np.full(len(sizes), NONE) if values is None else values[example]
-    checkpoint, env = (codes[example].astype(np.int64) for codes in (columns.checkpoint, columns.env))
+    checkpoint, env = (stretch.codes(name)[example].astype(np.int64) for name in ("checkpoint", "env"))
     cell = combine(checkpoint, env, value)
-    episodes = np.bincount(cell, sizes).astype(np.int64)
-    member = np.zeros(len(episodes), np.int64)
-    member[cell] = np.arange(len(cell))
-    errors = np.bincount(cell[unit[columns.error == 1]], minlength=len(episodes))
-    return Cells(checkpoint[member], env[member], value[member], episodes, errors, cell, unit)
+    episodes, member = np.bincount(cell, sizes).astype(np.int64), one_of_each(cell)
+    errors = np.bincount(cell[unit[stretch.has_error()]], minlength=len(episodes))
+    return Units(Cells(checkpoint[member], env[member], value[member], episodes, errors), cell, unit)
 
 
-def unit_sums(cells: Cells, values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+def unit_sums(units: Units, values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """Each unit's total and its count of known values.
 
     With `weights`, an episode counts that many times, as when its value is a share of its turns.
     """
     known = ~np.isnan(values)
     weight = known if weights is None else np.where(known, weights, 0)
-    totals = np.bincount(cells.unit, np.where(known, values, 0) * weight, len(cells.cell))
-    return totals.astype(float), np.bincount(cells.unit, weight, len(cells.cell)).astype(float)
+    totals = np.bincount(units.unit, np.where(known, values, 0) * weight, len(units.cell))
+    return totals.astype(float), np.bincount(units.unit, weight, len(units.cell)).astype(float)
 
 
-def cell_sums(cells: Cells, values: Floats, weights: Floats | None = None, *, ends: bool = False) -> CellSums:
+def stretch_sums(
+    units: Units, values: Floats, weights: Floats | None = None, *, ends: bool = False
+) -> CellSums:
     """`values` has one number for each episode, NaN where unknown. The `ends` of their range are optional."""
-    count = len(cells.episodes)
-    moments = Moments.of_clusters(*unit_sums(cells, values, weights)).merged(cells.cell, count)
-    known = moments.size if weights is None else np.bincount(cells.cell[cells.unit], ~np.isnan(values), count)
+    count = len(units.cells.episodes)
+    moments = Moments.of_clusters(*unit_sums(units, values, weights)).merged(units.cell, count)
+    known = moments.size if weights is None else np.bincount(units.cell[units.unit], ~np.isnan(values), count)
     lowest, highest = np.full((2, count), np.nan)
     if ends:
-        cell = cells.cell[cells.unit]
+        cell = units.cell[units.unit]
         np.fmin.at(lowest, cell, values)
         np.fmax.at(highest, cell, values)
-    return CellSums(moments, cells.episodes - known.astype(np.int64), lowest, highest)
+    return CellSums(moments, units.cells.episodes - known.astype(np.int64), lowest, highest)
+
+
+def cell_sums(
+    catalog: Catalog, values: Floats, weights: Floats | None = None, field: str | None = None
+) -> CellSums:
+    """`stretch_sums`, for values of all the catalog's episodes."""
+    parts = [
+        stretch_sums(units, values[stretch.span], None if weights is None else weights[stretch.span])
+        for stretch, units in units_of(catalog, field)
+    ]
+    return joined_sums(parts)
+
+
+def joined_sums(parts: Sequence[CellSums]) -> CellSums:
+    return CellSums(
+        Moments.joined([part.moments for part in parts]),
+        joined([part.unknown for part in parts]),
+        np.concatenate([np.empty(0), *(part.lowest for part in parts)]),
+        np.concatenate([np.empty(0), *(part.highest for part in parts)]),
+    )
+
+
+def joined(parts: Sequence[Ints]) -> Ints:
+    return np.concatenate([np.empty(0, np.int64), *parts])
+
+
+def one_of_each(codes: Ints) -> Ints:
+    """The first position of each code, where they run from 0 without a gap."""
+    positions = np.zeros(int(codes.max(initial=NONE)) + 1, np.int64)
+    positions[codes[::-1]] = np.arange(len(codes))[::-1]
+    return positions

@@ -7,12 +7,13 @@ import numpy as np
 from rollout_core import stats
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.methods import Side
-from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric, refined, values_of
-from rollout_core.analysis.samples import Sample, by_name
+from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric, refined, source_of
+from rollout_core.analysis.samples import Sample
 from rollout_core.analysis.samples import sample_of as sample_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import NONE, Checkpoint, Ints
+from rollout_core.catalog.codes import Ints
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import LensError
 from rollout_core.stats.seeds import seed_difference, seeds_needed
 
@@ -144,13 +145,11 @@ def _compared(
     metric: Metric,
 ) -> Comparison | None:
     first, second = (
-        sample_of(catalog, side, values_of(catalog, metric), scope, rate=metric.is_rate)
+        sample_of(catalog, side, source_of(catalog, metric), scope, rate=metric.is_rate)
         for catalog, side in zip(catalogs, (a, b), strict=True)
     )
     if first is None or second is None:
         return None
-    if catalogs[0] is not catalogs[1]:
-        first, second = by_name(first, catalogs[0]), by_name(second, catalogs[1])
     return compare_samples(first, second, metric)
 
 
@@ -181,7 +180,7 @@ def _in_common(a: Sample, b: Sample) -> tuple[Ints, Ints, int]:
 
 
 def _left_over(sample: Sample, matched: Ints) -> Ints:
-    left = sample.tasks != ("" if sample.tasks.dtype.kind == "U" else NONE)
+    left = sample.tasks != 0
     left[matched] = False
     return np.flatnonzero(left)
 

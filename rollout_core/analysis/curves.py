@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
-from rollout_core.analysis.cells import CellSums, cell_sums, cells_of, unit_sums
+from rollout_core.analysis.cells import CellSums, cell_sums, unit_sums, units_of
 from rollout_core.analysis.methods import Side, method_sides, methods_of
-from rollout_core.analysis.metrics import Metric, refined, sums_of, values_of
+from rollout_core.analysis.metrics import Metric, refined, source_of, sums_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.slices import Slices
 from rollout_core.catalog.catalog import Catalog
@@ -73,11 +73,17 @@ def tallies(
 ) -> Iterator[Tally]:
     """`values` has one number for each episode, NaN where unknown. `weights` are as in `unit_sums`."""
     slices = Slices(catalog, scope, by_env=by_env)
-    cells = slices.cells
-    totals, counts = unit_sums(cells, values, weights)
-    unknown = np.bincount(cells.unit[np.isnan(values)], minlength=len(totals))
-    episodes = slices.counts(cells.episodes)
-    for position, units in positions_by_code(slices.of_cells()[cells.cell]):
+    parts, first_cell = [], 0
+    for stretch, own in units_of(catalog, None):
+        sums = unit_sums(own, values[stretch.span], None if weights is None else weights[stretch.span])
+        lacking = np.bincount(own.unit, np.isnan(values[stretch.span]))
+        parts.append((*sums, lacking, first_cell + own.cell))
+        first_cell += len(own.cells.episodes)
+    if not parts:
+        return
+    totals, counts, unknown, cell = map(np.concatenate, zip(*parts, strict=True))
+    episodes = slices.counts(slices.cells.episodes)
+    for position, units in positions_by_code(slices.of_cells()[cell]):
         if position >= 0:
             where = slices.checkpoints[position], slices.parts[position].env
             yield Tally(*where, episodes[position], int(unknown[units].sum()), totals[units], counts[units])
@@ -93,7 +99,7 @@ def curve_of(
     by_env: bool = False,
     weights: Floats | None = None,
 ) -> Curve:
-    sums = cell_sums(cells_of(catalog, None), values, weights)
+    sums = cell_sums(catalog, values, weights)
     return Curve(label, rate, by_env, _points(Slices(catalog, scope, by_env=by_env), sums, rate=rate))
 
 
@@ -107,14 +113,14 @@ def metric_curve(
     points = _points(slices, sums_of(catalog, metric, None), rate=rate)
     if not by_method:
         return Curve(metric.label, rate, by_env, points)
-    estimates = [point.estimate for point in points]
+    estimates, source = [point.estimate for point in points], source_of(catalog, metric)
     pooled, seeds = [], []
     for pool in slices.pools([estimate is not None for estimate in estimates]):
         members = [points[position] for position in pool.positions]
         if len(pool.method.runs) == 1:
             pooled.append(members[0]._replace(checkpoint=pool.side.name, side=pool.side))
             continue
-        estimate = slices.pooled(pool, estimates, values_of(catalog, metric), rate=rate)
+        estimate = slices.pooled(pool, estimates, source, rate=rate)
         pooled.append(_joined(pool.side, members, estimate))
         seeds += members
     return Curve(metric.label, rate, by_env, pooled, seeds)

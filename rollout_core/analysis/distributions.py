@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollout_core.analysis.metrics import Metric, values_of
+from rollout_core.analysis.metrics import Metric, source_of
+from rollout_core.analysis.samples import played_at
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint, Floats
+from rollout_core.catalog.codes import Floats
+from rollout_core.catalog.columns import Checkpoint
 
+MOST_COLUMNS = 120  # checkpoints, evenly spaced
 _MOST_BINS = 18
 _ROUNDING = 1e-6
 
@@ -26,9 +29,12 @@ def distribution(
     catalog: Catalog, metric: Metric, checkpoints: tuple[Checkpoint, ...], scope: Scope
 ) -> Distribution:
     """One bin for each value where there are few, else bins of equal width that all checkpoints share."""
-    values = values_of(catalog, metric)
-    samples = {checkpoint: values[scope.ids_at(catalog, checkpoint)] for checkpoint in checkpoints}
-    samples = {name: known for name, sample in samples.items() if len(known := sample[~np.isnan(sample)])}
+    source = source_of(catalog, metric)
+    drawn = np.linspace(0, len(checkpoints) - 1, min(len(checkpoints), MOST_COLUMNS)).round().astype(int)
+    samples = {
+        checkpoints[at]: played_at(catalog, checkpoints[at], source, scope).known().values for at in drawn
+    }
+    samples = {checkpoint: values for checkpoint, values in samples.items() if len(values)}
     distinct = np.unique(np.concatenate([np.empty(0), *samples.values()]).round(6))
     if len(distinct) <= _MOST_BINS:
         starts, bins = distinct, [f"{value:g}" for value in distinct]

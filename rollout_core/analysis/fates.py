@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rollout_core.analysis.cells import one_of_each
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.metrics import SUCCESS
 from rollout_core.analysis.problems import Flip, problem_id, prompts_of, telling_pair
-from rollout_core.analysis.samples import identities
-from rollout_core.analysis.scope import EVERYTHING, Scope
+from rollout_core.analysis.samples import identities, played_at
+from rollout_core.analysis.scope import EVERYTHING, Scope, env_label
+from rollout_core.analysis.stretches import Stretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.codes import NONE, Floats, Ints, Mask, combine
+from rollout_core.catalog.codes import NONE, Floats, Hashes, Ints, Mask, combine
 from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import UsageError
 
@@ -28,7 +30,8 @@ class Histories(NamedTuple):
     """The problems of some checkpoints. A *meeting* is one problem at one checkpoint, with known success."""
 
     checkpoints: tuple[Checkpoint, ...]
-    examples: Ints  # [problems]: the first episode of each
+    identities: Hashes  # [problems]
+    examples: Ints  # the first episode of each
     fates: Ints  # into FATES; NONE where no success is known
     episodes: Ints
     known: Ints
@@ -50,37 +53,46 @@ class ProblemMap(NamedTuple):
     fates: Ints
     seen_once: int  # and so left out
 
-    def rates(self, rows: Ints) -> Floats:
-        """[rows, checkpoints]; NaN where the problem was not played."""
-        rates = np.full((len(rows), len(self.histories.checkpoints)), np.nan)
-        for row, problem in enumerate(self.problems[rows].tolist()):
-            columns, own = self.histories.meetings(problem)
-            rates[row, columns] = own
-        return rates
+    def cells(self, rows: Ints) -> tuple[Ints, Ints, Floats]:
+        """The meetings of these rows: their positions in `rows`, their columns and their rates."""
+        columns, rates = zip(*map(self.histories.meetings, self.problems[rows].tolist()), strict=True)
+        row = np.repeat(np.arange(len(rows)), list(map(len, columns)))
+        return row, np.concatenate(columns), np.concatenate(rates)
 
 
-@per_catalog(kept=16)
+class _Meetings(NamedTuple):
+    """Arrays have shape [meetings]. Here a meeting may be of unknown success."""
+
+    identity: Hashes
+    checkpoint: Ints
+    env: Ints
+    first: Ints  # episode
+    episodes: Ints
+    known: Ints
+    successes: Ints
+
+
+@per_catalog(kept=4)
 def histories_of(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], envs: tuple[str, ...]) -> Histories:
-    ids, column, problem = _played(catalog, checkpoints, envs)
-    episodes = np.bincount(problem)
-    count = len(episodes)
-    examples = np.zeros(count, np.int64)
-    examples[problem[::-1]] = ids[::-1]
-    success = catalog.columns.success[ids]
-    is_known = ~np.isnan(success)
-    column, problem, success = column[is_known], problem[is_known], success[is_known]
-    known, successes = (np.bincount(problem, weights, count).astype(np.int64) for weights in (None, success))
-    meeting = combine(problem, column)
-    rates = np.bincount(meeting, success) / np.bincount(meeting)
-    owner, columns = np.zeros((2, len(rates)), np.int64)
-    owner[meeting], columns[meeting] = problem, column
+    met = _meetings_at(catalog, checkpoints, envs)
+    names, problem = np.unique(met.identity, return_inverse=True)
+    count = len(names)
+    episodes, known, successes = (
+        np.bincount(problem, counts, count).astype(np.int64)
+        for counts in (met.episodes, met.known, met.successes)
+    )
+    examples = met.first[one_of_each(problem)]
+    judged = met.known > 0
+    meeting = combine(problem[judged], met.checkpoint[judged])
+    rates = np.bincount(meeting, met.successes[judged]) / np.bincount(meeting, met.known[judged])
+    owner, columns = (codes[judged][one_of_each(meeting)] for codes in (problem, met.checkpoint))
     whole = np.array([checkpoint not in catalog.partial for checkpoint in checkpoints], bool)[columns]
     fates = _courses(owner[whole], rates[whole] >= SOLVED, count)
     fates[successes == 0] = FATES.index("never")
     fates[successes == known] = FATES.index("always")
     fates[known == 0] = NONE
     starts = np.searchsorted(owner, np.arange(count + 1))
-    return Histories(checkpoints, examples, fates, episodes, known, successes, starts, columns, rates)
+    return Histories(checkpoints, names, examples, fates, episodes, known, successes, starts, columns, rates)
 
 
 def problem_map(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Scope) -> ProblemMap:
@@ -120,8 +132,11 @@ def fate_mask(catalog: Catalog, fate: str, scope: Scope = EVERYTHING) -> Mask:
     code, mask = fate_code(fate), np.zeros(len(catalog), bool)
     for run in scope.runs or catalog.runs:
         checkpoints = tuple(catalog.checkpoints_of([run]))
-        ids, _, problem = _played(catalog, checkpoints, scope.envs)
-        mask[ids] = histories_of(catalog, checkpoints, scope.envs).fates[problem] == code
+        histories = histories_of(catalog, checkpoints, scope.envs)
+        played = [played_at(catalog, checkpoint, SUCCESS, scope) for checkpoint in checkpoints]
+        if played:
+            ids, names = np.concatenate([p.ids for p in played]), np.concatenate([p.identity for p in played])
+            mask[ids] = np.isin(names, histories.identities[histories.fates == code])
     return mask
 
 
@@ -154,16 +169,31 @@ def records_of(catalog: Catalog, histories: Histories, problems: Ints) -> list[d
     ]
 
 
-def _played(
-    catalog: Catalog, checkpoints: tuple[Checkpoint, ...], envs: tuple[str, ...]
-) -> tuple[Ints, Ints, Ints]:
-    """The episodes of a known problem, with their checkpoints' positions and their problems' from 0."""
-    parts = [Scope(envs=envs).ids_at(catalog, checkpoint) for checkpoint in checkpoints]
-    ids = np.concatenate([np.empty(0, np.int64), *parts])
-    column = np.repeat(np.arange(len(parts)), np.array([len(part) for part in parts], np.int64))
-    identity = identities(catalog, ids)
-    named = identity != NONE
-    return ids[named], column[named], combine(identity[named])
+def _meetings_at(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], envs: tuple[str, ...]) -> _Meetings:
+    """With the catalog's ids, and with positions in `checkpoints`."""
+    column = np.full(len(catalog.checkpoints), NONE)
+    column[list(map(catalog.code_of, checkpoints))] = np.arange(len(checkpoints))
+    parts = [_Meetings(np.empty(0, np.uint64), *np.empty((6, 0), np.int64))]
+    for stretch in stretches_of(catalog):
+        columns = column[stretch.first_checkpoint :][: len(stretch.segment.checkpoints)]
+        if (columns != NONE).any():
+            met = stretch.remembered(_meetings_in)
+            met = met._replace(checkpoint=columns[met.checkpoint], first=stretch.span.start + met.first)
+            in_envs = np.array([not envs or env_label(env) in envs for env in stretch.segment.envs])
+            kept = (met.checkpoint != NONE) & in_envs[met.env]
+            parts.append(_Meetings._make(values[kept] for values in met))
+    return _Meetings._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _meetings_in(stretch: Stretch) -> _Meetings:
+    named = np.flatnonzero(stretch.codes("problem") != NONE)
+    meeting = combine(*(stretch.codes(name)[named] for name in ("checkpoint", "env", "problem")))
+    first, success = named[one_of_each(meeting)], stretch.column("success")[named]
+    counts = (
+        np.bincount(meeting, each).astype(np.int32) for each in (None, ~np.isnan(success), success == 1)
+    )
+    checkpoint, env = (stretch.codes(name)[first] for name in ("checkpoint", "env"))
+    return _Meetings(identities(*stretch.problems(first)), checkpoint, env, first, *counts)
 
 
 def _courses(owner: Ints, solved: Mask, count: int) -> Ints:

@@ -1,22 +1,25 @@
 """Checkpoints or methods ranked, with those that cannot be told from the best marked."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from rollout_core import stats
 from rollout_core.analysis.comparison import compare_samples, excludes_errors, with_errors_reversed
-from rollout_core.analysis.memo import per_catalog
-from rollout_core.analysis.methods import Side
-from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric, values_of
-from rollout_core.analysis.samples import Sample, sample_of
+from rollout_core.analysis.curves import metric_curve
+from rollout_core.analysis.methods import Side, lasts_of, sides_of
+from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric
+from rollout_core.analysis.samples import sample_of
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split
-from rollout_core.analysis.summary import Breakdown, Summary, common_k, only_lasts, summaries
+from rollout_core.analysis.stretches import stretch_at
+from rollout_core.analysis.summary import Breakdown, Summary, common_k, summaries
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.columns import Checkpoint
 
 Standing = Literal["best", "tied with best", "below best", "not testable", "partial", "too few seeds"]
+MOST_RANKED = 300  # each costs a test
 UNRANKED = ("partial", "too few seeds")
 AT_THE_TOP = ("best", "tied with best")
 
@@ -37,6 +40,7 @@ class Leaderboard(NamedTuple):
     metric: Metric
     k: int
     ranks: list[Rank]  # the best first, and the unranked last
+    unlisted: int = 0  # lower than all of these, and not tested
     excludes_errors: bool = False
     # Where it would differ: the board with errors left out or, if they are, counted.
     otherwise: "Leaderboard | None" = None
@@ -50,9 +54,16 @@ class _Match(NamedTuple):
 
 def leaderboard(catalog: Catalog, scope: Scope, by_method: bool = False, lasts: bool = False) -> Leaderboard:
     """The scope should hold one split. With `lasts`, each run or method enters its last whole checkpoint."""
-    by = Breakdown(by_method)
-    rows = summaries(catalog, scope, by)
-    return _checked_for_errors(catalog, only_lasts(rows) if lasts else rows, by)
+    by, only, unlisted = Breakdown(by_method), None, 0
+    if lasts:
+        only = [
+            member
+            for side in lasts_of(sides_of(catalog, scope, by_method=by_method))
+            for member in side.members
+        ]
+    elif len(scope.checkpoints(catalog)) > MOST_RANKED:
+        only, unlisted = _highest(catalog, scope, by_method)
+    return _checked_for_errors(catalog, summaries(catalog, scope, by, only), by, unlisted)
 
 
 def boards_of(catalog: Catalog, rows: Sequence[Summary], by: Breakdown) -> list[Leaderboard]:
@@ -68,31 +79,31 @@ def _runs_of(rows: Sequence[Summary]) -> Scope:
     return Scope(tuple(dict.fromkeys(run for row in rows for run in row.side.runs + row.side.lacking)))
 
 
-def _checked_for_errors(catalog: Catalog, rows: Sequence[Summary], by: Breakdown) -> Leaderboard:
-    board = _ranked(catalog, rows)
+def _checked_for_errors(
+    catalog: Catalog, rows: Sequence[Summary], by: Breakdown, unlisted: int = 0
+) -> Leaderboard:
+    board = _ranked(catalog, rows, unlisted)
     if not any(row.errors for row in rows):
         return board
     other, wanted = with_errors_reversed(catalog), {(row.side.name, row.part) for row in rows}
-    again = summaries(other, _runs_of(rows)._replace(envs=rows[0].part.scope.envs), by)
-    otherwise = _ranked(other, [row for row in again if (row.side.name, row.part) in wanted])
+    members = [member for row in rows for member in row.side.members]
+    again = summaries(other, _runs_of(rows)._replace(envs=rows[0].part.scope.envs), by, members)
+    otherwise = _ranked(other, [row for row in again if (row.side.name, row.part) in wanted], unlisted)
     differs = _top(board) != _top(otherwise)
     return board._replace(excludes_errors=excludes_errors(catalog), otherwise=otherwise if differs else None)
 
 
-def _ranked(catalog: Catalog, rows: Sequence[Summary]) -> Leaderboard:
+def _ranked(catalog: Catalog, rows: Sequence[Summary], unlisted: int) -> Leaderboard:
     metric = SUCCESS if any(row.success for row in rows) else REWARD
     ranks = [Rank(row, _untested(row.side), row.success if metric.is_rate else row.reward) for row in rows]
     ranks.sort(key=_order)
     rivals = [rank for rank in ranks if rank.estimate and rank.standing not in UNRANKED]
     if not rivals:
-        return Leaderboard(metric, common_k(rows), ranks)
+        return Leaderboard(metric, common_k(rows), ranks, unlisted)
     best = rivals[0].summary
-    matches = {
-        rank.checkpoint: _match(catalog, best.side, rank.summary.side, metric, best.part.scope)
-        for rank in rivals[1:]
-    }
+    matches = _matches(catalog, best, [rank.summary.side for rank in rivals[1:]], metric)
     p_values = {name: match.p_value for name, match in matches.items() if match.p_value is not None}
-    adjusted = dict(zip(p_values, stats.against_best(list(p_values.values())), strict=True))
+    adjusted = dict(zip(p_values, stats.against_best(list(p_values.values()), unlisted), strict=True))
 
     def placed(rank: Rank) -> Rank:
         name = rank.checkpoint
@@ -104,7 +115,7 @@ def _ranked(catalog: Catalog, rows: Sequence[Summary]) -> Leaderboard:
             rank = rank._replace(standing="below best" if behind else "tied with best")
         return rank._replace(p_value=adjusted.get(name), paired=matches[name].paired)
 
-    return Leaderboard(metric, common_k(rows), list(map(placed, ranks)))
+    return Leaderboard(metric, common_k(rows), list(map(placed, ranks)), unlisted)
 
 
 def _untested(side: Side) -> Standing:
@@ -121,16 +132,38 @@ def _top(board: Leaderboard) -> set[Checkpoint]:
     return {rank.checkpoint for rank in board.ranks if rank.standing in AT_THE_TOP}
 
 
-@per_catalog(kept=2**15)
-def _match(catalog: Catalog, best: Side, rival: Side, metric: Metric, scope: Scope) -> _Match:
-    first = _best_sample(catalog, best, metric, scope)
-    second = sample_of(catalog, rival, values_of(catalog, metric), scope, rate=metric.is_rate)
-    if first is None or second is None:
-        return _Match(None, False, False)
-    comparison = compare_samples(first, second, metric)
-    return _Match(comparison.difference.p_value, comparison.difference.estimate.value < 0, comparison.paired)
+def _highest(catalog: Catalog, scope: Scope, by_method: bool) -> tuple[list[Checkpoint], int]:
+    """The checkpoints behind the `MOST_RANKED` highest values, and how many values are lower."""
+    for metric in (SUCCESS, REWARD):
+        points = metric_curve(catalog, metric, scope, False, by_method).points
+        if any(point.estimate for point in points):
+            break
+    points = sorted(points, key=lambda p: (not p.estimate, p.partial, -p.estimate.value if p.estimate else 0))
+    return [member for p in points[:MOST_RANKED] for member in p.members], len(points[MOST_RANKED:])
 
 
-@per_catalog(kept=1)
-def _best_sample(catalog: Catalog, best: Side, metric: Metric, scope: Scope) -> Sample | None:
-    return sample_of(catalog, best, values_of(catalog, metric), scope, rate=metric.is_rate)
+def _matches(
+    catalog: Catalog, best: Summary, rivals: Sequence[Side], metric: Metric
+) -> dict[Checkpoint, _Match]:
+    """Each is remembered while its dumps, and the best's, stay as they are."""
+    scope, behind_best = best.part.scope, [stretch_at(catalog, member) for member in best.side.members]
+    sample = functools.partial(sample_of, catalog, source=metric, scope=scope, rate=metric.is_rate)
+    best_sample = functools.cache(lambda: sample(best.side))
+
+    def play(rival: Side) -> _Match:
+        first, second = best_sample(), sample(rival)
+        if first is None or second is None:
+            return _Match(None, False, False)
+        comparison = compare_samples(first, second, metric)
+        return _Match(
+            comparison.difference.p_value, comparison.difference.estimate.value < 0, comparison.paired
+        )
+
+    def match(rival: Side) -> _Match:
+        if scope.having:  # a field's codes last no longer than the catalog
+            return play(rival)
+        own, *others = (stretch_at(catalog, member) for member in rival.members)
+        question = _matches, rival.members, metric, scope.envs
+        return own.remembered_with(others + behind_best, question, best.side.members, lambda: play(rival))
+
+    return {rival.name: match(rival) for rival in rivals}

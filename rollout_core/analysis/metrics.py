@@ -5,11 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollout_core.analysis.cells import CellSums, cell_sums, cells_of
+from rollout_core.analysis.cells import (
+    CellSums,
+    Units,
+    cell_sums,
+    cells_of,
+    joined_sums,
+    stretch_sums,
+    units_in,
+    units_of,
+)
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.scope import Scope
+from rollout_core.analysis.stretches import Stretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Floats
+from rollout_core.catalog.codes import Floats, Ints
 from rollout_core.errors import UsageError
 
 
@@ -27,6 +37,9 @@ TURNS = Metric("Mean turns", "column", "turns")
 LENGTH = Metric("Response length (characters)", "column", "length")
 ERRORS = Metric("Episodes with an error", "column", "error", is_rate=True)
 TRUNCATED = Metric("Episodes cut short", "column", "truncated", is_rate=True)
+SKEWED = (REWARD, SCORE)  # their values often crowd at one end
+
+ValueSource = Metric | Floats  # or a number for each of the catalog's episodes
 
 _ANNOTATIONS = ("label.", "scan.")
 # Numbers that name something, or that a metric above already shows.
@@ -42,19 +55,36 @@ def values_of(catalog: Catalog, metric: Metric) -> Floats:
     return catalog.column(metric.name)
 
 
-@per_catalog(kept=64)
+def source_of(catalog: Catalog, metric: Metric) -> ValueSource:
+    """Labels and scans change while a catalog lasts, so nothing that rests on them may be remembered."""
+    return values_of(catalog, metric) if catalog.provided.offers(metric.name) else metric
+
+
+def values_in(stretch: Stretch, source: ValueSource, positions: Ints | slice) -> Floats:
+    if not isinstance(source, Metric):
+        return source[stretch.span][positions]
+    if source.source == "field":
+        return stretch.field(source.name)[positions]
+    return stretch.column(source.name, positions)
+
+
 def sums_of(catalog: Catalog, metric: Metric, field: str | None) -> CellSums:
-    ends = metric in (REWARD, SCORE)
-    return cell_sums(cells_of(catalog, field), values_of(catalog, metric), ends=ends)
+    source = source_of(catalog, metric)
+    return (
+        _sums_of(catalog, source, field)
+        if isinstance(source, Metric)
+        else cell_sums(catalog, source, None, field)
+    )
 
 
-@per_catalog(kept=64)
 def refined(catalog: Catalog, metric: Metric) -> Metric:
     """A field turns out to be a rate once it is seen to hold only 0 and 1."""
-    kinds = {"field": catalog.fields, "annotation": catalog.column_kinds}.get(metric.source, {})
-    if kinds.get(metric.name) != "flag":
+    if metric.source == "annotation":
+        return metric._replace(is_rate=catalog.column_kinds.get(metric.name) == "flag")
+    if metric.source != "field" or catalog.fields.get(metric.name) != "flag":
         return metric
-    return metric._replace(is_rate=not (values_of(catalog, metric) < 0).any())
+    signed = any(stretch.remembered(_has_negatives, metric.name) for stretch in stretches_of(catalog))
+    return metric._replace(is_rate=not signed)
 
 
 def available_metrics(catalog: Catalog, scope: Scope) -> list[Metric]:
@@ -100,3 +130,23 @@ def metric_named(catalog: Catalog, scope: Scope, name: str | None) -> Metric:
     names = [metric.name for metric in metrics]
     offered = difflib.get_close_matches(name, names) or names[:12]
     raise UsageError(f"these runs have no metric named {name!r}; try {', '.join(offered)}")
+
+
+@per_catalog(kept=64)
+def _sums_of(catalog: Catalog, metric: Metric, field: str | None) -> CellSums:
+    return joined_sums(
+        [
+            _sums_in(stretch, metric, units) if field else stretch.remembered(_sums_in, metric)
+            for stretch, units in units_of(catalog, field)
+        ]
+    )
+
+
+def _sums_in(stretch: Stretch, metric: Metric, units: Units | None = None) -> CellSums:
+    return stretch_sums(
+        units or stretch.remembered(units_in), values_in(stretch, metric, slice(None)), ends=metric in SKEWED
+    )
+
+
+def _has_negatives(stretch: Stretch, name: str) -> bool:
+    return bool((stretch.field(name) < 0).any())

@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
-from rollout_core.analysis.cells import cells_of, unit_sums
+from rollout_core.analysis.cells import Units, joined, one_of_each, unit_sums, units_in, units_of
 from rollout_core.analysis.memo import per_catalog
+from rollout_core.analysis.metrics import SUCCESS
+from rollout_core.analysis.samples import played_at
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.slices import Slices
+from rollout_core.analysis.stretches import Stretch
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Ints, combine
 from rollout_core.catalog.columns import Checkpoint
@@ -103,10 +106,9 @@ def pass_curves(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Sc
     """Up to the median group size. A larger k would tell only of the few problems that were tried more."""
     points = []
     for checkpoint in checkpoints:
-        ids = scope.ids_at(catalog, checkpoint)
-        ids = ids[~np.isnan(catalog.columns.success[ids])]
-        group = np.unique(catalog.columns.cluster[ids], return_inverse=True)[1]
-        wins, sizes = np.bincount(group, catalog.columns.success[ids]), np.bincount(group).astype(float)
+        played = played_at(catalog, checkpoint, SUCCESS, scope).known()
+        group = np.unique(played.cluster, return_inverse=True)[1]
+        wins, sizes = np.bincount(group, played.values), np.bincount(group).astype(float)
         usual = int(np.sort(sizes)[(len(sizes) - 1) // 2]) if len(sizes) else 0
         for measure, estimator in _ESTIMATORS.items():
             for k in _sizes(usual):
@@ -120,14 +122,21 @@ def pass_curves(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Sc
 
 @per_catalog(kept=2)
 def _group_kinds(catalog: Catalog, field: str | None) -> _GroupKinds:
-    cells = cells_of(catalog, field)
-    wins, size = (sums.astype(np.int64) for sums in unit_sums(cells, catalog.columns.success))
-    cell, wins, size = cells.cell[size > 0], wins[size > 0], size[size > 0]
+    parts, first_cell = [], 0
+    for stretch, units in units_of(catalog, field):
+        kinds = _kinds_in(stretch, units) if field else stretch.remembered(_kinds_in)
+        parts.append(kinds._replace(cell=first_cell + kinds.cell))
+        first_cell += len(units.cells.episodes)
+    return _GroupKinds(*(joined([part[at] for part in parts]) for at in range(len(_GroupKinds._fields))))
+
+
+def _kinds_in(stretch: Stretch, units: Units | None = None) -> _GroupKinds:
+    units = units or stretch.remembered(units_in)
+    wins, size = (sums.astype(np.int64) for sums in unit_sums(units, stretch.column("success")))
+    cell, wins, size = units.cell[size > 0], wins[size > 0], size[size > 0]
     kind = combine(cell, size, wins)
-    groups = np.bincount(kind)
-    example = np.zeros(len(groups), np.int64)
-    example[kind] = np.arange(len(kind))
-    return _GroupKinds(cell[example], size[example], wins[example], groups)
+    example = one_of_each(kind)
+    return _GroupKinds(cell[example], size[example], wins[example], np.bincount(kind))
 
 
 def _sizes(largest: int) -> list[int]:

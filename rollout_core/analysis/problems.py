@@ -6,14 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core.analysis.comparison import Comparison
-from rollout_core.analysis.metrics import Metric, values_of
-from rollout_core.analysis.samples import identities
+from rollout_core.analysis.metrics import SUCCESS, Metric, ValueSource, source_of
+from rollout_core.analysis.samples import identities, played_at
+from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.analysis.stretches import stretch_holding
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint, Ints
+from rollout_core.catalog.codes import Floats, Hashes, Ints
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.catalog.episodes import fetch_episodes
 from rollout_core.episode import Message
 from rollout_core.errors import ReadError
 from rollout_core.formats.dialects.chat import opening
+from rollout_core.index.blocks import problem_name
 from rollout_core.text import shorten
 
 _CAPTION = 200  # characters
@@ -45,26 +49,27 @@ def telling_pair(
     catalog: Catalog, a: Sequence[Checkpoint], b: Sequence[Checkpoint], metric: Metric, flip: Flip
 ) -> tuple[int, int]:
     """The episodes, one from each side, that show the change most plainly."""
-    values, sign = values_of(catalog, metric), 1 if flip.after > flip.before else -1
-    first, second = episodes_like(catalog, a, flip.in_a), episodes_like(catalog, b, flip.in_b)
-    return int(first[np.nanargmin(sign * values[first])]), int(second[np.nanargmax(sign * values[second])])
+    source, sign = source_of(catalog, metric), 1 if flip.after > flip.before else -1
+    (first, before), (second, after) = (
+        _playing(catalog, side, example, source) for side, example in ((a, flip.in_a), (b, flip.in_b))
+    )
+    return int(first[np.nanargmin(sign * before)]), int(second[np.nanargmax(sign * after)])
 
 
 def episodes_like(catalog: Catalog, checkpoints: Sequence[Checkpoint], example: int) -> Ints:
     """Those that play the example's problem."""
-    ids = np.concatenate([catalog.ids_at(checkpoint) for checkpoint in checkpoints])
-    return np.compress(identities(catalog, ids) == identities(catalog, np.array([example])), ids)
+    return _playing(catalog, checkpoints, example, SUCCESS)[0]
 
 
 def problem_id(catalog: Catalog, example: int) -> str:
-    return str(catalog.problems[catalog.columns.problem[example]])
+    return problem_name(int(_problems_of(catalog, example)[0][0]))
 
 
 def captions_of(catalog: Catalog, examples: tuple[int, ...]) -> list[str]:
     """The start of each problem's last message before the model speaks, to know it by."""
     try:
         prompts = openings_of(catalog, examples)
-    except ReadError:  # the numbers stand without their captions
+    except ReadError:  # a file has changed, and the numbers stand without their captions
         prompts = [()] * len(examples)
     return [
         shorten(" ".join(prompt[-1].content[: 4 * _CAPTION].split()), _CAPTION)
@@ -87,3 +92,21 @@ def openings_of(catalog: Catalog, examples: Sequence[int]) -> list[Sequence[Mess
             id_: opening(e.messages) for id_, e in zip(batch, fetch_episodes(catalog, batch), strict=True)
         }
     return [prompts[example] for example in examples]
+
+
+def _problems_of(catalog: Catalog, example: int) -> tuple[Hashes, Hashes]:
+    stretch = stretch_holding(catalog, example)
+    return stretch.problems(np.array([example - stretch.span.start]))
+
+
+def _playing(
+    catalog: Catalog, checkpoints: Sequence[Checkpoint], example: int, source: ValueSource
+) -> tuple[Ints, Floats]:
+    """The ids and values of the episodes that play the example's problem."""
+    played = [played_at(catalog, checkpoint, source, EVERYTHING) for checkpoint in checkpoints]
+    same = np.concatenate([each.identity for each in played]) == identities(*_problems_of(catalog, example))
+    ids, values = (
+        np.concatenate([each.ids for each in played]),
+        np.concatenate([each.values for each in played]),
+    )
+    return ids[same], values[same]

@@ -1,15 +1,18 @@
 """A side's known values, problem by problem."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rollout_core import stats
 from rollout_core.analysis.methods import Side, side_of
+from rollout_core.analysis.metrics import SKEWED, Metric, ValueSource, values_in
 from rollout_core.analysis.scope import EVERYTHING, Scope
+from rollout_core.analysis.stretches import stretch_at
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import NONE, Checkpoint, Floats, Ints
+from rollout_core.catalog.codes import Floats, Hashes, Ints, Mask, combine
+from rollout_core.catalog.columns import Checkpoint
+from rollout_core.stats.estimates import allowing_for_skew
 from rollout_core.stats.seeds import across_seeds
 
 
@@ -21,8 +24,8 @@ class Sample(NamedTuple):
     over_problems: stats.Estimate
     seed_values: tuple[float, ...]
     examples: Ints  # an episode of each problem
-    problems: NDArray[Any]  # a catalog's codes, or names
-    tasks: NDArray[Any]  # the problems apart from their system prompts; `NONE` or "" where unknown
+    problems: Hashes
+    tasks: Hashes  # the problems apart from their system prompts; 0 where unknown
     means: Floats
     rollouts: Ints
     squares: Floats  # the sum of its rollouts' squared distances from its mean
@@ -39,16 +42,41 @@ class Sample(NamedTuple):
         return len(self.problems) + self.unidentified
 
 
-def identities(catalog: Catalog, ids: Ints) -> Ints:
-    """A code for each episode's problem that outlasts a change of system prompt; `NONE` where unknown."""
-    problem, task = catalog.columns.problem[ids], catalog.columns.task[ids]
-    return np.where(task == NONE, problem, len(catalog.problems) + task.astype(np.int64))
+class Played(NamedTuple):
+    """Some episodes. Arrays have shape [episodes]."""
+
+    ids: Ints
+    values: Floats
+    cluster: Ints  # distinct within a checkpoint
+    problem: Hashes  # 0 where unknown
+    task: Hashes
+    has_error: Mask
+
+    @property
+    def identity(self) -> Hashes:
+        return identities(self.problem, self.task)
+
+    def known(self) -> "Played":
+        is_known = ~np.isnan(self.values)
+        return self if is_known.all() else Played._make(column[is_known] for column in self)
+
+
+def identities(problems: Hashes, tasks: Hashes) -> Hashes:
+    """Names for problems that outlast a change of system prompt; 0 where unknown."""
+    return np.where(tasks == 0, problems, tasks)
+
+
+def played_at(catalog: Catalog, checkpoint: Checkpoint, source: ValueSource, scope: Scope) -> Played:
+    stretch, ids = stretch_at(catalog, checkpoint), scope.ids_at(catalog, checkpoint)
+    at = ids - stretch.span.start
+    values, cluster = values_in(stretch, source, at), stretch.codes("cluster")[at]
+    return Played(ids, values, cluster, *stretch.problems(at), stretch.has_error(at))
 
 
 def sample_of(
     catalog: Catalog,
     side: Side | Checkpoint,
-    values: Floats,
+    source: ValueSource,
     scope: Scope = EVERYTHING,
     *,
     rate: bool,
@@ -56,66 +84,60 @@ def sample_of(
 ) -> Sample | None:
     """`weights` are as in `unit_sums`, and above 0 wherever the value is known."""
     side = side if isinstance(side, Side) else side_of(catalog, side)
-    played = [scope.ids_at(catalog, member) for member in side.members]
-    seeds = [known for ids in played if len(known := ids[~np.isnan(values[ids])])]
+    played = [played_at(catalog, member, source, scope) for member in side.members]
+    seeds = [known for each in played if len((known := each.known()).ids)]
     if not seeds:
         return None
-    columns, ids = catalog.columns, np.concatenate(seeds)
-    weight = np.ones(len(ids)) if weights is None else weights[ids]
-    cluster = _clusters(catalog, ids, several=len(seeds) > 1)
-    pooled = _estimate(cluster, values[ids] * weight, weight, rate=rate)
-    seed_values = (pooled.value,) if len(seeds) == 1 else tuple(float(values[own].mean()) for own in seeds)
-    identity = identities(catalog, ids)
-    named = identity != NONE
+    every = seeds[0] if len(seeds) == 1 else Played._make(map(np.concatenate, zip(*seeds, strict=True)))
+    weight = np.ones(len(every.ids)) if weights is None else weights[every.ids]
+    identity = every.identity
+    named = identity != 0
     _, firsts, member, rollouts = np.unique(
         identity[named], return_index=True, return_inverse=True, return_counts=True
     )
-    known, examples = values[ids[named]], ids[named][firsts]
+    cluster = every.cluster - every.cluster.min()
+    if len(seeds) > 1:  # the clusters of one problem are one
+        cluster = combine(np.repeat(np.arange(len(seeds)), [len(seed.ids) for seed in seeds]), cluster)
+        problem = np.zeros(len(cluster), np.int64)
+        problem[named] = 1 + member
+        problem = problem[np.unique(cluster, return_index=True)[1]][cluster]
+        cluster = combine(problem, np.where(problem, 0, cluster))
+    pooled = _estimate(cluster, every.values * weight, weight, rate=rate)
+    if isinstance(source, Metric) and source in SKEWED:
+        pooled = allowing_for_skew(pooled, float(every.values.min()), float(every.values.max()))
+    seed_values = (pooled.value,) if len(seeds) == 1 else tuple(float(seed.values.mean()) for seed in seeds)
+    known = every.values[named]
     means = np.bincount(member, known * weight[named]) / np.bincount(member, weight[named])
     return Sample(
         side=side,
         estimate=across_seeds(seed_values, pooled, rate=rate) if len(seeds) > 1 else pooled,
         over_problems=pooled,
         seed_values=seed_values,
-        examples=examples,
-        problems=columns.problem[examples],
-        tasks=columns.task[examples],
+        examples=every.ids[named][firsts],
+        problems=every.problem[named][firsts],
+        tasks=every.task[named][firsts],
         means=means,
         rollouts=rollouts,
         squares=np.bincount(member, (known - means[member]) ** 2).astype(float),
         unidentified=len(np.unique(cluster[~named])),
-        episodes=sum(map(len, played)),
-        errors=sum(int((columns.error[own] == 1).sum()) for own in played),
+        episodes=sum(len(each.ids) for each in played),
+        errors=sum(int(each.has_error.sum()) for each in played),
     )
 
 
-def over_problems(
-    catalog: Catalog, side: Side, values: Floats, scope: Scope, *, rate: bool
-) -> stats.Estimate:
-    """From all the seeds' episodes together. At least one must have a known value."""
-    ids = np.concatenate([scope.ids_at(catalog, member) for member in side.members])
-    ids = ids[~np.isnan(values[ids])]
-    return _estimate(_clusters(catalog, ids, several=True), values[ids], np.ones(len(ids)), rate=rate)
+def mean_of_seeds(
+    catalog: Catalog, side: Side, source: ValueSource, scope: Scope, *, rate: bool
+) -> stats.Estimate | None:
+    """A sample's `estimate`, remembered while the side's dumps stay as they are."""
 
+    def estimate() -> stats.Estimate | None:
+        sample = sample_of(catalog, side, source, scope, rate=rate)
+        return sample and sample.estimate
 
-def by_name(sample: Sample, catalog: Catalog) -> Sample:
-    """Codes mean nothing outside their catalog."""
-    problems = [catalog.problems[code] for code in sample.problems.tolist()]
-    tasks = ["" if code == NONE else catalog.tasks[code] for code in sample.tasks.tolist()]
-    return sample._replace(problems=np.array(problems, dtype=str), tasks=np.array(tasks, dtype=str))
-
-
-def _clusters(catalog: Catalog, ids: Ints, *, several: bool) -> Ints:
-    """Numbered from 0. Over `several` checkpoints, the clusters of one problem are one."""
-    distinct, firsts, cluster = np.unique(
-        catalog.columns.cluster[ids], return_index=True, return_inverse=True
-    )
-    if not several:
-        return cluster
-    identity = identities(catalog, ids[firsts])
-    return np.unique(np.where(identity == NONE, NONE - 1 - distinct, identity), return_inverse=True)[1][
-        cluster
-    ]
+    if not isinstance(source, Metric) or scope.having:
+        return estimate()
+    first, *others = (stretch_at(catalog, member) for member in side.members)
+    return first.remembered_with(others, (mean_of_seeds, side.members, source, scope.envs), rate, estimate)
 
 
 def _estimate(cluster: Ints, totals: Floats, weights: Floats, *, rate: bool) -> stats.Estimate:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollout_core.analysis.cells import Cells, cells_of
+from rollout_core.analysis.cells import Cells, cells_of, field_codes
+from rollout_core.analysis.stretches import stretch_at
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint, Ints, Mask
+from rollout_core.catalog.codes import Ints, Mask
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import UsageError
 
 NO_ENV = "(no environment)"
@@ -42,15 +44,17 @@ class Scope(NamedTuple):
         columns = catalog.columns
         mask: Mask = self._in_runs(catalog)[columns.checkpoint] & self._in_envs(catalog)[columns.env]
         if self.having:
-            mask &= catalog.categories(self.having.field).codes == self.having.code
+            mask &= field_codes(catalog, self.having.field) == self.having.code
         return mask
 
     def ids_at(self, catalog: Catalog, checkpoint: Checkpoint) -> Ints:
-        ids = catalog.ids_at(checkpoint)
-        if self.having:
-            cells = cells_of(catalog, self.having.field)
-            ids = ids[cells.value[cells.cell[cells.unit[ids]]] == self.having.code]
-        return ids[self._in_envs(catalog)[catalog.columns.env[ids]]] if self.envs else ids
+        stretch = stretch_at(catalog, checkpoint)
+        positions = stretch.positions_at(catalog.code_of(checkpoint))
+        if self.envs:
+            wanted = np.array([env_label(env) in self.envs for env in stretch.segment.envs])
+            positions = positions[wanted[stretch.codes("env")[positions]]]
+        ids: Ints = stretch.span.start + positions
+        return ids[field_codes(catalog, self.having.field)[ids] == self.having.code] if self.having else ids
 
     def among(self, catalog: Catalog, cells: Cells) -> Ints:
         """The positions of the cells in its runs and environments."""

@@ -1,6 +1,7 @@
 """A scope cut into the parts that each get a number: by checkpoint, and perhaps by environment or a field."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from rollout_core import stats
 from rollout_core.analysis.cells import CellSums, cells_of
 from rollout_core.analysis.methods import Method, Side, method_side, methods_of, step_order
-from rollout_core.analysis.samples import over_problems
+from rollout_core.analysis.metrics import ValueSource
+from rollout_core.analysis.samples import mean_of_seeds
 from rollout_core.analysis.scope import FieldValue, Scope, env_label
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.codes import NONE, Floats, Ints, combine
+from rollout_core.catalog.codes import NONE, Ints, combine
 from rollout_core.catalog.columns import Checkpoint
 from rollout_core.stats.estimates import allowing_for_skew
-from rollout_core.stats.seeds import across_seeds
 
 
 class Part(NamedTuple):
@@ -35,11 +36,22 @@ class Pool(NamedTuple):
 
 class Slices:
     def __init__(
-        self, catalog: Catalog, scope: Scope, *, by_env: bool = False, field: str | None = None
+        self,
+        catalog: Catalog,
+        scope: Scope,
+        *,
+        by_env: bool = False,
+        field: str | None = None,
+        only: Collection[Checkpoint] | None = None,
     ) -> None:
+        """`only` keeps some of the scope's checkpoints."""
         self.catalog, self.scope, self.field = catalog, scope, field
         self.cells = cells = cells_of(catalog, field)
         self.chosen = scope.among(catalog, cells)
+        if only is not None:
+            self.chosen = self.chosen[
+                np.isin(cells.checkpoint[self.chosen], list(map(catalog.code_of, only)))
+            ]
         keys = cells.checkpoint[self.chosen], cells.env[self.chosen] * by_env, cells.value[self.chosen]
         self.of_chosen = combine(*keys)  # for each chosen cell, its slice
         firsts = np.unique(self.of_chosen, return_index=True)[1]
@@ -102,13 +114,12 @@ class Slices:
         return pools
 
     def pooled(
-        self, pool: Pool, estimates: list[stats.Estimate | None], values: Floats, *, rate: bool
+        self, pool: Pool, estimates: list[stats.Estimate | None], source: ValueSource, *, rate: bool
     ) -> stats.Estimate | None:
-        """The mean of the seeds' `estimates`. `values`, for each episode, give the interval over problems."""
+        """The mean of the seeds' `estimates`. `source` gives the interval over problems."""
         seeds = [estimate for position in pool.positions if (estimate := estimates[position])]
         if len(seeds) > 1:
-            pooled = over_problems(self.catalog, pool.side, values, pool.part.scope, rate=rate)
-            return across_seeds([seed.value for seed in seeds], pooled, rate=rate)
+            return mean_of_seeds(self.catalog, pool.side, source, pool.part.scope, rate=rate)
         if seeds and len(pool.method.runs) > 1:  # its own interval would pass for one across seeds
             return stats.Estimate(seeds[0].value, None, None, None, 1)
         return seeds[0] if seeds else None

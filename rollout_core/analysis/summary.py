@@ -1,6 +1,6 @@
 """The usual figures for each checkpoint, or for each method and step."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from rollout_core import stats
@@ -10,6 +10,7 @@ from rollout_core.analysis.passes import Passes, mean_passes, passes_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.slices import Part, Slices
 from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import UsageError
 
 
@@ -60,8 +61,14 @@ def breakdown_of(catalog: Catalog, by: Sequence[str]) -> Breakdown:
     return Breakdown("method" in names and not by_run, "env" in names, fields[0] if fields else None)
 
 
-def summaries(catalog: Catalog, scope: Scope = EVERYTHING, by: Breakdown = BY_CHECKPOINT) -> list[Summary]:
-    slices = Slices(catalog, scope, by_env=by.by_env, field=by.field)
+def summaries(
+    catalog: Catalog,
+    scope: Scope = EVERYTHING,
+    by: Breakdown = BY_CHECKPOINT,
+    only: Collection[Checkpoint] | None = None,
+) -> list[Summary]:
+    """`only` keeps some of the scope's checkpoints."""
+    slices = Slices(catalog, scope, by_env=by.by_env, field=by.field, only=only)
     success, reward = (sums_of(catalog, metric, by.field) for metric in (SUCCESS, REWARD))
     columns = (
         [side_of(catalog, checkpoint) for checkpoint in slices.checkpoints],
@@ -93,7 +100,6 @@ def common_k(rows: Sequence[Summary]) -> int:
 
 
 def _by_method(slices: Slices, rows: list[Summary]) -> list[Summary]:
-    columns = slices.catalog.columns
     successes, rewards = [row.success for row in rows], [row.reward for row in rows]
     judged = {(row.method, row.part) for row in rows if row.success}
     known = [bool(row.success if (row.method, row.part) in judged else row.reward) for row in rows]
@@ -108,8 +114,8 @@ def _by_method(slices: Slices, rows: list[Summary]) -> list[Summary]:
             unknown=sum(seed.unknown for seed in seeds),
             errors=sum(seed.errors for seed in seeds),
             rows_skipped=sum(seed.rows_skipped for seed in seeds),
-            success=slices.pooled(pool, successes, columns.success, rate=True),
-            reward=slices.pooled(pool, rewards, columns.reward, rate=False),
+            success=slices.pooled(pool, successes, SUCCESS, rate=True),
+            reward=slices.pooled(pool, rewards, REWARD, rate=False),
             score=_mean([seed.score for seed in seeds]),
             turns=_mean([seed.turns for seed in seeds]),
             length=_mean([seed.length for seed in seeds]),

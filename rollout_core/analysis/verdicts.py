@@ -123,6 +123,8 @@ def standings(board: Leaderboard) -> str:
         rest = f"It cannot be told from {listed(tied)}."
     elif any(rank.standing == "not testable" for rank in rivals):
         rest = "Not every checkpoint can be tested against it."
+    elif board.unlisted:
+        rest = f"It beats the next {len(rivals):,}, and the lower ones were not tested."
     else:
         rest = f"It beats {others}." if rivals else "It is the only whole checkpoint."
     caveat = " Some play other problems than it does." * any(rank.paired is False for rank in rivals)
@@ -132,6 +134,9 @@ def standings(board: Leaderboard) -> str:
 def board_note(board: Leaderboard) -> str:
     if not any(rank.p_value is not None for rank in board.ranks):
         return ""
+    if board.unlisted:
+        listing = f"the {len(board.ranks):,} highest of {len(board.ranks) + board.unlisted:,}"
+        return f"These are {listing}, each tested against the best, with Holm's correction for them all."
     return "Each checkpoint is tested against the best, with Holm's correction."
 
 

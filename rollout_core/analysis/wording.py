@@ -3,9 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+import numpy as np
+
 from rollout_core.analysis.comparison import Comparison
 from rollout_core.analysis.methods import Side
+from rollout_core.analysis.stretches import Stretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.codes import NONE
 from rollout_core.formats.ragen_inference import recorded_rates
 from rollout_core.stats import Estimate
 from rollout_core.text import UNKNOWN, count_of, number, percent
@@ -101,12 +105,17 @@ def _gap_notes(catalog: Catalog, chosen: set[str]) -> list[str]:
         notes.append(f"The trainer recorded {listing} for {unjudged[0].file.name}.")
     elif any(recorded_rates(dump.info.metrics) for dump in unjudged):
         notes.append("Where success is unknown for each episode, the trainer's recorded rates still hold.")
-    if blind := catalog.runs_without_groups() & chosen:
+    if blind := {run for s in stretches_of(catalog) for run in s.remembered(_runs_without_groups)} & chosen:
         notes.append(
             f"In {listed(sorted(blind))}, grouping is unknown: neither ids nor prompts tell which episodes "
             "share a problem, so they count as independent and are not paired. If a field tells, group by it."
         )
     return notes
+
+
+def _runs_without_groups(stretch: Stretch) -> set[str]:
+    blind = np.unique(stretch.codes("checkpoint")[stretch.codes("group") == NONE])
+    return {stretch.segment.checkpoints[code].run for code in blind.tolist()}
 
 
 def listed(names: list[str]) -> str:

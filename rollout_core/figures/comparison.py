@@ -27,10 +27,10 @@ from rollout_core.figures.style import (
 )
 from rollout_core.text import percent
 
-_MOST_CLICKABLE_CELLS = 4000
-_MOST_CLICKABLE_COLUMNS = 100
+_MOST_CLICKABLE_CELLS = 2000
+_MOST_CLICKABLE_COLUMNS = 50
 _MOST_MAP_CELLS = 100_000
-_LEAST_MAP_ROWS, _MOST_MAP_ROWS = 100, 1500
+_MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 1500, 500
 _LEAST_SHARE_OF_MAP = 0.07  # of its height, for each fate, so that a rare one can be seen
 _SHADES = ((0, translucent(NEUTRAL, 0.16)), (1, COLOURS[0]))
 
@@ -121,11 +121,19 @@ def problem_map_figure(chart: ProblemMap, partial: Container[Checkpoint] = ()) -
         return np.unique([*firsts, *np.searchsorted(edges[:-1], np.linspace(0, edges[-2], most))])
 
     checkpoints = chart.histories.checkpoints
-    kept = thinned(max(min(_MOST_MAP_ROWS, _MOST_MAP_CELLS // len(checkpoints)), _LEAST_MAP_ROWS))
-    rates = chart.rates(kept)
+    joined = -(-len(checkpoints) // _MOST_MAP_COLUMNS)  # checkpoints that share a column
+    across = -(-len(checkpoints) // joined)
+    kept = thinned(min(_MOST_MAP_ROWS, _MOST_MAP_CELLS // across))
+    rows, columns, rates = chart.cells(kept)
+    totals, played = (
+        np.bincount(rows * across + columns // joined, weights, len(kept) * across)
+        for weights in (rates, None)
+    )
     figure = go.Figure(
         go.Heatmap(
-            z=rates.astype(np.float32),
+            z=(totals / np.where(played, played, np.nan)).reshape(len(kept), across).astype(np.float32),
+            x0=(joined - 1) / 2,
+            dx=joined,
             y=[*edges[kept], edges[-1]],
             zmin=0,
             zmax=1,
@@ -135,10 +143,10 @@ def problem_map_figure(chart: ProblemMap, partial: Container[Checkpoint] = ()) -
             hoverinfo="skip",
         )
     )
-    rows, columns = _spread_out(~np.isnan(rates))
-    middles = (edges[kept] + edges[[*kept[1:], -1]]) / 2
-    labels = [f"{percent(rate)} of its rollouts" for rate in rates[rows, columns]]
-    figure.add_trace(_click_targets(columns, middles[rows], kept[rows], labels))
+    targets = _spread_out(rows, columns, (len(kept), len(checkpoints)))
+    rows, middles = rows[targets], (edges[kept] + edges[[*kept[1:], -1]]) / 2
+    labels = [f"{percent(rate)} of its rollouts" for rate in rates[targets].tolist()]
+    figure.add_trace(_click_targets(columns[targets], middles[rows], kept[rows], labels))
     ends = np.cumsum(heights)[counts > 0]
     for end in ends[:-1]:
         figure.add_hline(end, line={"color": NEUTRAL, "width": 1.5})
@@ -190,16 +198,13 @@ def distribution_figure(spread: Distribution, title: str, partial: Container[Che
     )
 
 
-def _spread_out(played: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of the cells that can be clicked: all, or one in each block of a coarser grid."""
-    rows, columns = np.nonzero(played)
+def _spread_out(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The positions of the cells that can be clicked: all, or one in each block of a coarser grid."""
     if len(rows) <= _MOST_CLICKABLE_CELLS:
-        return rows, columns
-    across = min(played.shape[1], _MOST_CLICKABLE_COLUMNS)
+        return np.arange(len(rows))
+    across = min(shape[1], _MOST_CLICKABLE_COLUMNS)
     down = _MOST_CLICKABLE_CELLS // across
-    blocks = rows * down // played.shape[0] * across + columns * across // played.shape[1]
-    firsts = np.unique(blocks, return_index=True)[1]
-    return rows[firsts], columns[firsts]
+    return np.unique(rows * down // shape[0] * across + columns * across // shape[1], return_index=True)[1]
 
 
 def _click_targets(
@@ -207,8 +212,8 @@ def _click_targets(
 ) -> go.Scatter:
     """Streamlit reports no click on a heatmap, so unseen markers lie over it."""
     return go.Scatter(
-        x=columns.tolist(),
-        y=heights.tolist(),
+        x=columns,
+        y=heights,
         mode="markers",
         marker={"opacity": 0, "size": 4, "color": COLOURS[0]},
         customdata=np.column_stack([rows, columns]).tolist(),

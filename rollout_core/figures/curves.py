@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
@@ -22,7 +23,8 @@ SMOOTHING = 9  # checkpoints
 _PANELS_ACROSS = 3
 _LONGEST_ROW_LEGEND = 6
 _MOST_MARKERS = 40
-_RING = 13  # pixels
+_MARKERS_IN_ALL = 1000  # on one figure
+_RING = 15  # pixels
 
 Known = list[tuple[Point, Estimate]]
 
@@ -65,20 +67,27 @@ def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, leg
         horizontal_spacing=0.04,
         vertical_spacing=60 / height,
     )
-    bands, lines, named, names = [], [], set(), legend_names(runs)
+    bands, lines, marks, named, names = [], [], [], set(), legend_names(runs)
+    most_markers = max(_MARKERS_IN_ALL // sum(len(series[env]) for env in envs), _MOST_MARKERS)
     seeds = seed_lines(curve)
     for panel, env in enumerate(envs):
         axes = {"xaxis": f"x{panel + 1}", "yaxis": f"y{panel + 1}"}
         for run, points in series[env].items():
             shared = axes | {"legendgroup": str(runs.index(run))}
-            line = _line(curve, points, pens[run], crowded=len(runs) > MOST_BANDS)
             entry = {"name": names[run], "showlegend": run not in named, "legendrank": runs.index(run)}
+            if len(points) > most_markers:
+                line, markers = _long_line(curve, points, pens[run], most_markers)
+                marks.append(markers | shared)
+            else:
+                line = _line(curve, points, pens[run], crowded=len(runs) > MOST_BANDS)
             lines.append(line | shared | entry)
+            if incomplete := [pair for pair in points if pair[0].is_incomplete]:
+                marks.append(_rings(curve, incomplete, pens[run]) | shared)
             named.add(run)
             if len(runs) <= MOST_BANDS and len(points) > 1:
                 bands.append(_band(points, pens[run]) | shared)
             bands += [_thin_line(seed, pens[run]) | shared for seed in seeds.get((env, run), ())]
-    figure.add_traces(bands + lines)
+    figure.add_traces(bands + lines + marks)
     figure.update_annotations(font_size=13)
     figure.update_xaxes(title_text="Step", title_standoff=14, row=down)
     figure.update_yaxes(title_text=literal(curve.label, height // 9) if legend else None, col=1)
@@ -99,22 +108,37 @@ def _line(curve: Curve, points: Known, pen: Pen, *, crowded: bool) -> dict[str, 
         "y": [estimate.value for _, estimate in points],
         "mode": "lines+markers",  # only a marker can be clicked, so there is one even where it is tiny
         "line": {"color": pen.colour, "dash": pen.dash, "width": 1.3 if crowded else 2.2},
-        "marker": _markers(points, 8 if len(points) <= _MOST_MARKERS and not crowded else 2),
+        "marker": {"size": 8 if len(points) <= _MOST_MARKERS and not crowded else 2},
         **_hover(curve, points),
     }
     return line | {"error_y": whiskers([estimate for _, estimate in points])} if len(points) == 1 else line
 
 
-def _markers(points: Known, size: int) -> dict[str, Any]:
-    """A point that rests on less than the others is a ring, however small they are."""
-    marked = [point.is_incomplete for point, _ in points]
-    if not any(marked):
-        return {"size": size}
+def _long_line(curve: Curve, points: Known, pen: Pen, most_markers: int) -> list[dict[str, Any]]:
+    """Every value is drawn, but only some can be hovered over and clicked: markers slow a browser."""
+    marked = points[:: -math.ceil(len(points) / most_markers)]
+    line = {
+        "type": "scatter",
+        "x": np.array([point.checkpoint.step for point, _ in points], float),
+        "y": np.array([estimate.value for _, estimate in points]),
+        "mode": "lines",
+        "line": {"color": pen.colour, "dash": pen.dash, "width": 1.3},
+        "hoverinfo": "skip",
+    }
+    markers = _line(curve, marked, pen, crowded=True) | {"mode": "markers", "showlegend": False}
+    return [line, markers | {"marker": {"size": 2, "color": pen.colour, "opacity": 0}}]
+
+
+def _rings(curve: Curve, points: Known, pen: Pen) -> dict[str, Any]:
+    """Around the points that rest on less than the others."""
     return {
-        "size": [_RING if mark else size for mark in marked],
-        "symbol": ["circle-open" if mark else "circle" for mark in marked],
-        "opacity": 1,
-        "line": {"width": [2 * mark for mark in marked]},
+        "type": "scatter",
+        "x": [point.checkpoint.step for point, _ in points],
+        "y": [estimate.value for _, estimate in points],
+        "mode": "markers",
+        "marker": {"size": _RING, "symbol": "circle-open", "color": pen.colour, "line": {"width": 2}},
+        "showlegend": False,
+        **_hover(curve, points),
     }
 
 
@@ -134,8 +158,10 @@ def _band(points: Known, pen: Pen) -> dict[str, Any]:
     bounded = [(point.checkpoint.step, estimate) for point, estimate in points if estimate.low is not None]
     return {
         "type": "scatter",
-        "x": [step for step, _ in [*bounded, *reversed(bounded)]],
-        "y": [estimate.high for _, estimate in bounded] + [estimate.low for _, estimate in reversed(bounded)],
+        "x": np.array([step for step, _ in [*bounded, *reversed(bounded)]], float),
+        "y": np.array(
+            [each.high for _, each in bounded] + [each.low for _, each in reversed(bounded)], float
+        ),
         "mode": "none",
         "fill": "toself",
         "fillcolor": translucent(pen.colour, 0.14),

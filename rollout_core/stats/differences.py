@@ -107,9 +107,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return _step_down(p_values, range(len(p_values), 0, -1))
 
 
-def against_best(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjustment for tests against the highest of several: any pair could have been the extremes."""
-    return _step_down(p_values, [math.comb(left + 1, 2) for left in range(len(p_values), 0, -1)])
+def against_best(p_values: Sequence[float], untested: int = 0) -> list[float]:
+    """Holm's adjustment for tests against the highest of several: any pair could have been the extremes.
+
+    `untested` rivals count as if their tests had found nothing.
+    """
+    return _step_down(p_values, [math.comb(untested + left + 1, 2) for left in range(len(p_values), 0, -1)])
 
 
 def combined_error(parts: Sequence[StandardError]) -> StandardError:

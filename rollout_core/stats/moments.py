@@ -1,5 +1,6 @@
 """Clustered means of many sets of episodes at once, from sums that can be merged without the episodes."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,24 @@ class Moments(NamedTuple):
         """One set for each cluster."""
         zeros, scale = np.zeros(len(sizes)), float(np.abs(totals).max(initial=0)) or 1.0
         return cls((sizes > 0).astype(float), sizes, totals, zeros, zeros, sizes**2, scale)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Moments"]) -> "Moments":
+        """The sets of all the parts, one after another."""
+        scale = max((part.scale for part in parts), default=1.0)
+
+        def chain(arrays: Iterable[Floats]) -> Floats:
+            return np.concatenate([np.empty(0), *arrays])
+
+        return cls(
+            chain(part.clusters for part in parts),
+            chain(part.size for part in parts),
+            chain(part.total for part in parts),
+            chain(part.residual_squares * (part.scale / scale) ** 2 for part in parts),
+            chain(part.residuals_by_size * (part.scale / scale) for part in parts),
+            chain(part.size_squares for part in parts),
+            scale,
+        )
 
     @property
     def mean(self) -> Floats:

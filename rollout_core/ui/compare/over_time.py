@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from rollout_core.analysis.distributions import Distribution, distribution
+from rollout_core.analysis.distributions import MOST_COLUMNS, Distribution, distribution
 from rollout_core.analysis.fates import (
     FATE_RULES,
     FATE_TITLES,
@@ -74,7 +74,9 @@ def show_distributions(view: View, page: PageScope) -> None:
                 spread, (row, at) = drawn[0], clicked
                 links.open_checkpoint(view, spread.checkpoints[at], scope, links.within_bin(spread, row))
     notices.caption(
-        "Each column is a checkpoint, and gives the shares of its episodes. Click a cell to read them."
+        "Each column is a checkpoint, and gives the shares of its episodes. Click a cell to read them.",
+        f"These are {MOST_COLUMNS} of {len(checkpoints):,} checkpoints, evenly spaced."
+        * (len(checkpoints) > MOST_COLUMNS),
     )
 
 
