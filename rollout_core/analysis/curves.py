@@ -8,7 +8,7 @@ import numpy as np
 
 from rollout_core import stats
 from rollout_core.analysis.cells import CellSums, cell_sums, unit_sums, units_of
-from rollout_core.analysis.methods import Side, method_sides, methods_of
+from rollout_core.analysis.methods import Side, method_side, methods_of, step_order
 from rollout_core.analysis.metrics import Metric, refined, source_of, sums_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.slices import Slices
@@ -61,6 +61,7 @@ class Curve(NamedTuple):
     by_env: bool
     points: list[Point]
     seed_points: Sequence[Point] = ()  # of the runs behind methods with several seeds
+    caveat: str = ""  # such as "model-labelled, unchecked", which must show wherever the curve does
 
 
 def tallies(
@@ -128,11 +129,18 @@ def metric_curve(
 
 def means_of_seeds(catalog: Catalog, curve: Curve, scope: Scope) -> Curve:
     """By method, for a curve whose points have no episodes behind them to pool."""
-    known = {point.checkpoint: point for point in curve.points if point.estimate}
+    of_run = defaultdict(list)
+    for point in curve.points:
+        of_run[point.checkpoint.run].append(point)
     pooled, seeds = [], []
     for method in methods_of(catalog, scope):
-        for side in method_sides(catalog, method, known):
-            members = [known[member] for member in side.members]
+        at_step = defaultdict(list)
+        for point in (point for run in method.runs for point in of_run[run] if point.estimate):
+            at_step[point.checkpoint.step].append(point)
+        for step in sorted(at_step, key=step_order):
+            partial = {point.checkpoint for point in at_step[step] if point.partial}
+            side = method_side(method, [point.checkpoint for point in at_step[step]], partial)
+            members = [point for point in at_step[step] if point.checkpoint in side.members]
             values = [point.estimate.value for point in members if point.estimate]
             pooled.append(_joined(side, members, across_seeds(values, None, rate=curve.is_rate)))
             seeds += members if len(method.runs) > 1 else []

@@ -55,25 +55,24 @@ def side_of(catalog: Catalog, checkpoint: Checkpoint) -> Side:
     return Side(checkpoint, (checkpoint,), partial=checkpoint in catalog.partial)
 
 
-def method_side(catalog: Catalog, method: Method, checkpoints: Sequence[Checkpoint]) -> Side:
+def method_side(method: Method, checkpoints: Sequence[Checkpoint], partial: Container[Checkpoint]) -> Side:
     """From the method's checkpoints at one step. A partial one counts only where there is no other."""
-    whole = tuple(checkpoint for checkpoint in checkpoints if checkpoint not in catalog.partial)
+    whole = tuple(checkpoint for checkpoint in checkpoints if checkpoint not in partial)
     members = whole or tuple(checkpoints)
     lacking = tuple(run for run in method.runs if run not in {member.run for member in members})
     return Side(Checkpoint(method.label, members[0].step), members, lacking, partial=not whole)
 
 
-def method_sides(catalog: Catalog, method: Method, among: Container[Checkpoint] | None = None) -> list[Side]:
+def _method_sides(catalog: Catalog, method: Method) -> list[Side]:
     at_step = defaultdict(list)
     for checkpoint in catalog.checkpoints_of(method.runs):
-        if among is None or checkpoint in among:
-            at_step[checkpoint.step].append(checkpoint)
-    return [method_side(catalog, method, at_step[step]) for step in sorted(at_step, key=step_order)]
+        at_step[checkpoint.step].append(checkpoint)
+    return [method_side(method, at_step[step], catalog.partial) for step in sorted(at_step, key=step_order)]
 
 
 def sides_of(catalog: Catalog, scope: Scope, *, by_method: bool) -> list[Side]:
     if by_method:
-        return [side for method in methods_of(catalog, scope) for side in method_sides(catalog, method)]
+        return [side for method in methods_of(catalog, scope) for side in _method_sides(catalog, method)]
     return [side_of(catalog, checkpoint) for checkpoint in scope.checkpoints(catalog)]
 
 

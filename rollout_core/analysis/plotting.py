@@ -1,16 +1,22 @@
-"""The curve that `plot` is asked for, and what its caption should say."""
+"""The curve that a chart or a figure is asked for, and what its caption should say."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from rollout_core.analysis.curves import Curve, metric_curve
+from rollout_core.analysis.curves import Curve, Point, means_of_seeds, metric_curve
 from rollout_core.analysis.methods import has_seeds
-from rollout_core.analysis.metrics import metric_named
+from rollout_core.analysis.metrics import SUCCESS, Metric, metric_named
+from rollout_core.analysis.scanned import caveat_of
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split, leading_split, split_title
 from rollout_core.analysis.verdicts import curve_cautions, curve_notes
 from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import UsageError
+from rollout_core.stats import Estimate
+from rollout_core.trainer_logs.curves import TrainerCurves
+from rollout_core.trainer_logs.quantities import title_of
 
 PLOT_BY = ("run", "method", "env")
 
@@ -21,17 +27,57 @@ class Plot(NamedTuple):
     cautions: list[str]
 
 
+def captioned_curve(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool, by_method: bool) -> Curve:
+    """`metric_curve`, with the words that it needs if it rests on labels or on a judge."""
+    curve = metric_curve(catalog, metric, scope, by_env, by_method)
+    return curve._replace(caveat=metric_caveat(catalog, metric))
+
+
+def metric_caveat(catalog: Catalog, metric: Metric) -> str:
+    columns = [metric.name]
+    if metric == SUCCESS:
+        columns = [rule.condition.field for rule in catalog.rules.values() if rule.condition]
+    return next((caveat_of(catalog, column) for column in columns if catalog.provided.offers(column)), "")
+
+
 def curve_to_plot(
-    catalog: Catalog, scope: Scope, metric_name: str | None, by: Sequence[str], split: str | None
+    catalog: Catalog,
+    scope: Scope,
+    metric_name: str | None,
+    by: Sequence[str],
+    split: str | None,
+    open_logs: Callable[[], TrainerCurves],
 ) -> Plot:
+    """A name that the dumps lack is looked for in the trainer's logs."""
     if set(by) - set(PLOT_BY) or {"run", "method"} <= set(by):
         raise UsageError(f"a plot can be by run or by method, and by env, not by {' and '.join(by)}")
     drawn, *others = by_split(catalog, scope)
     scope = leading_split(catalog, scope, split)
     by_method = "method" in by or ("run" not in by and has_seeds(catalog, scope))
-    metric = metric_named(catalog, scope, metric_name)
-    curve = metric_curve(catalog, metric, scope, "env" in by, by_method)
+    try:
+        metric = metric_named(catalog, scope, metric_name)
+    except UsageError:
+        logged = _logged_curve(catalog, open_logs(), metric_name or "", scope)
+        if not logged.points:
+            raise
+        if "env" in by or scope.envs:
+            raise UsageError(f"the trainer logged {metric_name} over all environments together") from None
+        curve = means_of_seeds(catalog, logged, scope) if by_method else logged
+        return Plot(curve, ["These are the values in the trainer's logs."], curve_cautions(curve))
+    curve = captioned_curve(catalog, metric, scope, "env" in by, by_method)
     notes = curve_notes(curve, metric)
     if others and split is None:
         notes.append(f"{split_title(drawn)} is drawn; the split can also be {' or '.join(others)}.")
     return Plot(curve, notes, curve_cautions(curve))
+
+
+def _logged_curve(catalog: Catalog, logs: TrainerCurves, name: str, scope: Scope) -> Curve:
+    points = []
+    for run in scope.runs or catalog.runs:
+        if (training := logs.of_run(run)) and (series := training.get(name)):
+            points += [
+                Point(Checkpoint(run, step), None, 0, 0, Estimate(value, None, None, None, 0))
+                for step, value in zip(series.steps.tolist(), series.values.tolist(), strict=True)
+                if math.isfinite(value)
+            ]
+    return Curve(title_of(name), False, False, points)

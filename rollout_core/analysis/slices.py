@@ -108,7 +108,7 @@ class Slices:
         pools = []
         for (code, _, part), positions in sorted(members.items(), key=lambda item: item[0][:2]):
             usable = [position for position in positions if known[position]] or positions
-            side = method_side(self.catalog, methods[code], [self.checkpoints[at] for at in usable])
+            side = method_side(methods[code], [self.checkpoints[at] for at in usable], self.catalog.partial)
             kept = [position for position in usable if self.checkpoints[position] in side.members]
             pools.append(Pool(methods[code], side, part, kept))
         return pools

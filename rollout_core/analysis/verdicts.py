@@ -153,6 +153,8 @@ def curve_notes(curve: Curve, metric: Metric) -> list[str]:
         band = "Only a method's mean has an interval." if curve.seed_points else "It has no interval."
         return [f"This is the trainer's own figure for each whole dump. {band}"]
     notes = [interval_caveat(point.side for point in curve.points if point.side)]
+    if curve.caveat:
+        notes.append(f"{curve.label}: {curve.caveat}.")
     if unknown := sum(point.unknown for point in curve.points):
         notes.append(f"The value is unknown for {count_of(unknown, 'episode')}, which are left out.")
     return notes

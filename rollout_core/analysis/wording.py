@@ -72,7 +72,7 @@ def method_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
 
 
 def unknown_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
-    """Those of the `method_notes` that tell of something unknown."""
+    """Those of the `method_notes` that tell of something unknown or in doubt."""
     chosen = set(runs)
     return [
         *(note for note, unknown in _rule_notes(catalog, chosen) if unknown),
@@ -81,7 +81,7 @@ def unknown_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
 
 
 def _rule_notes(catalog: Catalog, chosen: set[str]) -> list[tuple[str, bool]]:
-    """A sentence for each rule, and whether it leaves success unknown."""
+    """A sentence for each rule, and whether it leaves success unknown or in doubt."""
     by_rule = defaultdict(list)
     for run, rule in catalog.rules.items():
         if run in chosen:
@@ -89,8 +89,17 @@ def _rule_notes(catalog: Catalog, chosen: set[str]) -> list[tuple[str, bool]]:
     notes = []
     for rule, names in by_rule.items():
         subject = "Success" if len(by_rule) == 1 else f"In {listed(names)}, success"
-        notes.append((f"{subject} is {rule.words}.", rule.kind == "unknown"))
+        caveat = _caveat_on(catalog, rule.condition.field) if rule.condition else ""
+        notes.append((f"{subject} is {rule.words}{caveat}.", rule.kind == "unknown" or bool(caveat)))
     return notes
+
+
+def _caveat_on(catalog: Catalog, column: str) -> str:
+    if not catalog.provided.offers(column):
+        return ""
+    from rollout_core.analysis.scanned import caveat_of  # few summaries need it, and it is slow to import
+
+    return f" ({words})" if (words := caveat_of(catalog, column)) else ""
 
 
 def _gap_notes(catalog: Catalog, chosen: set[str]) -> list[str]:

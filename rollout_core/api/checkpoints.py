@@ -1,5 +1,6 @@
 """Summarising, comparing and drawing checkpoints."""
 
+import os
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,8 @@ from rollout_core.runs.plan import Choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from rollout_core.trainer_logs.curves import TrainerCurves
 
 
 def summarize(
@@ -92,6 +95,7 @@ def plot(
     run: str | Sequence[str] | None = None,
     env: str | Sequence[str] | None = None,
     width: float = 3.25,
+    logs: PathName | Iterable[PathName] = (),
     success: str | None = None,
     group_by: str | None = None,
     layout: str | None = None,
@@ -102,13 +106,14 @@ def plot(
     Args:
         path: A dump, or a folder of dumps.
         metric: "success", "reward", "turns", "length", a numeric field, "label.NAME", "scan.NAME", or a
-            figure that the trainer recorded. By default, the first of these that is known.
+            figure that the trainer recorded or logged, such as "entropy". By default, the first known.
         by: "run" or "method" says what a line is; by default, a method where there are seeds. "env" gives
             a panel for each environment. A list combines them.
         split: "train", "val" or "test". By default, validation where there are several.
         run: The runs to draw, by their names or by patterns such as "ppo*". By default, all.
         env: The environments to count. By default, all.
         width: In inches. The default fits one column of two.
+        logs: Trainers' logs, or folders of them, that lie elsewhere than `path`.
         success: What counts as success: a yes-or-no field, or a comparison such as "score >= 0.5".
         group_by: The field that names an episode's problem.
         layout: A regular expression whose groups find the run, step, method, seed or split in a dump's path.
@@ -120,11 +125,18 @@ def plot(
     from rollout_core.analysis.plotting import curve_to_plot
     from rollout_core.analysis.scope import chosen_scope
     from rollout_core.figures.paper import check_width, paper_figure
+    from rollout_core.trainer_logs.library import read_logs
+
+    def open_logs() -> "TrainerCurves":
+        elsewhere = [logs] if isinstance(logs, str | os.PathLike) else logs
+        curves = read_logs(catalog.contents, catalog.dumps, elsewhere)
+        _warn(curves.warnings())
+        return curves
 
     check_width(width)
     catalog = open_with_warnings(path, Choices(success, group_by, layout, errors))
     scope = chosen_scope(catalog, _listed(run), _listed(env))
-    asked = curve_to_plot(catalog, scope, metric, _listed(by), split)
+    asked = curve_to_plot(catalog, scope, metric, _listed(by), split, open_logs)
     _warn(asked.cautions)
     return paper_figure(asked.curve, width)
 

@@ -14,7 +14,16 @@ from rollout_core.analysis.curves import Curve, Point, seed_lines
 from rollout_core.analysis.scope import env_label
 from rollout_core.analysis.wording import PARTIAL, interval_text, value_text
 from rollout_core.figures.names import bar_name
-from rollout_core.figures.style import NEUTRAL, Pen, finish, legend_names, literal, translucent, whiskers
+from rollout_core.figures.style import (
+    COLOURS,
+    NEUTRAL,
+    Pen,
+    finish,
+    legend_names,
+    literal,
+    translucent,
+    whiskers,
+)
 from rollout_core.stats import Estimate
 
 MOST_BANDS = 8  # runs; more bands than this hide the lines, and each point's hover still gives its interval
@@ -40,7 +49,12 @@ def curve_figures(
     if len({point.checkpoint.step for point, _ in stepped}) == 1:  # one step makes no line
         stepped, stepless = [], known
     figures = [_lines(curve._replace(seed_points=seeds), stepped, pens, height, legend)] if stepped else []
-    return figures + ([_bars(curve, stepless, pens)] if stepless else [])
+    figures += [_bars(curve, stepless, pens)] if stepless else []
+    for figure in figures if curve.caveat else ():
+        corner = {"x": 1, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "right", "yanchor": "top"}
+        text = f"<b>{literal(curve.caveat, 120)}</b>"
+        figure.add_annotation(text=text, showarrow=False, font={"color": COLOURS[1], "size": 12}, **corner)
+    return figures
 
 
 def smooth_lines(figure: go.Figure) -> None:
@@ -82,7 +96,8 @@ def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, leg
                 line = _line(curve, points, pens[run], crowded=len(runs) > MOST_BANDS)
             lines.append(line | shared | entry)
             if incomplete := [pair for pair in points if pair[0].is_incomplete]:
-                marks.append(_rings(curve, incomplete, pens[run]) | shared)
+                some = incomplete[:: math.ceil(len(incomplete) / _MOST_MARKERS)]
+                marks.append(_rings(curve, some, pens[run]) | shared)
             named.add(run)
             if len(runs) <= MOST_BANDS and len(points) > 1:
                 bands.append(_band(points, pens[run]) | shared)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,7 @@ from rollout_core.figures.names import bar_name, short_names
 from rollout_core.text import one_line
 
 COLUMN_WIDTH = 3.25  # inches
-FILE_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
+FILE_TYPES = ("pdf", "svg", "png")
 
 # Okabe and Ito's colours. Lines also differ by marker and dashes, for print in grey.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -108,6 +109,7 @@ def _draw_lines(figure: Figure, curve: Curve, width: float) -> None:
     pens = {name: _pen(position) for position, name in enumerate(names)}
     across = max(1, min(len(lines), int(width / _PANEL_WIDTH)))
     down = math.ceil(len(lines) / across)
+    height = min(0.62 * width / across + 0.3 * curve.by_env, 3)  # of a panel
     grid = figure.subplots(down, across, sharex=True, sharey=curve.is_rate, squeeze=False).ravel()
     titles = short_names([env_label(env) for env in lines], int(14 * width / across))
     seeds = seed_lines(curve)
@@ -125,11 +127,9 @@ def _draw_lines(figure: Figure, curve: Curve, width: float) -> None:
         axes.set_xlabel("Step")
         axes.tick_params(labelbottom=True)
     for axes in grid[::across]:
-        axes.set_ylabel(one_line(curve.label), wrap=True)
+        axes.set_ylabel(_axis_label(curve, height * _LETTERS_PER_INCH))
     legend_rows = _draw_legend(figure, curve, pens, width)
-    figure.set_size_inches(
-        width, down * min(0.62 * width / across + 0.3 * curve.by_env, 3) + 0.15 * legend_rows + 0.1
-    )
+    figure.set_size_inches(width, down * height + 0.15 * legend_rows + 0.1)
 
 
 def _draw_line(
@@ -147,7 +147,9 @@ def _draw_line(
         axes.plot(*_columns(seed)[:2], color=colour, alpha=0.45, linewidth=0.45)
     axes.plot(steps, values, markevery=math.ceil(len(points) / _MOST_MARKERS) or 1, **pen)
     if incomplete := [point for point in points if point.is_incomplete]:
-        axes.plot(*_columns(incomplete)[:2], **_ring(colour))
+        axes.plot(
+            *_columns(incomplete)[:2], markevery=math.ceil(len(incomplete) / _MOST_MARKERS), **_ring(colour)
+        )
 
 
 def _draw_legend(figure: Figure, curve: Curve, pens: dict[str, dict[str, Any]], width: float) -> int:
@@ -198,11 +200,16 @@ def _draw_dots(figure: Figure, curve: Curve, width: float) -> None:
         )
     axes.set_yticks(range(len(points)), [one_line(short[name]) for name in names])
     axes.set_ylim(len(points) - 0.5, -0.5)
-    axes.set_xlabel(one_line(curve.label))
+    axes.set_xlabel(_axis_label(curve, width * _LETTERS_PER_INCH / 2))
     axes.grid(axis="x")
     if curve.is_rate:
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=None))
     figure.set_size_inches(width, min(0.6 + 0.2 * len(points), 100))
+
+
+def _axis_label(curve: Curve, letters: float) -> str:
+    caveat = f" ({curve.caveat})" if curve.caveat else ""
+    return textwrap.fill(one_line(curve.label + caveat), max(int(letters), 16))
 
 
 def _columns(points: Sequence[Point]) -> list[list[float]]:

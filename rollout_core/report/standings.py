@@ -6,11 +6,11 @@ from itertools import combinations
 from rollout_core.analysis import verdicts
 from rollout_core.analysis.across_envs import BOOTSTRAP_CAVEAT, across_envs, env_scores
 from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints
-from rollout_core.analysis.curves import metric_curve
 from rollout_core.analysis.frames import aggregates_table, differences_table, leaderboard_table
 from rollout_core.analysis.leaderboard import leaderboard
 from rollout_core.analysis.methods import Side, has_seeds, lasts_of, side_of, sides_of
 from rollout_core.analysis.metrics import LENGTH, REWARD, SUCCESS, TURNS, available_metrics
+from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split, split_title
 from rollout_core.catalog.catalog import Catalog
@@ -29,7 +29,7 @@ def curves(catalog: Catalog, scope: Scope) -> Iterator[str]:
         metrics = [metric for metric in (SUCCESS, REWARD) if metric in known] or [TURNS, LENGTH]
         panels = [(SUCCESS, True)] * (len(own.env_labels(catalog)) > 1)
         for metric, by_env in [(metrics[0], False), *panels, *((metric, False) for metric in metrics[1:])]:
-            curve = metric_curve(catalog, metric, own, by_env, has_seeds(catalog, own))
+            curve = captioned_curve(catalog, metric, own, by_env, has_seeds(catalog, own))
             if figures := curve_figures(curve, pens_of(catalog)):
                 yield escaped("h2", metric.label + " by environment" * by_env + of_split)
                 yield from map(figure_html, figures)

@@ -1,5 +1,7 @@
 """Choosing runs and environments, and what to know about the dumps behind the choice."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from rollout_core.analysis.scope import Scope, env_label, runs_matching
@@ -36,6 +38,16 @@ def choose_envs(view: View, resets: tuple[str, ...] = ()) -> tuple[str, ...]:
     return url.several("Environments", "env", envs, resets=resets, placeholder=f"All {len(envs):,}")
 
 
+def carried_runs(view: View) -> tuple[str, ...]:
+    """The runs that were last chosen, for a page that has a box of its own for them."""
+    return runs_matching(view.catalog.runs, _carried(view, "run"))
+
+
+def carry_runs(view: View, runs: Sequence[str]) -> None:
+    """Hand a choice that was made in such a box on to the other pages."""
+    st.session_state["carried_run"] = view.title, list(runs)
+
+
 def require_match(view: View, scope: Scope) -> None:
     if not view.snapshot.compute(_env_labels, scope):
         if not view.partial:
@@ -61,8 +73,11 @@ def _carry_over(view: View, name: str) -> None:
     """Keep a choice from one page about whole runs to the next, unless a link makes its own."""
     if view.page not in _PAGES_ABOUT_RUNS:
         return
-    key = f"carried_{name}"
-    folder, chosen = st.session_state.get(key, (None, []))
-    if view.arrived and chosen and folder == view.title and name not in st.query_params:
+    if view.arrived and name not in st.query_params and (chosen := _carried(view, name)):
         url.write(name, chosen)
-    st.session_state[key] = view.title, st.query_params.get_all(name)
+    st.session_state[f"carried_{name}"] = view.title, st.query_params.get_all(name)
+
+
+def _carried(view: View, name: str) -> list[str]:
+    folder, chosen = st.session_state.get(f"carried_{name}", (None, []))
+    return list(chosen) if folder == view.title else []

@@ -4,6 +4,7 @@ from pathlib import Path
 from rollout_core.analysis.plotting import PLOT_BY, curve_to_plot
 from rollout_core.analysis.scope import chosen_scope
 from rollout_core.cli.dump_options import PATH_HELP, open_path, warn_all
+from rollout_core.cli.log_options import add_logs_option, open_logs
 from rollout_core.cli.output import output_file
 from rollout_core.cli.scope_options import add_scope_options, add_split_option
 from rollout_core.errors import UsageError
@@ -18,7 +19,9 @@ def configure(parser: ArgumentParser) -> None:
         "-o", "--output", metavar="FILE", type=Path, required=True, help="ends in .pdf, .svg or .png"
     )
     parser.add_argument(
-        "--metric", metavar="NAME", help="success, reward, turns, length, a field, label.NAME or scan.NAME"
+        "--metric",
+        metavar="NAME",
+        help="success, reward, turns, length, a field, label.NAME, scan.NAME, or a logged key",
     )
     parser.add_argument(
         "--by",
@@ -32,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--width", metavar="INCHES", type=float, default=COLUMN_WIDTH, help="default: one column, %(default)s"
     )
+    add_logs_option(parser)
     add_dump_options(parser)
 
 
@@ -41,7 +45,8 @@ def run(args: Namespace) -> int:
         raise UsageError(f"{args.output}: the name must end in .pdf, .svg or .png")
     check_width(args.width)
     catalog = open_path(args.paths, args)
-    plot = curve_to_plot(catalog, chosen_scope(catalog, args.run, args.env), args.metric, args.by, args.split)
+    scope = chosen_scope(catalog, args.run, args.env)
+    plot = curve_to_plot(catalog, scope, args.metric, args.by, args.split, lambda: open_logs(catalog, args))
     warn_all(plot.cautions)
     picture = figure_bytes(paper_figure(plot.curve, args.width), file_type)
     with output_file(args.output, protected=catalog.source_paths()) as file:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import plotly.graph_objects as go
 import streamlit as st
 
-from rollout_core.analysis.curves import Curve, metric_curve
+from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.metrics import LENGTH, SUCCESS, TURNS, Metric, available_metrics
+from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.recorded import disagreements
+from rollout_core.analysis.scanned import CORRECTED, corrected_curve
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.verdicts import curve_cautions, curve_notes
 from rollout_core.analysis.wording import method_notes
@@ -21,6 +23,8 @@ from rollout_core.ui.compare import selection
 from rollout_core.ui.compare.selection import PageScope
 from rollout_core.ui.scope import require_match, show_gaps
 from rollout_core.ui.view import View
+
+_HEIGHT = 360  # pixels
 
 
 class Overview(NamedTuple):
@@ -54,6 +58,8 @@ def show(view: View) -> Overview:
     # Without rewards, turns and length are the two things that can be told of any episode.
     drawn = [metric, LENGTH] if metrics[:2] == [TURNS, LENGTH] and metric == TURNS else [metric]
     charts = [compute(_main_chart, each, scope, by_env, page.by_method, smooth) for each in drawn]
+    if metric.source == "annotation" and (corrected := compute(_corrected_chart, metric, scope)):
+        charts.append(corrected)
     behind = scope._replace(envs=()) if metric.source == "recorded" else scope  # a whole dump's figure
     places = st.columns(2) if len(charts) == 2 and not by_env else [st.container() for _ in charts]
     for place, chart, key in zip(places, charts, ("main", "second"), strict=False):
@@ -62,7 +68,7 @@ def show(view: View) -> Overview:
     runs = tuple(scope.runs or view.catalog.runs)
     notices.caption(
         *compute(method_notes, runs),
-        *charts[0].notes,
+        *dict.fromkeys(note for chart in charts for note in chart.notes),
         f"Lines are moving averages over {SMOOTHING} checkpoints; hover for each one's own value." * smooth,
         "Click a point to read its episodes.",
     )
@@ -81,9 +87,9 @@ def _is_long(catalog: Catalog, scope: Scope) -> bool:
 def _main_chart(
     catalog: Catalog, metric: Metric, scope: Scope, by_env: bool, by_method: bool, smooth: bool
 ) -> MainChart:
-    curve = metric_curve(catalog, metric, scope, by_env, by_method)
+    curve = captioned_curve(catalog, metric, scope, by_env, by_method)
     lines = {p.checkpoint.run for p in curve.points if p.estimate and p.checkpoint.step is not None}
-    height = 360 if len(lines) <= 2 * MOST_BANDS else 640  # room for the legend
+    height = _HEIGHT if len(lines) <= 2 * MOST_BANDS else 640  # room for the legend
     figures = curve_figures(curve, pens_of(catalog), height=height)
     for figure in figures if smooth else ():
         smooth_lines(figure)
@@ -99,6 +105,16 @@ def _main_chart(
         notes.append(f"The first {MOST_PANELS} environments are drawn; choose others above.")
     cautions = [f"{caution} A ring marks it." if lines else caution for caution in curve_cautions(curve)]
     return MainChart(curve, figures, notes, cautions)
+
+
+def _corrected_chart(catalog: Catalog, metric: Metric, scope: Scope) -> MainChart | None:
+    """A scan's curve, run by run, allowing for the errors that its judge made on checked episodes."""
+    curve = corrected_curve(catalog, metric.name, scope)
+    if curve is None or not curve.points:
+        return None
+    curve = curve._replace(label=f"{metric.label}, corrected", caveat="model-labelled, corrected")
+    figures = curve_figures(curve, pens_of(catalog), height=_HEIGHT)
+    return MainChart(curve, figures, [f"The second chart is {CORRECTED}."], [])
 
 
 def _likely_rules(catalog: Catalog, runs: Sequence[str]) -> list[str]:

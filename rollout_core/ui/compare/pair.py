@@ -12,6 +12,7 @@ from rollout_core.analysis.comparison import Comparison, compare_by_env, compare
 from rollout_core.analysis.frames import Table, aggregates_table, differences_table
 from rollout_core.analysis.methods import Side
 from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric
+from rollout_core.analysis.plotting import metric_caveat
 from rollout_core.analysis.problems import Flip, captions_of, flips, problem_id, prompts_of, telling_pair
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import listed
@@ -71,6 +72,8 @@ def _compared(catalog: Catalog, a: Side, b: Side, scope: Scope, metric: Metric) 
         for name, envs in zip("AB", one_sided_envs(catalog, a, b, scope), strict=True)
         if envs
     ]
+    if caveat := metric_caveat(catalog, comparison.metric):
+        notes.append(f"{comparison.metric.label}: {caveat}.")
     splits = (catalog.run_info[side.runs[0]].split for side in (a, b))
     return PairResult(
         comparison,

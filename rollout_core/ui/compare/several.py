@@ -3,11 +3,12 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from rollout_core.analysis.curves import Curve, metric_curve
+from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.frames import passes_table
 from rollout_core.analysis.methods import lasts_of, sides_of
 from rollout_core.analysis.metrics import Metric
 from rollout_core.analysis.passes import UNEQUAL_GROUPS, pass_curves
+from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.columns import Checkpoint
@@ -76,5 +77,5 @@ def _usual_checkpoints(catalog: Catalog, scope: Scope) -> tuple[Checkpoint, ...]
 def _small_chart(
     catalog: Catalog, metric: Metric, scope: Scope, by_method: bool
 ) -> tuple[Curve, list[go.Figure]]:
-    curve = metric_curve(catalog, metric, scope, False, by_method)
+    curve = captioned_curve(catalog, metric, scope, False, by_method)
     return curve, curve_figures(curve, pens_of(catalog), height=230, legend=False)
