@@ -1,0 +1,160 @@
+"""The phrases that changed, each told once: those that only follow from a stronger change are left out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rollout_core.analysis.behaviour.contrast import A, B, Contrast, contrast_of, is_sizeable
+from rollout_core.analysis.behaviour.growing import Found, grown, trimmed
+from rollout_core.analysis.behaviour.seeds import Seeds, find_seeds
+from rollout_core.analysis.behaviour.wording_index import ANY_NUMBER, Phrase, WordingIndex
+from rollout_core.catalog.columns import Floats, Ints, Mask
+
+MOST_PHRASES = 30
+_MOST_GROWN = 200
+_MOST_COMPANIONS = 3
+_SAME_EPISODES = 0.7  # a correlation
+_LEFT_UNEXPLAINED = 0.4  # of a change, among episodes that are alike in another respect
+_LENGTH_BANDS = 5
+_READABLE = re.compile(r"[^\W\d_]|[^\x00-\x7f]|(\S)\1\1")
+_NOTHING, _DROPPED = -1, -2  # in place of the phrase that a seed goes with
+
+
+@dataclass
+class ChangedPhrase:
+    text: str
+    phrase: Phrase
+    seed: Phrase
+    contrast: Contrast  # its p-value allows for the phrases tried
+    companions: list[str] = field(default_factory=list)  # other phrases of much the same episodes
+
+
+def changed_phrases(
+    index: WordingIndex, side: Ints, problem: Ints, causes: Sequence[Mask] = ()
+) -> list[ChangedPhrase]:
+    """Arguments are as for `find_seeds`. Wording that merely goes away with one of `causes` is left out."""
+    seeds = find_seeds(index, side, problem)
+    return _Selection(index, side, problem, seeds).select(causes) if len(seeds.code) else []
+
+
+class _Selection:
+    def __init__(self, index: WordingIndex, side: Ints, problem: Ints, seeds: Seeds) -> None:
+        self._index, self._side, self._problem, self._seeds = index, side, problem, seeds
+        self._weight = np.where(side == B, 1 / np.sum(side == B), -1 / np.sum(side == A))
+        self._goes_with = np.full(len(seeds.code), _NOTHING)
+        self._told = np.zeros(len(index.exact), dtype=bool)  # places that lie in a chosen phrase
+        self._chosen: list[ChangedPhrase] = []
+
+    def select(self, causes: Sequence[Mask]) -> list[ChangedPhrase]:
+        seeds, tries = self._seeds, 0
+        for cause in causes:
+            follows = self._explained_by(cause.astype(np.int64)) | self._together_with(cause)
+            self._goes_with[(seeds.difference < 0) & follows] = _DROPPED
+        self._goes_with[self._follows_length()] = _DROPPED
+        for seed in range(len(seeds.code)):
+            leader = self._goes_with[seed]
+            if leader == _DROPPED or (leader >= 0 and len(self._chosen[leader].companions) >= _MOST_COMPANIONS):
+                continue
+            if tries >= _MOST_GROWN / (2 if leader >= 0 else 1) or len(self._chosen) == MOST_PHRASES:
+                continue
+            tries += 1
+            if not (told := self._tell(seed)):
+                continue
+            changed, holders = told
+            if leader >= 0:
+                self._chosen[leader].companions.append(changed.text)
+            else:
+                self._chosen.append(changed)
+                self._fold_into_last(holders)
+        return self._chosen
+
+    def _tell(self, seed: int) -> tuple[ChangedPhrase, Mask] | None:
+        index, seeds = self._index, self._seeds
+        weight = self._weight * np.sign(seeds.difference[seed])
+        start = self._found(seeds.phrase(seed, index))
+        general = self._found(index.phrase_at(int(start.places[0]), start.length, masked=True))
+        if weight[self._holders(general)].sum() >= 0.8 * weight[self._holders(start)].sum():
+            start = general  # it is not the number that matters
+        if self._mostly_told(start, weight):
+            return None
+        longest = grown(index, start, weight)
+        if self._mostly_told(longest, weight):
+            self._mark(longest)
+            return None
+        candidates = [self._found(trimmed(index, longest)), longest, start]
+        tested = [(found, self._contrast(found)) for found in candidates]
+        passed = [(found, contrast) for found, contrast in tested if contrast]
+        if not passed:
+            return None
+        # Trimming must not take away what made the phrase differ, as the 0 of "#### 0" does.
+        strongest = max(contrast.strength for _, contrast in passed[:2])
+        found, contrast = next(pair for pair in passed if pair[1].strength >= 0.85 * strongest)
+        self._mark(longest)
+        self._mark(found)
+        typical = found.places[weight[index.owner[found.places]] > 0]
+        text = index.spelled(found.phrase, int(typical[len(typical) // 2]))
+        if not _READABLE.search(text.replace(ANY_NUMBER, "")):
+            return None
+        contrast = contrast._replace(p_value=contrast.p_value * seeds.correction)
+        return ChangedPhrase(text, found.phrase, start.phrase, contrast), self._holders(found)
+
+    def _found(self, phrase: Phrase) -> Found:
+        return Found(phrase, self._index.find(phrase, len(self._side)))
+
+    def _holders(self, found: Found) -> Mask:
+        return self._index.holders(found.places)[: len(self._side)]
+
+    def _contrast(self, found: Found) -> Contrast | None:
+        contrast = contrast_of(self._holders(found), self._side, self._problem, share=True)
+        if contrast is None or contrast.p_value > self._seeds.bar:
+            return None
+        return contrast if is_sizeable(np.array(contrast.a), np.array(contrast.b)) else None
+
+    def _mark(self, found: Found) -> None:
+        self._told[found.places[:, None] + np.arange(found.length)] = True
+
+    def _mostly_told(self, found: Found, weight: Floats) -> bool:
+        """Whether less than half of its change is left where it overlaps no chosen phrase."""
+        fresh = self._told[found.places[:, None] + np.arange(found.length)].mean(axis=1) < 0.5
+        left = self._holders(found._replace(places=found.places[fresh]))
+        return bool(weight[left].sum() < weight[self._holders(found)].sum() / 2)
+
+    def _fold_into_last(self, holders: Mask) -> None:
+        """A rise is hidden only behind another of its size, since a hack may be a small part of a habit."""
+        seeds, change = self._seeds, self._chosen[-1].contrast.difference
+        comparable = (seeds.difference < 0) | ((change > 0) & (seeds.difference >= change / 2))
+        free = self._goes_with == _NOTHING
+        self._goes_with[free & comparable & self._explained_by(holders.astype(np.int64))] = _DROPPED
+        self._goes_with[free & self._together_with(holders)] = len(self._chosen) - 1
+
+    def _together_with(self, holders: Mask) -> Mask:
+        counts, own, episodes = self._seeds.holders.sum(axis=1).astype(float), holders.sum(), len(holders)
+        both = self._seeds.holders @ holders.astype(np.float32)
+        spread = np.sqrt(counts * (episodes - counts) * own * (episodes - own))
+        together: Mask = both * episodes - counts * own > _SAME_EPISODES * spread
+        return together
+
+    def _follows_length(self) -> Mask:
+        """Longer replies hold more of every common word."""
+        lengths = np.diff(self._index.firsts[: len(self._side) + 1])
+        edges = np.quantile(lengths, np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS)
+        shares = [
+            self._seeds.holders @ (self._side == which).astype(np.float32) / np.sum(self._side == which)
+            for which in (A, B)
+        ]
+        everyday = np.minimum(*shares) >= np.maximum(*shares) / 4
+        follows: Mask = everyday & self._explained_by(np.searchsorted(edges, lengths))
+        return follows
+
+    def _explained_by(self, stratum: Ints) -> Mask:
+        """For each seed, whether its change is mostly gone among episodes of one stratum (Mantel–Haenszel)."""
+        in_a, in_b = (np.bincount(stratum, self._side == which) for which in (A, B))
+        sizes = np.maximum(in_a + in_b, 1)
+        information = np.sum(in_a * in_b / sizes)
+        if information < 0.02 * in_a.sum() * in_b.sum() / len(stratum):  # the strata are all but the sides
+            return np.zeros(len(self._seeds.code), dtype=bool)
+        weight = np.where(self._side == B, (in_a / sizes)[stratum], -(in_b / sizes)[stratum]) / information
+        left: Floats = self._seeds.holders @ weight.astype(np.float32)
+        return left / self._seeds.difference < _LEFT_UNEXPLAINED
