@@ -17,7 +17,7 @@ from rollout_core.measures.word_codes import Hashes
 from rollout_core.runs.plan import regroup
 from rollout_core.values import as_flag
 
-VERSION = 2  # raise it when a measurement changes
+VERSION = 3  # raise it when a measurement changes
 NUMBERS = ("repetition", "across", "within", "tokens", "at_limit", "entropy", "kl")
 _COUNTS = dict.fromkeys(("calls", "repeats", "judged", "failed"), pa.int64())
 _TOOL_USE = pa.struct({"name": pa.string(), **_COUNTS, "message": pa.string()})
@@ -30,6 +30,8 @@ SCHEMA = pa.schema(
         "tools": pa.list_(pa.field("element", _TOOL_USE)),
     }
 )
+# Kept beside the measurements only for a dump whose episodes would be slow to fetch one by one.
+WORDING = pa.schema({"said": pa.string(), "prompt": pa.string()})
 _BLOCK = 2**18  # characters measured at once, which stay within the processor's cache
 _NO_RESPONSE = Response()
 _CUT_REASONS = ("length", "max_tokens", "max_output_tokens", "model_length")
@@ -48,7 +50,8 @@ class _Opening(NamedTuple):
     words: Hashes
 
 
-def measured_rows(group_by: str | None, reading: DumpReader) -> list[dict[str, Any]]:
+def measured_rows(group_by: str | None, is_small: bool, reading: DumpReader) -> list[dict[str, Any]]:
+    keeps_wording = is_small or reading.traits.held_whole
     by_row = responses(reading.batch, text_measures.WORDS_COMPARED) if reading.batch else []
     rows = []
     comparable: dict[object, list[_Opening]] = defaultdict(list)
@@ -63,6 +66,8 @@ def measured_rows(group_by: str | None, reading: DumpReader) -> list[dict[str, A
             if not played.replies and response.opening is not None:
                 repetition, words = response.repetition, response.opening
             rows.append(_row(played, response, repetition))
+            if keeps_wording:
+                rows[-1]["said"], rows[-1]["prompt"] = text_measures.wording_of(episode)
             if group_by:
                 regroup(episode, group_by)
             if len(words) > 2:
@@ -107,7 +112,9 @@ def _row(played: _Played, response: Response, repetition: float | None) -> dict[
 def _stopped_at_limit(episode: Episode) -> bool | None:
     reason = episode.fields.get("finish_reason")
     if type(reason) is str:
-        return reason in _CUT_REASONS
+        return reason.lower() in _CUT_REASONS
+    if episode.truncated and episode.fields.get("stop_reason") in _CUT_REASONS:
+        return True
     flag = episode.fields.get("is_truncated")
     return None if flag is None else as_flag(flag)
 

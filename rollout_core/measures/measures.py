@@ -3,24 +3,25 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Floats, Ints
+from rollout_core.catalog.codes import Floats, Ints
 from rollout_core.errors import ReadError
 from rollout_core.garbage import collector_paused
 from rollout_core.index import cache
-from rollout_core.index.derived import derived_entry
+from rollout_core.index.derived import derived_entry, open_entry
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.workers import Progress, map_files
-from rollout_core.measures.dump_rows import NUMBERS, SCHEMA, VERSION, measured_rows
+from rollout_core.measures.dump_rows import NUMBERS, SCHEMA, VERSION, WORDING, measured_rows
 from rollout_core.runs.plan import PlacedDump
 from rollout_core.values import digest
 
+_SMALL_FILE = 2**19  # bytes
 _DUMPS_KEPT = 8192  # in memory, at about 100 bytes an episode, so that a new dump costs only its own reading
 
 
@@ -78,6 +79,15 @@ def measure(catalog: Catalog, dumps: Sequence[PlacedDump], progress: Progress) -
     )
 
 
+def kept_wording(dump: PlacedDump, positions: Ints) -> list[tuple[str | None, str]] | None:
+    """`wording_of` some of a dump's episodes, if it is kept with their measurements. Raises `ReadError`."""
+    if dump.file.size >= _SMALL_FILE and not dump.info.traits.held_whole:
+        return None
+    table = _entry(dump.group_by, dump.file).read(WORDING.names, use_threads=False)
+    said, prompts = (table[name].to_pylist() for name in WORDING.names)
+    return [(said[position], prompts[position]) for position in positions.tolist()]
+
+
 def _tool_uses(ids: Ints, column: pa.ChunkedArray) -> ToolUses:
     names, *counts, messages = pc.list_flatten(column).flatten()
     encoded = names.combine_chunks().dictionary_encode()
@@ -121,7 +131,7 @@ def _cached(found: DumpFile, group_by: str | None) -> pa.Table:
     """A miss raises, so that it is not remembered."""
     if (data := cache.load(found, _kind(group_by))) is None:
         raise LookupError(found.name)
-    return cache.open_entry(data).read(use_threads=False)
+    return open_entry(data).read(SCHEMA.names, use_threads=False)
 
 
 def _kind(group_by: str | None) -> str:
@@ -129,6 +139,10 @@ def _kind(group_by: str | None) -> str:
 
 
 def _measure_file(group_by: str | None, found: DumpFile) -> pa.Table:
+    return _entry(group_by, found).read(SCHEMA.names, use_threads=False)
+
+
+def _entry(group_by: str | None, found: DumpFile) -> Any:
+    rows_of = functools.partial(measured_rows, group_by, found.size < _SMALL_FILE)
     with collector_paused():
-        entry = derived_entry(found, _kind(group_by), SCHEMA, functools.partial(measured_rows, group_by))
-    return entry.read(use_threads=False)
+        return derived_entry(found, _kind(group_by), pa.unify_schemas([SCHEMA, WORDING]), rows_of)

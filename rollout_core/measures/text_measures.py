@@ -3,11 +3,12 @@
 import functools
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from rollout_core.catalog.columns import Floats, Ints, Mask
+from rollout_core.catalog.codes import Floats, Ints, Mask
 from rollout_core.episode import Episode, Message, Turn
 from rollout_core.measures.word_codes import (
     Hashes,
@@ -17,10 +18,14 @@ from rollout_core.measures.word_codes import (
     owned_three_grams,
     words_of,
 )
+from rollout_core.text import encodable
 
 BOXED, HASHES, TOOL_CALL = "\\boxed{}", "####", "<tool_call>"
 WORDS_COMPARED = 100  # from the start of the reasoning; a dump's are all held in memory at once
+LONGEST_WORDING = 200_000  # characters of one episode; beyond that, its start and its end count
 
+# Some trainers put a tool's result into the model's own text.
+_SPLICED_RESULT = re.compile(r"<(tool_response|tool_result|information)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w-]{0,30})>")
 # Quoted or inside a sentence, which a Markdown heading and a wall of a grid are not.
 _HASHES_ASKED = re.compile(r"(?:[`\"']|\w:? )####(?!#)")
@@ -45,6 +50,18 @@ def played_turns(episode: Episode) -> list[tuple[Message, Turn]]:
         records = [_NO_RECORD] * len(replies)
     first = 0 if episode.turns is None else max(len(replies) - episode.turns, 0)
     return list(zip(replies, records, strict=True))[first:]
+
+
+def wording_of(episode: Episode) -> tuple[str | None, str]:
+    """All that the model wrote, or None where the dump lacks it, and what it was first told."""
+    replies = [reply for reply, _ in played_turns(episode)]
+    parts: list[str] = []
+    for reply in replies:
+        content = _SPLICED_RESULT.sub("\n", reply.content) if "</" in reply.content else reply.content
+        parts += (reply.reasoning or "", content, *(part for call in reply.tool_calls for part in call))
+    told = takewhile(lambda message: not replies or message is not replies[0], episode.messages)
+    prompt = _bounded("\n".join(message.content for message in told))
+    return _bounded("\n".join(filter(None, parts))) if replies else None, prompt
 
 
 def marks_asked(prompt: Sequence[Message]) -> str:
@@ -136,6 +153,12 @@ def _first_reasoning(replies: Sequence[Message]) -> str:
         if text := text[:_LONGEST_OPENING].replace("<think>", " ", 1).strip():
             return text.lower()
     return ""
+
+
+def _bounded(text: str) -> str:
+    if len(text) > LONGEST_WORDING:
+        text = f"{text[: LONGEST_WORDING // 2]}\n{text[-LONGEST_WORDING // 2 :]}"
+    return encodable(text)
 
 
 def _closed_tags(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rollout_core.catalog.columns import Ints
+from rollout_core.catalog.codes import Ints
 
 Hashes = NDArray[np.uint64]
 

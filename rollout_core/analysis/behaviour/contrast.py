@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
-from rollout_core.catalog.columns import Floats, Ints, Mask
+from rollout_core.catalog.codes import Floats, Ints, Mask
 
 A, B, NEITHER = 0, 1, 2  # an episode's side
 LEAST_SHARE = 0.02  # no smaller change of a share is reported
+LEFT_UNEXPLAINED = 0.4  # of a change; with less left among like episodes, that explains it
 
 
-class Cells(NamedTuple):
-    """The sums of each feature in each problem, on either side. Cells that are all 0 may be left out."""
+class ProblemSums(NamedTuple):
+    """The sums of each feature in each problem, on either side. Pairs of 0 may be left out."""
 
     feature: Ints
     problem: Ints
@@ -69,14 +70,14 @@ def contrast_of(
     centre = 0.0 if share else float(values.mean())  # sums of squares lose less near 0
     values = values - centre
     sums = (_sums(problem, weight * values * (side == which), problems) for which in (A, B))
-    cells = Cells(np.zeros(problems, np.int64), np.arange(problems), *sums)
+    cells = ProblemSums(np.zeros(problems, np.int64), np.arange(problems), *sums)
     squares = None if share else np.array([np.sum(weight * values**2)])
     found = contrasts(cells, 1, size_a, size_b, squares).at(0)
     return found._replace(a=found.a + centre, b=found.b + centre)
 
 
 def contrasts(
-    cells: Cells, features: int, size_a: Floats, size_b: Floats, squares: Floats | None = None
+    cells: ProblemSums, features: int, size_a: Floats, size_b: Floats, squares: Floats | None = None
 ) -> Contrasts:
     """`size_a` and `size_b` count each problem's episodes. Without `squares`, features are yes or no."""
     count_a, count_b = size_a.sum(), size_b.sum()
@@ -115,6 +116,20 @@ def contrasts(
     else:
         strength = np.divide(difference, np.sqrt(spread), out=np.zeros(features), where=spread > 0)
     return Contrasts(a, b, stats.t_quantile(problems - 1) * np.sqrt(variance), p_value, strength)
+
+
+def within_strata(side: Ints, stratum: Ints) -> Floats | None:
+    """Weights that sum the episodes' values to B minus A among those of one stratum (Mantel and Haenszel).
+
+    None where the strata are all but the sides themselves.
+    """
+    in_a, in_b = (np.bincount(stratum, side == which) for which in (A, B))
+    sizes = np.maximum(in_a + in_b, 1)
+    information = np.sum(in_a * in_b / sizes)
+    if information <= 0.02 * in_a.sum() * in_b.sum() / len(stratum):
+        return None
+    weights: Floats = np.where(side == B, (in_a / sizes)[stratum], -(in_b / sizes)[stratum]) / information
+    return weights
 
 
 def discovery_adjusted(p_values: Floats, tried: int, most_credited: int) -> Floats:

@@ -1,24 +1,27 @@
-"""From a seed such as "accepts any" to the longest phrase that the episodes behind its change share."""
+"""From a stem such as "accepts any" to the longest phrase that the episodes behind its change share."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rollout_core.analysis.behaviour.wording_index import APART, JOINED, NUMBER, Phrase, WordingIndex
-from rollout_core.catalog.columns import Floats, Ints
+from rollout_core.catalog.codes import Floats, Ints
 from rollout_core.measures.word_codes import changes_in
 
 _MOST_TOKENS = 80
-_KEPT_WITHIN_A_SENTENCE = 0.8  # of the seed's change
+_KEPT_WITHIN_A_SENTENCE = 0.8  # of the stem's change
 _KEPT_BY_A_FRAGMENT = 0.5
 _FRAGMENT_WORDS = 2
 _NEARLY_ALL = 0.95
 _SENTENCE_ENDS = frozenset(".!?。!?।؟")
 _CLOSERS = _SENTENCE_ENDS | frozenset(",;:)]}>,、;:)")
+_TAGGED = re.compile(r"(?:^/?w?>)?(?:</?w>)*(.*?)(?:</?w>)*(?:</?w?)?")  # with a character for each token
 _OPENERS = frozenset(",;([{<\\(")
 
 
-class Found(NamedTuple):
+class Occurrences(NamedTuple):
     phrase: Phrase
     places: Ints
 
@@ -27,9 +30,9 @@ class Found(NamedTuple):
         return len(self.phrase.codes)
 
 
-def grown(index: WordingIndex, seed: Found, weight: Floats) -> Found:
-    """`weight` has an item for each text, and its sum over those with the seed is the seed's change."""
-    change, found = _change(index, seed.places, weight), seed
+def grown(index: WordingIndex, stem: Occurrences, weight: Floats) -> Occurrences:
+    """`weight` has an item for each text, and its sum over those with the stem is the stem's change."""
+    change, found = _change(index, stem.places, weight), stem
     # A word or two says little, so it may give up more of its episodes to become a phrase.
     for kept, most_words in ((_KEPT_WITHIN_A_SENTENCE, _MOST_TOKENS), (_KEPT_BY_A_FRAGMENT, _FRAGMENT_WORDS)):
         for forwards in (True, False):
@@ -38,10 +41,10 @@ def grown(index: WordingIndex, seed: Found, weight: Floats) -> Found:
     return _with_usual_numbers(index, found, weight)
 
 
-def trimmed(index: WordingIndex, found: Found) -> Phrase:
-    """Without the end of what came before it, or the start of what follows."""
+def trimmed(index: WordingIndex, found: Occurrences) -> Phrase:
+    """Without the end of what came before it, the start of what follows, or the tags around it."""
     place, (codes, links) = int(found.places[0]), found.phrase
-    start, stop = 0, found.length
+    start, stop = _between_tags([index.token(place + offset) for offset in range(found.length)])
     while start < stop - 1 and (index.token(place + start) in _CLOSERS or codes[start] == NUMBER):
         start += 1
     while start < stop - 1 and index.token(place + stop - 1) in _OPENERS:
@@ -49,16 +52,25 @@ def trimmed(index: WordingIndex, found: Found) -> Phrase:
     return Phrase(codes[start:stop], links[start : stop - 1])
 
 
+def _between_tags(tokens: Sequence[str]) -> tuple[int, int]:
+    """All of them, unless there are words to keep."""
+    shape = "".join(token if token in "</>" else "w" if token[0].isalpha() else "." for token in tokens)
+    match = _TAGGED.fullmatch(shape)
+    return match.span(1) if match and "w" in match[1] else (0, len(tokens))
+
+
 def _change(index: WordingIndex, places: Ints, weight: Floats) -> float:
     owners = index.owner[places]
     return float(weight[owners[changes_in(owners)]].sum())
 
 
-def _words(index: WordingIndex, found: Found) -> int:
+def _words(index: WordingIndex, found: Occurrences) -> int:
     return sum(index.token(found.places[0] + offset)[0].isalpha() for offset in range(found.length))
 
 
-def _extended(index: WordingIndex, found: Found, weight: Floats, needed: float, *, forwards: bool) -> Found:
+def _extended(
+    index: WordingIndex, found: Occurrences, weight: Floats, needed: float, *, forwards: bool
+) -> Occurrences:
     while found.length < _MOST_TOKENS:
         candidates = _extensions(index, found, weight, forwards=forwards)
         if candidates and _crosses_a_sentence(index, candidates[0], forwards=forwards):
@@ -70,7 +82,7 @@ def _extended(index: WordingIndex, found: Found, weight: Floats, needed: float, 
     return found
 
 
-def _with_usual_numbers(index: WordingIndex, found: Found, weight: Floats) -> Found:
+def _with_usual_numbers(index: WordingIndex, found: Occurrences, weight: Floats) -> Occurrences:
     """A number that is nearly always the same is spelled out."""
     (codes, links), places = found
     needed = _NEARLY_ALL * _change(index, places, weight)
@@ -80,10 +92,12 @@ def _with_usual_numbers(index: WordingIndex, found: Found, weight: Floats) -> Fo
         usual = int(distinct[votes.argmax()])
         if _change(index, places[numbers == usual], weight) >= needed:
             codes, places = (*codes[:offset], usual, *codes[offset + 1 :]), places[numbers == usual]
-    return Found(Phrase(codes, links), places)
+    return Occurrences(Phrase(codes, links), places)
 
 
-def _extensions(index: WordingIndex, found: Found, weight: Floats, *, forwards: bool) -> list[Found]:
+def _extensions(
+    index: WordingIndex, found: Occurrences, weight: Floats, *, forwards: bool
+) -> list[Occurrences]:
     """The phrase with its commonest neighbour: as it is written, and then with a number masked."""
     neighbour = found.places + found.length if forwards else found.places - 1
     link = index.links[neighbour if forwards else found.places]
@@ -97,13 +111,13 @@ def _extensions(index: WordingIndex, found: Found, weight: Floats, *, forwards: 
         code, joint = divmod(int(distinct[votes.argmax()]), 4)
         places, (old_codes, old_links) = found.places[keys == code * 4 + joint], found.phrase
         if forwards:
-            extensions.append(Found(Phrase((*old_codes, code), (*old_links, joint)), places))
+            extensions.append(Occurrences(Phrase((*old_codes, code), (*old_links, joint)), places))
         else:
-            extensions.append(Found(Phrase((code, *old_codes), (joint, *old_links)), places - 1))
+            extensions.append(Occurrences(Phrase((code, *old_codes), (joint, *old_links)), places - 1))
     return extensions
 
 
-def _crosses_a_sentence(index: WordingIndex, longer: Found, *, forwards: bool) -> bool:
+def _crosses_a_sentence(index: WordingIndex, longer: Occurrences, *, forwards: bool) -> bool:
     before = int(longer.places[0]) + (longer.length - 2 if forwards else 0)
     mark = index.token(before)
     # "3.5" and "sys.exit" go on after their full stop.

@@ -6,74 +6,86 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rollout_core.analysis.behaviour.contrast import A, B, Contrast, contrast_of, is_sizeable
-from rollout_core.analysis.behaviour.growing import Found, grown, trimmed
-from rollout_core.analysis.behaviour.seeds import Seeds, find_seeds
+from rollout_core.analysis.behaviour.contrast import (
+    LEFT_UNEXPLAINED,
+    A,
+    B,
+    Contrast,
+    contrast_of,
+    is_sizeable,
+    within_strata,
+)
+from rollout_core.analysis.behaviour.growing import Occurrences, grown, trimmed
+from rollout_core.analysis.behaviour.stems import Stems, find_stems
 from rollout_core.analysis.behaviour.wording_index import ANY_NUMBER, Phrase, WordingIndex
-from rollout_core.catalog.columns import Floats, Ints, Mask
+from rollout_core.catalog.codes import Floats, Ints, Mask
 
 MOST_PHRASES = 30
 _MOST_GROWN = 200
 _MOST_COMPANIONS = 3
 _SAME_EPISODES = 0.7  # a correlation
-_LEFT_UNEXPLAINED = 0.4  # of a change, among episodes that are alike in another respect
 _LENGTH_BANDS = 5
 _READABLE = re.compile(r"[^\W\d_]|[^\x00-\x7f]|(\S)\1\1")
-_NOTHING, _DROPPED = -1, -2  # in place of the phrase that a seed goes with
+_NOTHING, _DROPPED = -1, -2  # in place of the phrase that a stem goes with
 
 
 @dataclass
 class ChangedPhrase:
     text: str
     phrase: Phrase
-    seed: Phrase
     contrast: Contrast  # its p-value allows for the phrases tried
     companions: list[str] = field(default_factory=list)  # other phrases of much the same episodes
+
+    @property
+    def is_one_word(self) -> bool:
+        return len(self.phrase.codes) <= 2 and " " not in self.text
 
 
 def changed_phrases(
     index: WordingIndex, side: Ints, problem: Ints, causes: Sequence[Mask] = ()
 ) -> list[ChangedPhrase]:
-    """Arguments are as for `find_seeds`. Wording that merely goes away with one of `causes` is left out."""
-    seeds = find_seeds(index, side, problem)
-    return _Selection(index, side, problem, seeds).select(causes) if len(seeds.code) else []
+    """Arguments are as for `find_stems`. Wording that merely goes away with one of `causes` is left out."""
+    stems = find_stems(index, side, problem)
+    return _PhraseChoice(index, side, problem, stems).select(causes) if len(stems.code) else []
 
 
-class _Selection:
-    def __init__(self, index: WordingIndex, side: Ints, problem: Ints, seeds: Seeds) -> None:
-        self._index, self._side, self._problem, self._seeds = index, side, problem, seeds
+class _PhraseChoice:
+    def __init__(self, index: WordingIndex, side: Ints, problem: Ints, stems: Stems) -> None:
+        self._index, self._side, self._problem, self._stems = index, side, problem, stems
         self._weight = np.where(side == B, 1 / np.sum(side == B), -1 / np.sum(side == A))
-        self._goes_with = np.full(len(seeds.code), _NOTHING)
+        self._goes_with = np.full(len(stems.code), _NOTHING)
         self._told = np.zeros(len(index.exact), dtype=bool)  # places that lie in a chosen phrase
         self._chosen: list[ChangedPhrase] = []
 
     def select(self, causes: Sequence[Mask]) -> list[ChangedPhrase]:
-        seeds, tries = self._seeds, 0
+        stems, tries = self._stems, 0
         for cause in causes:
             follows = self._explained_by(cause.astype(np.int64)) | self._together_with(cause)
-            self._goes_with[(seeds.difference < 0) & follows] = _DROPPED
+            self._goes_with[(stems.difference < 0) & follows] = _DROPPED
         self._goes_with[self._follows_length()] = _DROPPED
-        for seed in range(len(seeds.code)):
-            leader = self._goes_with[seed]
-            if leader == _DROPPED or (leader >= 0 and len(self._chosen[leader].companions) >= _MOST_COMPANIONS):
+        for stem in range(len(stems.code)):
+            leader = self._goes_with[stem]
+            if leader == _DROPPED or (
+                leader >= 0 and len(self._chosen[leader].companions) >= _MOST_COMPANIONS
+            ):
                 continue
             if tries >= _MOST_GROWN / (2 if leader >= 0 else 1) or len(self._chosen) == MOST_PHRASES:
                 continue
             tries += 1
-            if not (told := self._tell(seed)):
+            if not (told := self._tell(stem)):
                 continue
             changed, holders = told
             if leader >= 0:
-                self._chosen[leader].companions.append(changed.text)
+                self._chosen[leader].companions += [changed.text] * (not changed.is_one_word)
             else:
                 self._chosen.append(changed)
                 self._fold_into_last(holders)
         return self._chosen
 
-    def _tell(self, seed: int) -> tuple[ChangedPhrase, Mask] | None:
-        index, seeds = self._index, self._seeds
-        weight = self._weight * np.sign(seeds.difference[seed])
-        start = self._found(seeds.phrase(seed, index))
+    def _tell(self, stem: int) -> tuple[ChangedPhrase, Mask] | None:
+        index, stems = self._index, self._stems
+        weight = self._weight * np.sign(stems.difference[stem])
+        start = self._found(stems.phrase(stem, index))
         general = self._found(index.phrase_at(int(start.places[0]), start.length, masked=True))
         if weight[self._holders(general)].sum() >= 0.8 * weight[self._holders(start)].sum():
             start = general  # it is not the number that matters
@@ -97,25 +109,25 @@ class _Selection:
         text = index.spelled(found.phrase, int(typical[len(typical) // 2]))
         if not _READABLE.search(text.replace(ANY_NUMBER, "")):
             return None
-        contrast = contrast._replace(p_value=contrast.p_value * seeds.correction)
-        return ChangedPhrase(text, found.phrase, start.phrase, contrast), self._holders(found)
+        contrast = contrast._replace(p_value=contrast.p_value * stems.correction)
+        return ChangedPhrase(text, found.phrase, contrast), self._holders(found)
 
-    def _found(self, phrase: Phrase) -> Found:
-        return Found(phrase, self._index.find(phrase, len(self._side)))
+    def _found(self, phrase: Phrase) -> Occurrences:
+        return Occurrences(phrase, self._index.find(phrase, len(self._side)))
 
-    def _holders(self, found: Found) -> Mask:
+    def _holders(self, found: Occurrences) -> Mask:
         return self._index.holders(found.places)[: len(self._side)]
 
-    def _contrast(self, found: Found) -> Contrast | None:
+    def _contrast(self, found: Occurrences) -> Contrast | None:
         contrast = contrast_of(self._holders(found), self._side, self._problem, share=True)
-        if contrast is None or contrast.p_value > self._seeds.bar:
+        if contrast is None or contrast.p_value > self._stems.bar:
             return None
         return contrast if is_sizeable(np.array(contrast.a), np.array(contrast.b)) else None
 
-    def _mark(self, found: Found) -> None:
+    def _mark(self, found: Occurrences) -> None:
         self._told[found.places[:, None] + np.arange(found.length)] = True
 
-    def _mostly_told(self, found: Found, weight: Floats) -> bool:
+    def _mostly_told(self, found: Occurrences, weight: Floats) -> bool:
         """Whether less than half of its change is left where it overlaps no chosen phrase."""
         fresh = self._told[found.places[:, None] + np.arange(found.length)].mean(axis=1) < 0.5
         left = self._holders(found._replace(places=found.places[fresh]))
@@ -123,15 +135,15 @@ class _Selection:
 
     def _fold_into_last(self, holders: Mask) -> None:
         """A rise is hidden only behind another of its size, since a hack may be a small part of a habit."""
-        seeds, change = self._seeds, self._chosen[-1].contrast.difference
-        comparable = (seeds.difference < 0) | ((change > 0) & (seeds.difference >= change / 2))
+        stems, change = self._stems, self._chosen[-1].contrast.difference
+        comparable = (stems.difference < 0) | ((change > 0) & (stems.difference >= change / 2))
         free = self._goes_with == _NOTHING
         self._goes_with[free & comparable & self._explained_by(holders.astype(np.int64))] = _DROPPED
         self._goes_with[free & self._together_with(holders)] = len(self._chosen) - 1
 
     def _together_with(self, holders: Mask) -> Mask:
-        counts, own, episodes = self._seeds.holders.sum(axis=1).astype(float), holders.sum(), len(holders)
-        both = self._seeds.holders @ holders.astype(np.float32)
+        counts, own, episodes = self._stems.holders.sum(axis=1).astype(float), holders.sum(), len(holders)
+        both = self._stems.holders @ holders.astype(np.float32)
         spread = np.sqrt(counts * (episodes - counts) * own * (episodes - own))
         together: Mask = both * episodes - counts * own > _SAME_EPISODES * spread
         return together
@@ -141,7 +153,7 @@ class _Selection:
         lengths = np.diff(self._index.firsts[: len(self._side) + 1])
         edges = np.quantile(lengths, np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS)
         shares = [
-            self._seeds.holders @ (self._side == which).astype(np.float32) / np.sum(self._side == which)
+            self._stems.holders @ (self._side == which).astype(np.float32) / np.sum(self._side == which)
             for which in (A, B)
         ]
         everyday = np.minimum(*shares) >= np.maximum(*shares) / 4
@@ -149,12 +161,9 @@ class _Selection:
         return follows
 
     def _explained_by(self, stratum: Ints) -> Mask:
-        """For each seed, whether its change is mostly gone among episodes of one stratum (Mantel–Haenszel)."""
-        in_a, in_b = (np.bincount(stratum, self._side == which) for which in (A, B))
-        sizes = np.maximum(in_a + in_b, 1)
-        information = np.sum(in_a * in_b / sizes)
-        if information < 0.02 * in_a.sum() * in_b.sum() / len(stratum):  # the strata are all but the sides
-            return np.zeros(len(self._seeds.code), dtype=bool)
-        weight = np.where(self._side == B, (in_a / sizes)[stratum], -(in_b / sizes)[stratum]) / information
-        left: Floats = self._seeds.holders @ weight.astype(np.float32)
-        return left / self._seeds.difference < _LEFT_UNEXPLAINED
+        """For each stem, whether its change is mostly gone among episodes of one stratum."""
+        weight = within_strata(self._side, stratum)
+        if weight is None:
+            return np.zeros(len(self._stems.code), dtype=bool)
+        left: Floats = self._stems.holders @ weight.astype(np.float32)
+        return left / self._stems.difference < LEFT_UNEXPLAINED

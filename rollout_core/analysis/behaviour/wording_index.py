@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rollout_core.catalog.columns import Ints, Mask
+from rollout_core.catalog.codes import Ints, Mask
 from rollout_core.measures.word_codes import codes_of
 
 Codes = NDArray[np.uint32]
@@ -28,6 +28,7 @@ _UNSPACED = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF), (0x3400, 0x9F
 _TRAILERS = ((0xDC00, 0xDFFF), (0xFE00, 0xFE0F))  # the second half of an emoji, and its style
 _APOSTROPHES = (ord("'"), ord("’"))
 _BLOCK = 2**19  # characters
+_APOSTROPHE = re.compile("['’]")
 _SPECIAL = re.compile(r"[\\^$.|?*+()\[\]{}]")
 
 
@@ -36,7 +37,7 @@ class Phrase(NamedTuple):
     links: tuple[int, ...]  # for each token but the first
 
 
-class _Block(NamedTuple):
+class _Tokens(NamedTuple):
     units: NDArray[np.uint16]
     starts: Ints
     stops: Ints
@@ -114,21 +115,11 @@ class WordingIndex:
         return self._units[start:stop].tobytes().decode("utf-16-le", "replace")
 
 
-def parse_phrase(text: str) -> Phrase | None:
-    """The reverse of `WordingIndex.spelled`. None unless the text is one line with something in it."""
-    zeros, ones = (WordingIndex([text.replace(ANY_NUMBER, digit)]) for digit in "01")
-    length = int(zeros.firsts[-1])
-    if not length or APART in zeros.links[1:length]:
-        return None
-    codes = np.where(zeros.exact == ones.exact, zeros.exact, NUMBER)[:length]
-    return Phrase(tuple(codes.tolist()), tuple(zeros.links[1:length].tolist()))
-
-
 def phrase_pattern(text: str) -> str:
-    """An RE2 expression that marks a phrase in a transcript."""
+    """An RE2 expression that finds a phrase, as `WordingIndex.spelled` gives it."""
     body = r"\d+".join(_SPECIAL.sub(r"\\\g<0>", part) for part in text.split(ANY_NUMBER))
     opening, closing = (r"\b" * (edge.isascii() and edge.isalnum()) for edge in (text[:1], text[-1:]))
-    return f"(?i){opening}{body}{closing}"
+    return f"(?i){opening}{_APOSTROPHE.sub(_APOSTROPHE.pattern, body)}{closing}"
 
 
 def _in_blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -141,7 +132,7 @@ def _in_blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
     yield texts[start:]
 
 
-def _tokenised(texts: Sequence[str]) -> _Block:
+def _tokenised(texts: Sequence[str]) -> _Tokens:
     encoded = [text.encode("utf-16-le", "replace") for text in texts]
     line_feed = "\n".encode("utf-16-le")
     units = np.frombuffer(line_feed.join([b"", *encoded, line_feed * 4]), "<u2")
@@ -154,13 +145,17 @@ def _tokenised(texts: Sequence[str]) -> _Block:
     continues = (in_word[1:] & in_word[:-1]) | ((kind[1:] == _TRAILER) & solid[:-1])
     starts = np.flatnonzero(solid[1:] & ~continues) + 1
     stops = np.flatnonzero(solid[:-1] & ~continues) + 1
-    exact = (codes_of(lower_case.take(units).tobytes(), 2 * starts, 2 * stops) >> np.uint64(32)).astype(np.uint32)
+    exact = (codes_of(lower_case.take(units).tobytes(), 2 * starts, 2 * stops) >> np.uint64(32)).astype(
+        np.uint32
+    )
     masked = np.where((kind[starts] == _DIGIT) & (kind[stops - 1] == _DIGIT), np.uint32(NUMBER), exact)
     links = np.full(len(starts), APART, np.uint8)
     links[1:] = np.minimum(starts[1:] - stops[:-1], APART)
     links[(links == SPACED) & (units[starts - 1] != ord(" "))] = APART
     ends = np.cumsum([len(text) // 2 + 1 for text in encoded])
-    return _Block(units, starts, stops, exact, masked, links, np.diff(np.searchsorted(starts, ends), prepend=0))
+    return _Tokens(
+        units, starts, stops, exact, masked, links, np.diff(np.searchsorted(starts, ends), prepend=0)
+    )
 
 
 @functools.cache

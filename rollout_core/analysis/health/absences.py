@@ -1,10 +1,13 @@
 """Why something is not there: a signal that these dumps cannot give, or a finding for a run."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from rollout_core.analysis.health.diagnosis import Diagnosis
+from rollout_core.analysis.health.diagnosis import GAP, Diagnosis
+from rollout_core.analysis.health.gradients import GRADIENT_NORM
+from rollout_core.analysis.health.shifts import FOR_A_SPIKE, FOR_A_TREND
 from rollout_core.analysis.health.signal import SignalCurve, Topic
+from rollout_core.analysis.health.standstill import FOR_A_PLATEAU
 from rollout_core.analysis.wording import listed
 from rollout_core.runs.layout import natural_key
 
@@ -28,6 +31,22 @@ _NEEDS: tuple[tuple[Topic, tuple[str, ...], str, str], ...] = (
         "tensors, fields or metrics",
     ),
 )
+_CHECKED = (
+    (("success", "reward"), "the outcome"),
+    (("dead_",), "dead groups"),
+    (("length_of_", "tokens_of_", "turns_of_"), "length"),
+    (("format_failures",), "format failures"),
+    (("tool_failures",), "failed tool calls"),
+    (("repetition",), "repetition"),
+    (("sameness_across",), "sameness"),
+    (("at_token_limit",), "cut responses"),
+    (("part:",), "reward parts"),
+    (("entropy", "kl", "field:"), "entropy or KL"),
+)
+_SPECIAL_CHECKS = (
+    (GAP, "the gap between training and validation", "dumps of both"),
+    (GRADIENT_NORM, "the gradient norm", "the trainer's log"),
+)
 
 
 def absences(curves: Sequence[SignalCurve]) -> dict[Topic, str]:
@@ -40,16 +59,61 @@ def absences(curves: Sequence[SignalCurve]) -> dict[Topic, str]:
 
 
 def silences(diagnosis: Diagnosis) -> list[str]:
-    """Having no finding means one thing for a run that was tested, and another for one that could not be."""
-    present = {point.checkpoint.run for item in diagnosis.curves for point in item.curve.points}
-    silent = sorted(present - {finding.run for finding in diagnosis.findings}, key=natural_key)
+    """For the runs without a warning, what was checked and what could not be. Then what was left out."""
+    warned = {finding.run for finding in diagnosis.findings if finding.severity != "note"}
+    noted = {finding.run for finding in diagnosis.findings}
+    checks: dict[str, dict[str, int]] = defaultdict(dict)
+    for check in diagnosis.checks:
+        checks[check.run][check.key] = check.checkpoints
+    alike: dict[tuple[bool, str], list[str]] = defaultdict(list)
+    for run in sorted(diagnosis.tested_runs - warned, key=natural_key):
+        alike[run in noted, _coverage(checks[run])].append(run)
+    lines = [
+        f"No {'warning' if has_notes else 'finding'} for {listed(runs)}: {coverage}"
+        for (has_notes, coverage), runs in alike.items()
+    ]
+    return lines + omissions(diagnosis)
+
+
+def omissions(diagnosis: Diagnosis) -> list[str]:
+    """The runs and checkpoints that could make no finding."""
     lines = []
-    if quiet := [run for run in silent if run in diagnosis.tested_runs]:
+    if untested := sorted(_runs(diagnosis) - diagnosis.tested_runs, key=natural_key):
         lines.append(
-            f"No finding for {listed(quiet)}: nothing got worse by more than chance and enough to matter."
+            f"Not tested: {listed(untested)}. A finding needs two whole checkpoints of a run, with two "
+            "problems at each."
         )
-    if untested := [run for run in silent if run not in diagnosis.tested_runs]:
+    if diagnosis.partial:
         lines.append(
-            f"Not tested: {listed(untested)}. A finding needs two steps of a run, with two problems at each."
+            f"Partial, and so left out of the findings: {listed([str(at) for at in diagnosis.partial])}."
         )
     return lines
+
+
+def _runs(diagnosis: Diagnosis) -> set[str]:
+    return {point.checkpoint.run for item in diagnosis.curves for point in item.curve.points}
+
+
+def _coverage(checks: Mapping[str, int]) -> str:
+    checkpoints = max(checks.values())
+    sought, missed = ["lasting changes", "ruinous levels"], []
+    for name, needed in (("spikes", FOR_A_SPIKE), ("a plateau", FOR_A_PLATEAU), ("trends", FOR_A_TREND)):
+        if checkpoints >= needed:
+            sought.append(name)
+        else:
+            missed.append(f"{name} (that takes {needed} checkpoints)")
+    seen, absent = [], []
+    for prefixes, name in _CHECKED:
+        (seen if any(key.startswith(prefixes) for key in checks) else absent).append(name)
+    sentence = f"we looked for {_all_of(sought)} in {_all_of(seen)}"
+    for key, name, need in _SPECIAL_CHECKS:
+        if key in checks:
+            sentence += f", and at {name}"
+        else:
+            missed.append(f"{name} (that takes {need})")
+    missed += [f"{_all_of(absent)} (not in these dumps)"] * bool(absent)
+    return f"{sentence}. Not checked: {'; '.join(missed)}." if missed else f"{sentence}."
+
+
+def _all_of(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -8,7 +8,7 @@ import numpy as np
 from rollout_core.analysis.scope import Scope, env_label
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Floats, Ints, Mask, positions_by_code
+from rollout_core.catalog.codes import Floats, Ints, Mask, positions_by_code
 from rollout_core.measures.measures import Marks, Measures
 from rollout_core.measures.text_measures import BOXED, HASHES, TOOL_CALL
 

@@ -1,4 +1,4 @@
-"""Testing a signal's change between two checkpoints of a run, and saying it in words."""
+"""Testing a signal's change between two checkpoints of a run, and telling when it began."""
 
 import math
 import statistics
@@ -10,14 +10,21 @@ from rollout_core import stats
 from rollout_core.analysis.comparison import Comparison, compare_samples, sample_of
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.health.evidence import Evidence
+from rollout_core.analysis.health.shapes import best_move
+from rollout_core.analysis.health.shift import Shift
 from rollout_core.analysis.health.signal import Signal, Values
+from rollout_core.analysis.health.timelines import is_whole
+from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.metrics import Metric
-from rollout_core.analysis.wording import basis_text, value_text
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.analysis.wording import basis_text
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.runs.plan import Checkpoint
 
 # A run's tests are corrected in three families, which share the 5%: its outcome, the signals from the
 # index, and those from the dumps. So no finding changes when the text has been read.
-_FAMILIES = 3
+FAMILIES = 3
+_CONTEXT = 5  # checkpoints on either side of a change that help to date it
+_MOST_OF_IT = 0.6
 
 
 class Level(NamedTuple):
@@ -33,27 +40,12 @@ class Change(NamedTuple):
     comparison: Comparison
     p_value: float
 
-    def __str__(self) -> str:
-        """For example: Dead groups rose from 17.0% to 75.0% between steps 20 and 200 (on the same …)"""
-        steps = f"between steps {self.before.checkpoint.step} and {self.after.checkpoint.step}"
-        moved = movement(self.signal, self.before.value, self.after.value)
-        return f"{self.signal.title} {moved} {steps} ({basis_text(self.comparison)})"
 
-
-def movement(signal: Signal, before: float, after: float) -> str:
-    start, end = (value_text(value, rate=signal.in_percent) for value in (before, after))
-    return (
-        f"stayed at {end}"
-        if start == end
-        else f"{'rose' if after > before else 'fell'} from {start} to {end}"
-    )
-
-
-def histories(curve: Curve) -> dict[str, list[Level]]:
-    """For each run, in order, the checkpoints that have a step and a known error."""
+def histories(catalog: Catalog, curve: Curve) -> dict[str, list[Level]]:
+    """For each run, in order, the whole checkpoints that have a known error."""
     runs = defaultdict(list)
     for point in curve.points:
-        if point.checkpoint.step is not None and point.estimate and point.estimate.stderr is not None:
+        if is_whole(catalog, point.checkpoint) and point.estimate and point.estimate.stderr is not None:
             runs[point.checkpoint.run].append(
                 Level(point.checkpoint, point.estimate.value, point.estimate.clusters)
             )
@@ -61,7 +53,7 @@ def histories(curve: Curve) -> dict[str, list[Level]]:
 
 
 def baselines(history: Sequence[Level]) -> list[Level]:
-    """A dump far smaller than the rest is often the extreme by luck, and would hide a real change."""
+    """A value from far fewer problems than usual is often the extreme by luck, and would hide a change."""
     usual = statistics.median(level.clusters for level in history)
     return [level for level in history if 2 * level.clusters >= usual]
 
@@ -92,9 +84,6 @@ def tested_change(
     if math.copysign(1, size) * comparison.difference.estimate.value < least:
         return None
     p_value = comparison.difference.p_value
-    if p_value is None and not comparison.paired:
-        # Neither side has any spread. Of all ways to deal the clusters to the two sides, two part them so.
-        p_value = 2 / math.comb(before.clusters + after.clusters, before.clusters)
     return None if p_value is None else Change(signal, before, after, comparison, p_value)
 
 
@@ -104,7 +93,39 @@ def beyond_noise(changes: Sequence[Change], tries: int) -> list[Change]:
         return []
     adjusted = stats.holm([change.p_value for change in changes] + [1.0] * (tries - len(changes)))
     return [
-        change._replace(p_value=_FAMILIES * p_value)
+        change._replace(p_value=FAMILIES * p_value)
         for change, p_value in zip(changes, adjusted, strict=False)
-        if _FAMILIES * p_value < stats.ALPHA
+        if FAMILIES * p_value < stats.ALPHA
     ]
+
+
+def dated(catalog: Catalog, change: Change, track: Track) -> Shift:
+    """The extremes that were tested may lie far apart. This narrows them to where the change took place."""
+    checkpoints = [catalog.checkpoints[code] for code in track.moments]
+    first, last = (checkpoints.index(level.checkpoint) for level in (change.before, change.after))
+    direction = 1 if change.after.value > change.before.value else -1
+    progress = (track.levels - change.before.value) / (change.after.value - change.before.value)
+    low, high = first, last
+    while low > max(first - _CONTEXT, 0) and progress[low - 1] < 1 - _MOST_OF_IT:
+        low -= 1
+    while high < min(last + _CONTEXT, len(progress) - 1) and progress[high + 1] > _MOST_OF_IT:
+        high += 1
+    start, end = first, last
+    if move := best_move(track.part(slice(low, high + 1)), direction):
+        start = min(max(low + move.last_before, first), last - 1)
+        end = min(max(low + move.reached, start + 1), last)
+    while start > first and progress[start] > 1 - _MOST_OF_IT:
+        start -= 1
+    while end < last and progress[end] - progress[start] < _MOST_OF_IT:
+        end += 1
+    return Shift(
+        change.signal,
+        "change",
+        checkpoints[start],
+        checkpoints[start + 1],
+        checkpoints[end],
+        float(track.levels[start]),
+        float(track.levels[end]),
+        basis_text(change.comparison),
+        change.p_value,
+    )

@@ -1,6 +1,7 @@
 """Every signal's curve and the findings, in two stages: from the index, then from the dumps themselves."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -8,83 +9,167 @@ import numpy as np
 from rollout_core.analysis.curves import Curve, curve_of
 from rollout_core.analysis.health.answer_format import format_notes
 from rollout_core.analysis.health.changes import histories
+from rollout_core.analysis.health.conduct_signals import conduct_signal
+from rollout_core.analysis.health.error_doubts import with_error_doubts
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.field_signals import field_signals
-from rollout_core.analysis.health.findings import Trials, ranked
-from rollout_core.analysis.health.signal import Finding, Signal, SignalCurve, Topic, Values
+from rollout_core.analysis.health.finding import Finding, by_onset
+from rollout_core.analysis.health.findings import shift_findings
+from rollout_core.analysis.health.gap import gaps
+from rollout_core.analysis.health.gradients import GRADIENT_NORM, gradient_spikes
+from rollout_core.analysis.health.outcome import MASTERY, Course, courses
+from rollout_core.analysis.health.shifts import OUTCOMES, Watched, significant, watched
+from rollout_core.analysis.health.signal import Signal, SignalCurve, Topic, Values
 from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
+from rollout_core.analysis.health.standstill import plateau, stuck
+from rollout_core.analysis.health.timelines import Timeline
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Floats
+from rollout_core.catalog.codes import Floats
 from rollout_core.errors import UsageError
 from rollout_core.index.workers import Progress
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 from rollout_core.text import shorten
+from rollout_core.trainer_logs.curves import TrainerCurves
+
+GAP = "gap"
 
 _MOST_FIELD_SIGNALS = 24
+_EXPLAINING = ("reward", "unsolved_groups", "dead_all_fail", MASTERY)  # quoted where a run stands still
+
+
+class Check(NamedTuple):
+    run: str
+    key: str  # a signal's, `GAP` or `GRADIENT_NORM`
+    checkpoints: int = 0
 
 
 class Diagnosis(NamedTuple):
-    curves: list[SignalCurve]  # only of the signals that these dumps can give
-    findings: list[Finding]  # those to show first come first
-    faults: list[str]
-    formats: list[str]  # which answer format was assumed where
-    tested_runs: frozenset[str]  # those with two steps to compare
+    curves: Sequence[SignalCurve] = ()  # only of the signals that these dumps can give
+    findings: Sequence[Finding] = ()  # by onset
+    checks: Sequence[Check] = ()  # that could be made
+    faults: Sequence[str] = ()
+    formats: Sequence[str] = ()  # which answer format was assumed where
+    partial: Sequence[Checkpoint] = ()  # these have their points, and make no finding
+
+    @property
+    def tested_runs(self) -> set[str]:
+        """Those with two steps to compare."""
+        return {check.run for check in self.checks if check.checkpoints}
 
     def joined(self, other: "Diagnosis") -> "Diagnosis":
+        findings = [*self.findings, *other.findings]
         return Diagnosis(
-            sorted(self.curves + other.curves, key=lambda item: get_args(Topic).index(item.signal.topic)),
-            ranked(self.findings + other.findings),
-            self.faults + other.faults,
-            self.formats + other.formats,
-            self.tested_runs | other.tested_runs,
+            sorted([*self.curves, *other.curves], key=lambda item: get_args(Topic).index(item.signal.topic)),
+            by_onset(finding for finding in findings if not _repeats(finding, findings)),
+            [*self.checks, *other.checks],
+            [*self.faults, *other.faults],
+            [*self.formats, *other.formats],
+            [*self.partial, *other.partial],
         )
 
 
-def diagnose(catalog: Catalog, scope: Scope, progress: Progress = lambda done, total: None) -> Diagnosis:
-    return diagnose_index(catalog, scope).joined(diagnose_dumps(catalog, scope, progress))
+def diagnose(
+    catalog: Catalog,
+    scope: Scope,
+    progress: Progress = lambda done, total: None,
+    logs: TrainerCurves | None = None,
+) -> Diagnosis:
+    diagnosis = diagnose_index(catalog, scope).joined(diagnose_dumps(catalog, scope, progress))
+    return diagnosis.joined(diagnose_logs(catalog, scope, logs)) if logs else diagnosis
 
 
 def diagnose_index(catalog: Catalog, scope: Scope) -> Diagnosis:
     """The part that reads no dump."""
     fields = list(field_signals(catalog, scope.runs or catalog.runs))
-    evidence = Evidence(catalog, scope, lambda done, total: None)
-    diagnosis = _diagnose(evidence, [*FROM_INDEX, *fields[:_MOST_FIELD_SIGNALS]])
-    if rest := fields[_MOST_FIELD_SIGNALS:]:
-        diagnosis.faults.append(f"Not shown, though Compare plots them: {listed([s.title for s in rest])}.")
-    return diagnosis
+
+    def from_index(evidence: Evidence) -> Diagnosis:
+        diagnosis = _diagnose(evidence, [*FROM_INDEX, *fields[:_MOST_FIELD_SIGNALS]])
+        return diagnosis.joined(_of_checks(GAP, list(gaps(evidence))))
+
+    rest = listed([signal.title for signal in fields[_MOST_FIELD_SIGNALS:]])
+    return _minding_errors(Evidence(catalog, scope), from_index)._replace(
+        faults=[f"Not shown, though Compare plots them: {rest}."] if rest else [],
+        partial=[checkpoint for checkpoint in scope.checkpoints(catalog) if checkpoint in catalog.partial],
+    )
 
 
 def diagnose_dumps(catalog: Catalog, scope: Scope, progress: Progress) -> Diagnosis:
     """The part that needs text or tensors. `progress` counts the dumps that were not yet in the cache."""
     evidence = Evidence(catalog, scope, progress)
-    return _diagnose(evidence, FROM_DUMPS)._replace(
+    return _minding_errors(evidence, lambda evidence: _diagnose(evidence, FROM_DUMPS))._replace(
         faults=evidence.measures.faults, formats=format_notes(evidence.verdicts, scope)
     )
 
 
+def diagnose_logs(catalog: Catalog, scope: Scope, logs: TrainerCurves) -> Diagnosis:
+    return _of_checks(GRADIENT_NORM, list(gradient_spikes(catalog, logs, scope.runs)))
+
+
 def signal_episodes(catalog: Catalog, key: str, scope: Scope) -> tuple[str, Floats]:
     """A label, and a value for each episode: NaN unless it is in the scope and behind the signal."""
-    for signal in (*FROM_INDEX, *FROM_DUMPS, *field_signals(catalog, catalog.runs)):
-        if signal.key == key:
-            values = signal.measure(Evidence(catalog, scope, lambda done, total: None))
-            behind = values.values if values.behind is None else values.behind
-            return values.label or signal.title, np.where(scope.mask(catalog), behind, np.nan)
-    raise UsageError(f"there is no health signal {shorten(key, 60)!r} in these dumps")
+    signals = (*FROM_INDEX, *FROM_DUMPS, *field_signals(catalog, catalog.runs))
+    signal = next((signal for signal in signals if signal.key == key), conduct_signal(key))
+    if signal is None:
+        raise UsageError(f"there is no health signal {shorten(key, 60)!r} in these dumps")
+    values = signal.values(Evidence(catalog, scope))
+    behind = values.values if values.behind is None else values.behind
+    return values.label or signal.title, np.where(scope.mask(catalog), behind, np.nan)
+
+
+def _minding_errors(evidence: Evidence, diagnosed: Callable[[Evidence], Diagnosis]) -> Diagnosis:
+    diagnosis = diagnosed(evidence)
+    findings = with_error_doubts(evidence, diagnosis.findings, lambda other: diagnosed(other).findings)
+    return diagnosis._replace(findings=by_onset(findings))
+
+
+def _of_checks(key: str, results: Sequence[tuple[str, Finding | None]]) -> Diagnosis:
+    findings = [finding for _, finding in results if finding]
+    return Diagnosis(findings=findings, checks=[Check(run, key) for run, _ in results])
+
+
+def _repeats(finding: Finding, findings: Sequence[Finding]) -> bool:
+    """Tokens and characters tell one story, in different stages."""
+    if not finding.signal.startswith("tokens_of_"):
+        return False
+    alike = ("length_of_episodes", finding.signal.replace("tokens", "length"))
+    is_spike = finding.kind == "spike"
+    return any(
+        o.run == finding.run and o.signal in alike and (o.kind == "spike") == is_spike for o in findings
+    )
 
 
 def _diagnose(evidence: Evidence, signals: Sequence[Signal]) -> Diagnosis:
-    curves, trials, chosen = {}, Trials(evidence), evidence.scope.mask(evidence.catalog)
+    catalog, chosen = evidence.catalog, evidence.scope.mask(evidence.catalog)
+    curves, checks = {}, []
+    watching: dict[str, list[Watched]] = defaultdict(list)
+    standing: dict[str, dict[str, Timeline]] = defaultdict(dict)
     for signal in signals:
-        values = signal.measure(evidence)
-        if not np.isnan(values.values[chosen]).all():
-            curves[signal.key] = SignalCurve(signal, _curve(evidence, signal, values))
-            trials.add(curves[signal.key], values)
-    tested = frozenset(
-        run for item in curves.values() for run, history in histories(item.curve).items() if len(history) > 1
-    )
-    return Diagnosis(list(curves.values()), ranked(trials.findings(curves)), [], [], tested)
+        values = signal.values(evidence)
+        if np.isnan(values.values[chosen]).all():
+            continue
+        curves[signal.key] = SignalCurve(signal, _curve(evidence, signal, values))
+        runs = {run: own for run, own in histories(catalog, curves[signal.key].curve).items() if len(own) > 1}
+        for run, timeline in evidence.timelines.of(runs, values.values, values.weights).items():
+            if signal.ruin or signal.key in _EXPLAINING:
+                standing[run][signal.key] = timeline
+            if signal.watch:
+                checks.append(Check(run, signal.key, len(runs[run])))
+                track = timeline.track(signal.scale)
+                watching[run].append(watched(evidence, signal, signal.watch, values, runs[run], track))
+    by_key, outcomes = {key: item.signal for key, item in curves.items()}, courses(evidence, curves)
+    findings = []
+    for run, family in watching.items():
+        course = outcomes.get(run, Course())
+        own = [*filter(None, [course.finding]), *shift_findings(significant(family), course, curves)]
+        fell = any(finding.signal in OUTCOMES and finding.severity != "note" for finding in own)
+        outcome = next((key for key in OUTCOMES if key in standing[run]), None)
+        if outcome and not fell and (flat := plateau(catalog, by_key[outcome], standing[run])):
+            own.append(flat)
+        findings += [*own, *stuck(catalog, by_key, standing[run])]
+    return Diagnosis(list(curves.values()), findings, checks)
 
 
 def _curve(evidence: Evidence, signal: Signal, values: Values) -> Curve:

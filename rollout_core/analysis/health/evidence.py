@@ -1,16 +1,19 @@
 """What several signals are computed from, each part made when first needed."""
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rollout_core.analysis.health.answer_format import Verdicts, judge_turns
+from rollout_core.analysis.health.timelines import Timelines
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import NONE, Floats, Ints, Mask
+from rollout_core.catalog.codes import NONE, Floats, Ints, Mask
 from rollout_core.index.workers import Progress
 from rollout_core.measures.measures import Measures, measure
+from rollout_core.runs.plan import PlacedDump
 
 
 class Groups(NamedTuple):
@@ -32,9 +35,20 @@ class Groups(NamedTuple):
 
 
 class Evidence:
-    def __init__(self, catalog: Catalog, scope: Scope, progress: Progress) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        scope: Scope,
+        progress: Progress = lambda done, total: None,
+        dumps: Sequence[PlacedDump] | None = None,
+    ) -> None:
+        """Text is measured in `dumps`, or else in all of the scope's runs."""
         self.catalog, self.columns, self.scope = catalog, catalog.columns, scope
-        self._progress = progress
+        self._progress, self._dumps = progress, dumps
+
+    @functools.cached_property
+    def timelines(self) -> Timelines:
+        return Timelines(self.catalog, self.scope.envs)
 
     @functools.cached_property
     def run(self) -> Ints:
@@ -60,9 +74,8 @@ class Evidence:
     @functools.cached_property
     def measures(self) -> Measures:
         runs = set(self.scope.runs or self.catalog.runs)
-        return measure(
-            self.catalog, [dump for dump in self.catalog.dumps if dump.run in runs], self._progress
-        )
+        dumps = self._dumps or [dump for dump in self.catalog.dumps if dump.run in runs]
+        return measure(self.catalog, dumps, self._progress)
 
     @functools.cached_property
     def verdicts(self) -> Verdicts:

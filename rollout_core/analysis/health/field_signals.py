@@ -11,11 +11,12 @@ from rollout_core.analysis.health.signal import Signal, Values, Watch
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.index.dump_info import DumpInfo
 
-_PART = re.compile(r"^parts\.|reward|score|penalty|bonus", re.IGNORECASE)
+_PART = re.compile(r"^(parts|metrics)\.|reward|score|penalty|bonus", re.IGNORECASE)
 # An answer key, working notes, another model's reward, an id, the whole reward, or the outcome.
 _NO_PART = re.compile(
-    r"^(reward_model|extra_info)\.|\.details\.|^ref_|_ids?$|^(step|gts|pred|uid|id|index|seed|is_truncated)$"
-    r"|(^|\.)((total_|raw_)?reward|score|success|acc|is_correct)$"
+    r"^(reward_model|reward_spec|extra_info|env_extras|task)\.|\.details\.|^ref_|_ids?$"
+    r"|^(step|gts|pred|uid|id|index|seed|(is_)?truncated|(has_|is_)?error|advantages?|filtered_rewards)$"
+    r"|(^|\.)((total_|raw_|final_)?reward|score|success|acc|is_correct)$"
 )
 _ENTROPY_OR_KL = re.compile(r"entropy|(?<![a-z])kl(?![a-z])", re.IGNORECASE)
 _SETTING = re.compile(
@@ -26,9 +27,8 @@ _SETTING = re.compile(
 def field_signals(catalog: Catalog, runs: Sequence[str]) -> Iterator[Signal]:
     chosen = set(runs)
     dumps = [dump.info for dump in catalog.dumps if dump.run in chosen]
-    # Whatever verl writes beside the score is something that the reward function returned.
-    returned = {name for facts in dumps if facts.format == "verl-jsonl" for name in facts.fields}
-    for name in sorted({name for facts in dumps for name in facts.fields}):
+    returned = {name for info in dumps if info.traits.fields_are_rewards for name in info.fields}
+    for name in sorted({name for info in dumps for name in info.fields}):
         if catalog.fields[name] == "text" or _SETTING.search(name):
             continue
         values = partial(_field, name=name)
@@ -48,7 +48,7 @@ def field_signals(catalog: Catalog, runs: Sequence[str]) -> Iterator[Signal]:
 
 
 def _recorded_names(dumps: Sequence[DumpInfo]) -> list[str]:
-    return sorted(filter(_is_entropy_or_kl, {name for facts in dumps for name in facts.metrics}))
+    return sorted(filter(_is_entropy_or_kl, {name for info in dumps for name in info.metrics}))
 
 
 def _is_entropy_or_kl(name: str) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from rollout_core.analysis.frames import Table
-from rollout_core.analysis.health.signal import Finding
+from rollout_core.analysis.health.finding import Finding
 
 
 def findings_table(findings: Sequence[Finding]) -> Table:
-    rows = [(item.severity, item.run, item.checkpoint.step, item.p_value, item.text) for item in findings]
-    return Table(pd.DataFrame(rows, columns=["Severity", "Run", "Step", "p", "Finding"]), {"p": "p"})
+    rows = [(item.run, item.onset, item.severity, item.kind, item.p_value, item.text) for item in findings]
+    frame = pd.DataFrame(rows, columns=["Run", "Onset", "Level", "Kind", "p", "Finding"])
+    return Table(frame.astype({"p": float}), {"p": "p"})

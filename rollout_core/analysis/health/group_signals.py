@@ -6,7 +6,7 @@ import numpy as np
 
 from rollout_core.analysis.health.evidence import Evidence, Groups
 from rollout_core.analysis.health.signal import Values
-from rollout_core.catalog.columns import Floats
+from rollout_core.catalog.codes import Floats
 
 _EQUAL_WITHIN = 1e-6
 

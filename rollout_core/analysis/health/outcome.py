@@ -9,14 +9,19 @@ from rollout_core.analysis.health.changes import (
     Level,
     baselines,
     beyond_noise,
+    dated,
     histories,
-    movement,
     tested_change,
 )
 from rollout_core.analysis.health.evidence import Evidence
-from rollout_core.analysis.health.signal import Finding, Severity, SignalCurve
+from rollout_core.analysis.health.finding import Finding, Severity
+from rollout_core.analysis.health.shapes import best_move
+from rollout_core.analysis.health.shift import Shift, movement
+from rollout_core.analysis.health.signal import SignalCurve
+from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.wording import value_text
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 
 MASTERY = "dead_all_pass"
@@ -25,6 +30,7 @@ _LEAST_FALL = {"success": 0.03, "reward": 0.1}  # as in `Watch.least`
 _COLLAPSE_FALL = 0.1  # or half of the best rate
 _COLLAPSE_UNSOLVED = 0.05
 _DEAD_RISE = 0.1
+_CLEAR_RISE = 0.01  # a p-value
 
 
 class Course(NamedTuple):
@@ -35,17 +41,18 @@ class Course(NamedTuple):
 def courses(evidence: Evidence, curves: Mapping[str, SignalCurve]) -> dict[str, Course]:
     """For each run with two steps, by its success or else by its reward."""
     runs: dict[str, Course] = {}
-    judge = _Judge(curves)
+    judge = _Judge(evidence.catalog, curves)
     for key, least in _LEAST_FALL.items():
         if key not in curves:
             continue
         signal, curve = curves[key]
-        values = signal.measure(evidence)
-        for run, history in histories(curve).items():
+        values, by_run = signal.values(evidence), histories(evidence.catalog, curve)
+        timelines = evidence.timelines.of(by_run, values.values)
+        for run, history in by_run.items():
             if run not in runs and len(history) > 1:
                 tested = (tested_change(evidence, signal, values, *pair, least) for pair in _pairs(history))
                 changes = beyond_noise(list(filter(None, tested)), math.comb(len(history), 2))
-                runs[run] = judge.course(changes, baselines(history)[-1])
+                runs[run] = judge.course(changes, baselines(history)[-1], timelines[run].track(signal.scale))
     return runs
 
 
@@ -63,7 +70,8 @@ def _pairs(history: Sequence[Level]) -> list[tuple[Level, Level]]:
 
 
 class _Judge:
-    def __init__(self, curves: Mapping[str, SignalCurve]) -> None:
+    def __init__(self, catalog: Catalog, curves: Mapping[str, SignalCurve]) -> None:
+        self._catalog = catalog
         self._signals = {key: item.signal for key, item in curves.items()}
         self._levels: dict[tuple[str, Checkpoint], Estimate] = {
             (key, point.checkpoint): point.estimate
@@ -73,7 +81,7 @@ class _Judge:
             if point.estimate
         }
 
-    def course(self, changes: Sequence[Change], last: Level) -> Course:
+    def course(self, changes: Sequence[Change], last: Level, track: Track) -> Course:
         def gravity(fall: Change) -> tuple[bool, bool, bool, float]:
             depth = fall.before.value - fall.after.value
             return (
@@ -87,27 +95,31 @@ class _Judge:
         rose = len(falls) < len(changes)
         if falls:
             lasts = any(not _recovered(fall, last) for fall in falls)
-            return Course(self._fall(max(falls, key=gravity), last), -1 if lasts else int(rose))
-        return Course(self._mastery(changes[0]), 1) if rose else Course()
+            return Course(self._fall(max(falls, key=gravity), last, track), -1 if lasts else int(rose))
+        if rose:
+            return Course(self._mastery(changes[0], track), 1)
+        rise = best_move(track, 1)  # small batches may show together what no two of them do
+        return Course(None, int(rise is not None and rise.p_value < _CLEAR_RISE))
 
-    def _fall(self, fall: Change, last: Level) -> Finding:
+    def _fall(self, fall: Change, last: Level, track: Track) -> Finding:
         doubt, recovered = self._doubt(fall), _recovered(fall, last)
-        unsolved = self._movement("unsolved_groups", fall)
-        sentences = [f"{fall}, and groups without a success {unsolved}." if unsolved else f"{fall}."]
-        if self._clearly_rose("dead_groups", fall):
-            sentences.append(f"Dead groups {self._movement('dead_groups', fall)}.")
-        if _is_later(last, fall.after):
-            now = value_text(last.value, rate=fall.signal.in_percent)
-            sentences.append(
-                f"At step {last.checkpoint.step} it is {'back at' if recovered else 'still'} {now}."
-            )
+        shift, rate = dated(self._catalog, fall, track), fall.signal.in_percent
+        unsolved = self._movement("unsolved_groups", shift)
+        sentences = [f"{shift}, and groups without a success {unsolved}." if unsolved else f"{shift}."]
+        if self._clearly_rose("dead_groups", shift.last_good, shift.end):
+            sentences.append(f"Dead groups {self._movement('dead_groups', shift)}.")
+        if recovered and fall.after.checkpoint != shift.end:
+            lowest = value_text(fall.after.value, rate=rate)
+            sentences.append(f"It was {lowest} at step {fall.after.checkpoint.step}.")
+        if (last.checkpoint.step or 0) > (shift.end.step or 0):
+            now = value_text(last.value, rate=rate)
+            sentences.append(f"At step {last.checkpoint.step} it is {'back at ' * recovered}{now}.")
         if doubt:
             sentences.append(f"It is not called a collapse, because {doubt}.")
         elif recovered:
             sentences.append("The run collapsed, and has since regained at least half of the fall.")
         severity: Severity = "warning" if doubt or recovered else "collapse"
-        key = fall.signal.key if doubt else "unsolved_groups"
-        return Finding(severity, " ".join(sentences), fall.after.checkpoint, key, fall.p_value)
+        return shift.finding(severity, *sentences, key=None if doubt else "unsolved_groups")
 
     def _doubt(self, fall: Change) -> str | None:
         """Why a significant fall is not called a collapse."""
@@ -121,31 +133,34 @@ class _Judge:
             return "that takes several rollouts of each problem to confirm"
         return "about as many groups still find a success" if rise < _COLLAPSE_UNSOLVED else None
 
-    def _mastery(self, rise: Change) -> Finding | None:
+    def _mastery(self, rise: Change, track: Track) -> Finding | None:
         solved, dead = self._rise(MASTERY, rise), self._rise("dead_groups", rise)
-        if solved is None or dead is None or solved < dead / 2 or not self._clearly_rose(MASTERY, rise):
+        if solved is None or dead is None or solved < dead / 2:
             return None
+        if not self._clearly_rose(MASTERY, rise.before.checkpoint, rise.after.checkpoint):
+            return None
+        shift = dated(self._catalog, rise, track)
         text = (
-            f"{rise}, and all-pass dead groups {self._movement(MASTERY, rise)}. "
+            f"{shift}, and all-pass dead groups {self._movement(MASTERY, shift)}. "
             "Groups die here because the run solves them: this is mastery."
         )
-        return Finding("note", text, rise.after.checkpoint, MASTERY, rise.p_value)
+        return shift.finding("note", key=MASTERY)._replace(text=text)
 
-    def _clearly_rose(self, key: str, change: Change) -> bool:
+    def _clearly_rose(self, key: str, before: Checkpoint, after: Checkpoint) -> bool:
         """By the low end of its interval, since a few dead groups may be luck."""
-        ends, now = self._ends(key, change), self._levels.get((key, change.after.checkpoint))
-        return bool(ends and now and (now.low or 0) - ends[0] >= _DEAD_RISE)
+        then, now = self._levels.get((key, before)), self._levels.get((key, after))
+        return bool(then and now and (now.low or 0) - then.value >= _DEAD_RISE)
 
-    def _ends(self, key: str, change: Change) -> tuple[float, float] | None:
-        before, after = (self._levels.get((key, end.checkpoint)) for end in (change.before, change.after))
-        return None if before is None or after is None else (before.value, after.value)
+    def _ends(self, key: str, before: Checkpoint, after: Checkpoint) -> tuple[float, float] | None:
+        then, now = self._levels.get((key, before)), self._levels.get((key, after))
+        return None if then is None or now is None else (then.value, now.value)
 
     def _rise(self, key: str, change: Change) -> float | None:
-        ends = self._ends(key, change)
+        ends = self._ends(key, change.before.checkpoint, change.after.checkpoint)
         return ends[1] - ends[0] if ends else None
 
-    def _movement(self, key: str, change: Change) -> str | None:
-        ends = self._ends(key, change)
+    def _movement(self, key: str, shift: Shift) -> str | None:
+        ends = self._ends(key, shift.last_good, shift.end)
         return movement(self._signals[key], *ends) if ends else None
 
 

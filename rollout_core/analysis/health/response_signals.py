@@ -6,9 +6,9 @@ import numpy as np
 
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.signal import Values
-from rollout_core.catalog.columns import Floats
+from rollout_core.catalog.codes import Floats, Mask, any_in_each
 
-Outcome = Literal["successes", "failures", "episodes"]  # the last only where success is unknown
+Outcome = Literal["episodes", "successes", "failures"]
 
 
 def format_failures(evidence: Evidence) -> Values:
@@ -40,9 +40,7 @@ def sameness_across(evidence: Evidence) -> Values:
 
 def turns(evidence: Evidence, outcome: Outcome) -> Values:
     """Absent for a run in which every episode is a single turn."""
-    counts = evidence.columns.turns
-    several = np.bincount(evidence.run, counts > 1)[evidence.run] > 0
-    return _among(evidence, np.where(several, counts, np.nan), outcome)
+    return _among(evidence, np.where(_in_dialogue(evidence), evidence.columns.turns, np.nan), outcome)
 
 
 def characters(evidence: Evidence, outcome: Outcome) -> Values:
@@ -54,7 +52,9 @@ def tokens(evidence: Evidence, outcome: Outcome) -> Values:
 
 
 def at_token_limit(evidence: Evidence) -> Values:
-    at_limit = evidence.measures.numbers["at_limit"]
+    """In a run of single turns, the only limit that an episode can meet is the one on tokens."""
+    at_limit, columns = evidence.measures.numbers["at_limit"], evidence.columns
+    at_limit = np.where(np.isnan(at_limit) & ~_in_dialogue(evidence), columns.truncated, at_limit)
     return Values(at_limit, np.where(at_limit == 1, 1.0, np.nan))
 
 
@@ -63,7 +63,12 @@ def token_mean(evidence: Evidence, name: Literal["entropy", "kl"]) -> Values:
     return Values(numbers[name], weights=numbers["tokens"])
 
 
+def _in_dialogue(evidence: Evidence) -> Mask:
+    """The episodes of runs in which some episode has several turns."""
+    return any_in_each(evidence.run, evidence.columns.turns > 1)
+
+
 def _among(evidence: Evidence, values: Floats, outcome: Outcome) -> Values:
-    success = evidence.columns.success
-    chosen = evidence.unjudged if outcome == "episodes" else success == (outcome == "successes")
-    return Values(np.where(chosen, values, np.nan))
+    if outcome == "episodes":
+        return Values(values)
+    return Values(np.where(evidence.columns.success == (outcome == "successes"), values, np.nan))

@@ -1,14 +1,17 @@
 """When a track moved: the step or ramp that fits it best, and its brief excursions."""
 
+import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from rollout_core import stats
 from rollout_core.analysis.health.track import Track
-from rollout_core.catalog.columns import Floats, Ints
+from rollout_core.catalog.codes import Floats, Ints
 
 _GRADUAL = 4  # checkpoints that a ramp takes, at least, to be a trend
+_LENGTHS = np.unique(np.round(1.25 ** np.arange(60)).astype(np.int64))  # of the ramps and spikes tried
 _NEIGHBOURS = 5  # on each side of a spike
 # How likely each family of shapes is taken to be. The tests share their 5% in the same proportions.
 _LINE, _STEP, _HINGE, _RAMP = 0.35, 0.3, 0.2, 0.15
@@ -28,8 +31,23 @@ class Move(NamedTuple):
     def onset(self) -> int:
         return self.last_before + 1
 
-    def shifted(self, by: int) -> "Move":
-        return self._replace(last_before=self.last_before + by, reached=self.reached + by)
+
+class Rise(NamedTuple):
+    size: float
+    stderr: float
+
+    def beyond(self, other: "Rise") -> "Rise":
+        return Rise(self.size - other.size, math.hypot(self.stderr, other.stderr))
+
+    def exceeds(self, errors: float) -> bool:
+        return self.size > errors * self.stderr
+
+
+class Bend(NamedTuple):
+    level: float  # at the knot
+    before: Rise | None
+    after: Rise
+    misfit: float  # chi-squared
 
 
 class Spike(NamedTuple):
@@ -54,7 +72,8 @@ def best_move(track: Track, direction: int = 0) -> Move | None:
     # Checkpoints may differ by more than their sampling explains, and then that scatter is the noise.
     weights = 1 / track.variances
     scatter = np.sum(weights * (track.values - np.average(track.values, weights=weights)) ** 2)
-    gains /= max(1.0, (scatter - gains.max()) / max(count - 3, 1))
+    excess = max(1.0, (scatter - gains.max()) / max(count - 3, 1))
+    gains /= excess
     belief = prior * np.exp((gains - gains.max()) / 2)
     slow = ends - starts >= _GRADUAL
     gradual = bool(belief[slow].sum() > belief[~slow].sum())
@@ -62,34 +81,50 @@ def best_move(track: Track, direction: int = 0) -> Move | None:
     start, end = int(starts[best]), int(ends[best])
     freedom = float(np.median(track.clusters)) + count - 3
     fewest = min(track.clusters[: start + 1].sum(), track.clusters[start + 1 :].sum())
-    p_value = _p_value(np.sqrt(gains[best]), freedom, int(fewest)) / prior[best]
+    # One wild problem makes its own checkpoint noisy, and must not pass for a step there.
+    shape = _shape(count, start, end)
+    pull = weights * (shape - np.average(shape, weights=weights)) / information[best]
+    variance = max(excess / information[best], float(pull**2 @ track.own_variances))
+    p_value = _p_value(abs(sizes[best]) / np.sqrt(variance), freedom, int(fewest)) / prior[best]
     before, after = _levels(track, start, end)
     return Move(_last_quiet(track, start, end, sizes[best]), end, before, after, gradual, min(p_value, 1.0))
 
 
-def slope(track: Track) -> tuple[float, float]:
-    """How far a straight line through the plain levels rises from first to last, and its z."""
-    ends = np.array([0]), np.array([len(track.values) - 1])
-    size, information = _fitted(track, *ends)
-    rise, _ = _fitted(track._replace(values=track.levels), *ends)
-    return float(rise[0]), float(size[0] * np.sqrt(information[0]))
+def bend(track: Track, knot: int) -> Bend:
+    """Two straight lines that meet at one position. At 0, there is only the second."""
+    count = len(track.values)
+    shapes = [np.ones(count), *([_shape(count, 0, knot)] if knot else []), _shape(count, knot, count - 1)]
+    precision = track.variances**-0.5
+    design, values = np.column_stack(shapes) * precision[:, None], track.values * precision
+    covariance = np.linalg.pinv(design.T @ design)
+    sizes = covariance @ design.T @ values
+    misfit = float(np.sum((values - design @ sizes) ** 2))
+    errors = np.sqrt(np.diag(covariance) * max(1.0, misfit / max(count - len(shapes), 1)))
+    first = Rise(float(sizes[1]), float(errors[1])) if knot else None
+    return Bend(float(sizes[:-1].sum()), first, Rise(float(sizes[-1]), float(errors[-1])), misfit)
 
 
 def best_spike(track: Track, direction: int) -> Spike | None:
     """The stretch that stands out most from the checkpoints on both sides of it."""
     count = len(track.values)
-    widths = range(1, min(max(3, count // 5), 10) + 1)
+    widths = _LENGTHS[: max(3, np.searchsorted(_LENGTHS, count // 3, side="right"))].tolist()
     first = np.concatenate([np.arange(1, count - width) for width in widths])
     stop = np.concatenate([np.arange(1, count - width) + width for width in widths])
     if not len(first):
         return None
-    spans = (np.maximum(first - _NEIGHBOURS, 0), first), (first, stop), (stop, np.minimum(stop + _NEIGHBOURS, count))
+    spans = (
+        (np.maximum(first - _NEIGHBOURS, 0), first),
+        (first, stop),
+        (stop, np.minimum(stop + _NEIGHBOURS, count)),
+    )
     before, peak, after = (_means(direction * track.values, *span) for span in spans)
     variances = track.own_variances
     if count >= 8:  # from one checkpoint to the next, by a median that a spike does not move
         variances = np.maximum(variances, (np.median(np.abs(np.diff(track.values))) / 0.954) ** 2)
     noise = [_means(variances, low, high) / (high - low) for low, high in spans]
-    z = np.minimum((peak - before) / np.sqrt(noise[1] + noise[0]), (peak - after) / np.sqrt(noise[1] + noise[2]))
+    z = np.minimum(
+        (peak - before) / np.sqrt(noise[1] + noise[0]), (peak - after) / np.sqrt(noise[1] + noise[2])
+    )
     # A stretch begins and ends with checkpoints that are themselves at least half-way out.
     halfway = (peak + np.maximum(before, after)) / 2
     edges = np.minimum(direction * track.values[first], direction * track.values[stop - 1])
@@ -104,11 +139,11 @@ def best_spike(track: Track, direction: int) -> Spike | None:
     return Spike(int(first[best]), int(stop[best]) - 1, levels[0], levels[1], levels[2], min(p_value, 1.0))
 
 
+@functools.lru_cache(maxsize=64)
 def _shapes(count: int) -> tuple[Ints, Ints, Floats]:
     """Each shape's last flat position, the position at which it is flat again, and its prior."""
     last = count - 1
-    lengths = np.unique(np.round(1.25 ** np.arange(60)).astype(np.int64))
-    inner = [(np.arange(1, last - length), length) for length in lengths[(lengths > 1) & (lengths < last)]]
+    inner = [(np.arange(1, last - length), length) for length in _LENGTHS[1:] if length < last]
     early, late = np.arange(2, last), np.arange(1, last - 1)
     families = (
         (_LINE, [np.array([0])], [np.array([last])]),
@@ -123,6 +158,11 @@ def _shapes(count: int) -> tuple[Ints, Ints, Floats]:
         ends += own_ends
         priors.append(np.full(members, share / max(members, 1)))
     return np.concatenate(starts), np.concatenate(ends), np.concatenate(priors)
+
+
+def _shape(count: int, start: int, end: int) -> Floats:
+    shape: Floats = np.clip((np.arange(count) - start) / (end - start), 0, 1)
+    return shape
 
 
 def _fitted(track: Track, starts: Ints, ends: Ints) -> tuple[Floats, Floats]:
@@ -143,7 +183,11 @@ def _fitted(track: Track, starts: Ints, ends: Ints) -> tuple[Floats, Floats]:
     def times_shape(values: Floats) -> Floats:
         return (on_ramp(values * position) - starts * on_ramp(values)) / lengths + beyond(values)
 
-    squares = on_ramp(weights * position**2) - 2 * starts * on_ramp(weights * position) + starts**2 * on_ramp(weights)
+    squares = (
+        on_ramp(weights * position**2)
+        - 2 * starts * on_ramp(weights * position)
+        + starts**2 * on_ramp(weights)
+    )
     information = squares / lengths**2 + beyond(weights) - times_shape(weights) ** 2 / weights.sum()
     return times_shape(weights * deviations) / information, information
 
@@ -152,8 +196,9 @@ def _levels(track: Track, start: int, end: int) -> tuple[float, float]:
     """The means of the flat parts, except that a long ramp is steadier than a lone checkpoint at its end."""
     before, after = track.level(slice(start + 1)), track.level(slice(end, None))
     if end - start >= 2 * _GRADUAL:
-        shape = np.clip((np.arange(len(track.levels)) - start) / (end - start), 0, 1)
-        rise, base = np.polyfit(shape, track.levels, 1, w=np.sqrt(track.clusters))
+        rise, base = np.polyfit(
+            _shape(len(track.levels), start, end), track.levels, 1, w=np.sqrt(track.clusters)
+        )
         before, after = np.clip([base, base + rise], track.levels.min(), track.levels.max()).tolist()
     return before, after
 

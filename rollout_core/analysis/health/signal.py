@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.health.evidence import Evidence
-from rollout_core.catalog.columns import Checkpoint, Floats, Mask
+from rollout_core.analysis.health.finding import Severity
+from rollout_core.analysis.health.track import Scale
+from rollout_core.catalog.codes import Floats, Mask
 
-Severity = Literal["collapse", "warning", "note"]
 Topic = Literal["Outcome", "Dead groups", "Text", "Length", "Reward", "Entropy and KL"]
 # A rate counts yes against no, a share is a mean of fractions, and a size is a number that is never
 # negative. "recorded" is a trainer's mean for a whole dump.
@@ -36,6 +37,15 @@ class Watch(NamedTuple):
     meaning: str = ""
     beside: str | None = None  # the key of a signal whose values at the same two steps are quoted too
     expected: Expected | None = None
+    repeats: str | None = None  # the key of a signal whose finding, if it agrees, makes this one needless
+
+
+class Ruin(NamedTuple):
+    """The level of a rate at which a run cannot learn."""
+
+    level: float
+    meaning: str
+    is_ceiling: bool = False  # the trouble lies below the level, and not above it
 
 
 class Signal(NamedTuple):
@@ -46,24 +56,32 @@ class Signal(NamedTuple):
     measure: Callable[[Evidence], Values]
     explanation: str
     watch: Watch | None = None
+    ruin: Ruin | None = None
+    counts_errors: bool = False  # even where the user leaves errored episodes out
 
     @property
     def in_percent(self) -> bool:
         return self.kind in ("rate", "share")
 
+    @property
+    def scale(self) -> Scale:
+        return "rate" if self.kind == "rate" else "ratio" if self.kind == "size" else "plain"
+
+    def values(self, evidence: Evidence) -> Values:
+        values = self.measure(evidence)
+        if self.counts_errors:
+            return values
+        counted = evidence.columns.counted
+        behind = None if values.behind is None else counted(values.behind)
+        return values._replace(values=counted(values.values), behind=behind)
+
+    def is_sizeable(self, before: float, after: float) -> bool:
+        least = self.watch.least if self.watch else 0.0
+        if not self.in_percent:
+            least *= max(abs(before), abs(after))
+        return after != before and abs(after - before) >= least
+
 
 class SignalCurve(NamedTuple):
     signal: Signal
     curve: Curve
-
-
-class Finding(NamedTuple):
-    severity: Severity
-    text: str
-    checkpoint: Checkpoint  # the later of the two compared, where the episodes behind it are
-    key: str  # of the signal that leads to them
-    p_value: float  # after correction
-
-    @property
-    def run(self) -> str:
-        return self.checkpoint.run

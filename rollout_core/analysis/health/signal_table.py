@@ -4,25 +4,32 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
+from rollout_core.analysis.health import conduct_signals as conduct
 from rollout_core.analysis.health import group_signals as groups
 from rollout_core.analysis.health import response_signals as responses
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.response_signals import Outcome
-from rollout_core.analysis.health.signal import Signal, Values, Watch
+from rollout_core.analysis.health.signal import Ruin, Signal, Values, Watch
 
 
 def _by_outcome(
-    key: str, title: str, measure: Callable[[Evidence, Outcome], Values], about: str
+    key: str,
+    title: str,
+    measure: Callable[[Evidence, Outcome], Values],
+    about: str,
 ) -> list[Signal]:
+    """Over all episodes, over successes and over failures."""
+
     def signal(outcome: Outcome) -> Signal:
+        whole = outcome == "episodes"
         return Signal(
             f"{key}_of_{outcome}",
-            f"{title} of {outcome}",
+            title if whole else f"{title} of {outcome}",
             "Length",
             "size",
             lambda evidence: measure(evidence, outcome),
-            f"{about}, {'where success is unknown' if outcome == 'episodes' else f'over {outcome} alone'}.",
-            Watch("either", 1 / 3, "note"),
+            f"{about}." if whole else f"{about}, over {outcome} alone.",
+            Watch("either", 0.2, "note", repeats=None if whole else f"{key}_of_episodes"),
         )
 
     return [signal(outcome) for outcome in get_args(Outcome)]
@@ -31,17 +38,24 @@ def _by_outcome(
 # fmt: off
 FROM_INDEX = (
     Signal("success", "Success rate", "Outcome", "rate", groups.success,
-           "The share of episodes that succeed. A point opens the failures."),
+           "The share of episodes that succeed. A point opens the failures.",
+           Watch("down", 0.05),
+           Ruin(0.02, "With next to no success, there is next to nothing to reinforce.", is_ceiling=True)),
     Signal("reward", "Mean reward", "Outcome", "number", groups.reward,
-           "Stands in for the success rate where success is unknown."),
+           "Stands in for the success rate where success is unknown.", Watch("down", 0.1)),
     Signal("unsolved_groups", "Groups without a success", "Outcome", "rate", groups.unsolved_groups,
            "Every rollout fails, whatever the scores. They multiply in a collapse."),
     Signal("reward_spread", "Reward spread", "Outcome", "size", groups.reward_spread,
            "Standard deviation of scores within a group. It falls before a collapse, and with mastery.",
            Watch("down", 1 / 3, meaning="Groups give less to learn from.", expected="with progress")),
+    Signal("errors", "Episodes with an error", "Outcome", "rate", conduct.errors,
+           "Something went wrong around the model, such as a time-out or a crashed sandbox.",
+           Watch("up", 0.05, meaning="These are not the model's failures."),
+           Ruin(0.3, "These are not the model's failures."), counts_errors=True),
     Signal("dead_groups", "Dead groups", "Dead groups", "rate", groups.dead_groups,
            "All rollouts of the group have the same score, so GRPO gets no gradient from it.",
-           Watch("up", 0.1, meaning="They give GRPO no gradient.", expected="with mastery")),
+           Watch("up", 0.1, meaning="They give GRPO no gradient.", expected="with mastery"),
+           Ruin(0.85, "They give GRPO no gradient.")),
     Signal("dead_all_fail", "All-fail dead groups", "Dead groups", "rate",
            partial(groups.dead_groups, outcome="all fail"),
            "Equal scores and no success: the problem is too hard, or exploration has stopped.",
@@ -66,7 +80,10 @@ FROM_INDEX = (
 FROM_DUMPS = (
     Signal("format_failures", "Format failures", "Text", "rate", responses.format_failures,
            "Turns that break the run's answer format, or that the environment marked invalid.",
-           Watch("up", 0.05)),
+           Watch("up", 0.05), Ruin(0.5, "Check that the prompt, the parser and the model agree on it.")),
+    Signal("tool_failures", "Failed tool calls", "Text", "rate", conduct.tool_failures,
+           "Calls whose result reads as an error. The Behaviour page has them tool by tool.",
+           Watch("up", 0.1), Ruin(0.6, "Check that the tools work, and that the prompt describes them.")),
     Signal("repetition", "Repetition", "Text", "share", responses.repetition,
            "3-grams that came earlier in the same response: of words, or of tokens where there is no text.",
            Watch("up", 0.05)),
@@ -80,7 +97,7 @@ FROM_DUMPS = (
     *_by_outcome("tokens", "Response tokens", responses.tokens, "Tokens that the model wrote"),
     Signal("at_token_limit", "Responses at the token limit", "Length", "rate", responses.at_token_limit,
            "They fill the response tensor, or the dump says that they were cut off.",
-           Watch("up", 0.05)),
+           Watch("up", 0.05), Ruin(0.4, "A cut response seldom earns its reward: the limit may be too low.")),
     Signal("entropy", "Entropy", "Entropy and KL", "size", partial(responses.token_mean, name="entropy"),
            "Mean over response tokens, in nats. Near zero, the policy has stopped exploring.",
            Watch("either", 0.5)),

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rollout_core.catalog.columns import Floats, Ints
+from rollout_core.catalog.codes import Floats, Ints
 
 Scale = Literal["rate", "ratio", "plain"]
 _TINY = 1e-18  # a variance, for a quantity that has none

@@ -1,55 +1,99 @@
-"""The findings: a few in words, and all of them as a table."""
+"""The findings: a few in words, run by run and in the order of their onsets, and all of them as a table."""
+
+from collections.abc import Sequence
 
 import streamlit as st
 
+from rollout_core.analysis.behaviour.top import question_behind
 from rollout_core.analysis.health.absences import silences
 from rollout_core.analysis.health.diagnosis import Diagnosis
+from rollout_core.analysis.health.finding import Finding, by_run
 from rollout_core.analysis.health.finding_table import findings_table
-from rollout_core.analysis.health.signal import Finding
 from rollout_core.analysis.scope import Scope
 from rollout_core.text import count_of
-from rollout_core.transcript.markup import label
+from rollout_core.transcript.markup import element, label
 from rollout_core.ui import links, notices
+from rollout_core.ui.behaviour.top import open_behaviour, show_top_of
 from rollout_core.ui.tables import show_results
 from rollout_core.ui.view import View
 
-_SHOWN_FIRST = 4
+_SHOWN_FIRST = 5
+_RUNS_SHOWN_FIRST = 3
 _SHOWN_FOLDED = 20
 
 
 def show_findings(view: View, diagnosis: Diagnosis, scope: Scope, *, complete: bool) -> None:
-    findings, stage = diagnosis.findings, "all" if complete else "early"
+    runs, stage = by_run(diagnosis.findings), "all" if complete else "early"
+    findings = [finding for own in runs.values() for finding in own]
+    leading = list(runs.values())[:_RUNS_SHOWN_FIRST]
+    first = [finding for own in leading for finding in _foremost(own, max(_SHOWN_FIRST // len(leading), 2))]
+    rest = [finding for finding in findings if finding not in first]
+    movers = [mover for own in runs.values() for mover in _first_to_move(own)]
     with st.container(gap="xsmall"):
-        for place, finding in enumerate(findings[:_SHOWN_FIRST]):
-            _show_finding(view, finding, scope, f"{stage}_{place}")
+        for place, finding in enumerate(first):
+            _show_finding(view, finding, scope, f"{stage}_{place}", is_first=finding in movers)
+            question = question_behind(view.catalog, finding, scope)
+            if complete and question and finding.severity == "collapse":
+                with st.container(key=f"behind_{place}", gap="xsmall"):
+                    notices.caption(f"{question}:")
+                    show_top_of(view, question, f"collapse_{place}")
         if not complete:
             notices.caption("Findings from text and tokens are still to come.")
             return
-        (notices.caption if findings else notices.info)(*silences(diagnosis))
         if findings:
-            rest = len(findings) - _SHOWN_FIRST
             with st.expander(
-                f"{count_of(rest, 'more finding')}, and the table" if rest > 0 else "As a table"
+                f"{count_of(len(rest), 'more finding')}, and the table" if rest else "As a table"
             ):
-                for place, finding in enumerate(findings[_SHOWN_FIRST:_SHOWN_FOLDED], _SHOWN_FIRST):
-                    _show_finding(view, finding, scope, f"{stage}_{place}")
+                for place, finding in enumerate(rest[:_SHOWN_FOLDED], len(first)):
+                    _show_finding(view, finding, scope, f"{stage}_{place}", is_first=finding in movers)
                 hint = "p is corrected for the signals and checkpoints tried in each run."
                 row = show_results(findings_table(findings), "findings", clickable=True, hint=hint)
                 if row is not None:
                     _open(view, findings[row], scope)
+            for line in silences(diagnosis)[:_SHOWN_FOLDED]:
+                notices.caption(line)
+        else:
+            notices.info(*silences(diagnosis))
 
 
-def _show_finding(view: View, finding: Finding, scope: Scope, key: str) -> None:
+def _foremost(findings: Sequence[Finding], count: int) -> list[Finding]:
+    """The gravest, the first to move, and then others by gravity; in the order of their onsets."""
+    gravest = sorted(findings, key=lambda finding: finding.gravity)
+    chosen = list(dict.fromkeys([gravest[0], *_first_to_move(findings), *gravest]))[:count]
+    return [finding for finding in findings if finding in chosen]
+
+
+def _first_to_move(findings: Sequence[Finding]) -> list[Finding]:
+    """Among one run's warnings, those that began before some other and after none."""
+    moves = [finding for finding in findings if finding.severity != "note" and finding.kind != "stuck"]
+    earliest = [finding for finding in moves if finding.onset == moves[0].onset]
+    return earliest if len(earliest) < len(moves) else []
+
+
+def _show_finding(view: View, finding: Finding, scope: Scope, key: str, *, is_first: bool) -> None:
+    when = f"{finding.kind}, {'at' if finding.kind == 'spike' else 'from'} step {finding.onset}"
+    head = [
+        element("lens-severity", finding.severity, tag="span"),
+        f"<b>{label(finding.run)}</b>",
+        element("lens-onset", when, tag="span"),
+        element("lens-onset lens-first", "first to move", tag="span") * is_first,
+    ]
     with st.container(
         key=f"finding_{finding.severity}_{key}", horizontal=True, vertical_alignment="center", wrap=False
     ):
-        st.html(
-            f'<div class="lens-finding"><span class="lens-severity">{finding.severity}</span> '
-            f"<b>{label(finding.run)}</b> · {label(finding.text)}</div>"
-        )
-        if st.button("Episodes", key=f"open_{key}", type="tertiary", icon=":material/forum:"):
-            _open(view, finding, scope)
+        st.html(element("lens-finding", element("", " ".join(head)), label(finding.text)))
+        if finding.checkpoint is None:
+            return
+        with st.container(gap=None, width="content"):
+            if st.button("Episodes", key=f"open_{key}", type="tertiary", icon=":material/forum:"):
+                _open(view, finding, scope)
+            question = question_behind(view.catalog, finding, scope)
+            if question and st.button(
+                "What changed", key=f"why_{key}", type="tertiary", icon=":material/troubleshoot:"
+            ):
+                open_behaviour(view, question)
 
 
 def _open(view: View, finding: Finding, scope: Scope) -> None:
-    links.open_checkpoint(view, finding.checkpoint, scope, {"signal": finding.key})
+    if finding.checkpoint:
+        links.open_checkpoint(view, finding.checkpoint, scope, {"signal": finding.key or ""})

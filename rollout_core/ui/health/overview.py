@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from rollout_core.analysis.health.diagnosis import diagnose_dumps, diagnose_index
+from rollout_core.analysis.health.diagnosis import diagnose_dumps, diagnose_index, diagnose_logs
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
 from rollout_core.ui import notices
@@ -12,6 +12,8 @@ from rollout_core.ui.health.findings import show_findings
 from rollout_core.ui.health.signals import MOST_AT_ONCE, Board, show_numbers
 from rollout_core.ui.progress import DumpProgress
 from rollout_core.ui.scope import choose_envs, choose_runs, require_match, show_gaps
+from rollout_core.ui.streamlit_hooks import use_style_sheet
+from rollout_core.ui.trainer_logs import show_trainer_curves
 from rollout_core.ui.view import View
 
 _FEW_FILES = 20  # left to index, as when Follow finds a new dump
@@ -19,7 +21,7 @@ _MOST_WHILE_INDEXING = 100_000  # episodes; working on more every second would h
 
 
 def show(view: View) -> None:
-    st.html(Path(__file__).with_name("style.css"))
+    use_style_sheet(Path(__file__).with_name("style.css"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         scope = Scope(choose_runs(view), choose_envs(view))
     require_match(view, scope)
@@ -32,11 +34,13 @@ def show(view: View) -> None:
     show_gaps(view, scope)
     faults = st.container()
     diagnosis = view.snapshot.compute(diagnose_index, scope)
+    diagnosis = diagnosis.joined(view.snapshot.compute(diagnose_logs, scope, view.logs))
     # Where the whole is already known, drawing a part of it first would only flicker.
     showing = (id(view.snapshot), scope)
     if st.session_state.get("health_shown") != showing:
         with findings.container():
             show_findings(view, diagnosis, scope, complete=False)
+    show_trainer_curves(view, scope.runs, every_quantity=True)
     board = Board(view, scope)
     board.add(diagnosis.curves)
     if not indexing:

@@ -13,6 +13,7 @@ from rollout_core.analysis.health.signal import SignalCurve, Topic
 from rollout_core.analysis.scope import Scope
 from rollout_core.figures.curves import MOST_BANDS
 from rollout_core.figures.health import fit_to_grid
+from rollout_core.figures.style import pens_of
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_curve
@@ -92,7 +93,7 @@ def show_numbers(view: View, diagnosis: Diagnosis, scope: Scope) -> None:
 
 
 def _show_legend(view: View, runs: Sequence[str]) -> None:
-    pens = view.pens
+    pens = pens_of(view.catalog)
     entries = "".join(
         f'<span><i style="border-top: 3px {_BORDERS[pens[run].dash]} {pens[run].colour}"></i>'
         f"{label(run)}</span>"

@@ -11,23 +11,28 @@ GOOD, BAD, PERFECT = [3, 2] * 10, [0, 0, 0, 1] * 5, [4] * 19 + [3]
 
 
 def findings_of(folder, *steps):
-    return diagnosis_of(write_run(folder, *steps)).findings
+    """Those about a change, gravest first."""
+    findings = diagnosis_of(write_run(folder, *steps)).findings
+    return sorted(
+        (item for item in findings if item.kind not in ("stuck", "plateau")), key=lambda f: f.gravity
+    )
 
 
 def runs_by_severity(findings, severity):
     return {finding.run for finding in findings if finding.severity == severity}
 
 
-def test_a_collapse_is_measured_from_the_best_earlier_checkpoint(tmp_path):
-    first, *rest = findings_of(tmp_path / "r", *map(groups_of, ([1] * 20, GOOD, [2] * 20, BAD)))
+def test_a_collapse_is_told_from_the_last_good_checkpoint(tmp_path):
+    first, *rest = findings_of(tmp_path / "r", *map(groups_of, ([1] * 20, GOOD, [3, 2] * 9 + [2, 2], BAD)))
     assert (first.severity, first.checkpoint, first.key) == (
         "collapse",
         Checkpoint("r", 30),
         "unsolved_groups",
     )
     assert first.text == (
-        "Success rate fell from 62.5% to 6.2% between steps 10 and 30 (on the same 20 problems), and groups "
-        "without a success rose from 0.0% to 75.0%. Dead groups rose from 0.0% to 75.0%."
+        "Success rate fell from 61.2% to 6.2% between steps 20 and 30 (on the same 20 problems), and groups "
+        "without a success rose from 0.0% to 75.0%. Dead groups rose from 0.0% to 75.0%. The last good "
+        "checkpoint is step 20."
     )
     assert {finding.key for finding in rest} == {"reward_spread", "dead_groups", "dead_all_fail"}
 
@@ -83,7 +88,7 @@ def test_the_checkpoints_tried_count_against_a_fall(tmp_path):
     assert findings_of(tmp_path / "long", high, high, high, high, low) == []
 
 
-@pytest.mark.parametrize(("length", "keys"), [(110, []), (200, ["length_of_failures"])])
+@pytest.mark.parametrize(("length", "keys"), [(110, []), (200, ["length_of_episodes"])])
 def test_a_certain_change_must_also_be_large(tmp_path, length, keys):
     steps = [[{"input": f"q{n}", "output": "x" * size} for n in range(30)] for size in (100, length)]
     assert [finding.key for finding in findings_of(tmp_path, *steps)] == keys
@@ -128,13 +133,13 @@ def flat_run(random, steps, problems, size, paired):
 
 
 @pytest.mark.parametrize("paired", [True, False])
-def test_a_flat_noisy_run_rarely_gets_any_finding(tmp_path, paired):
-    random, runs = np.random.default_rng(7), 60
+def test_a_flat_run_of_small_batches_rarely_gets_more_than_a_plateau(tmp_path, paired):
+    random, runs = np.random.default_rng(7), 40
     for run in range(runs):
-        write_run(tmp_path / f"run{run}", flat_run(random, 6, 16, 4, paired))
+        write_run(tmp_path / f"run{run}", flat_run(random, 4 + run % 2 * 4, 16, 4, paired))
     diagnosis = diagnosis_of(tmp_path)
     assert len(diagnosis.tested_runs) == runs
-    assert len({finding.run for finding in diagnosis.findings}) <= 0.05 * runs
+    assert len({finding.run for finding in diagnosis.findings if finding.kind != "plateau"}) <= 0.05 * runs
 
 
 def test_of_the_demos_runs_only_the_collapsing_and_the_hacking_one_are_in_trouble(tmp_path):
@@ -147,6 +152,6 @@ def test_of_the_demos_runs_only_the_collapsing_and_the_hacking_one_are_in_troubl
 def test_ragens_collapsing_run_is_told_from_the_one_that_masters_its_task(corpus):
     findings = diagnosis_of(corpus / "ragen" / "runs").findings
     assert runs_by_severity(findings, "collapse") == {"collapsing"}
-    assert [(item.severity, item.key) for item in findings if item.run == "steady"] == [
-        ("note", "dead_all_pass")
-    ]
+    steady = [item for item in findings if item.run == "steady"]
+    assert {item.severity for item in steady} == {"note"}
+    assert "dead_all_pass" in {item.key for item in steady}

@@ -86,7 +86,12 @@ def test_a_group_never_spans_two_dumps(tmp_path):
 
 def test_what_a_dump_cannot_give_is_absent(tmp_path):
     diagnosis = diagnosis_of(write_run(tmp_path, groups_of([0, 1, 1], 1)))
-    assert set(levels(diagnosis)) == {"success", "length_of_successes", "length_of_failures"}
+    assert set(levels(diagnosis)) == {
+        "success",
+        "length_of_episodes",
+        "length_of_successes",
+        "length_of_failures",
+    }
     assert "dead groups" in absences(diagnosis.curves)["Dead groups"]
 
 

@@ -9,37 +9,37 @@ from rollout_core.analysis.behaviour.contrast import (
     LEAST_SHARE,
     A,
     B,
-    Cells,
+    ProblemSums,
     contrasts,
     discovery_adjusted,
     is_sizeable,
 )
 from rollout_core.analysis.behaviour.wording_index import APART, NUMBER, Phrase, WordingIndex
-from rollout_core.catalog.columns import Floats, Ints
+from rollout_core.catalog.codes import Floats, Ints
 from rollout_core.measures.word_codes import MIXER, Hashes, changes_in, distinct_pairs, shortened
 
 LEAST_PROBLEMS = 5
 FALSE_DISCOVERIES = 0.025  # half of the 5%; everything but wording has the other half
 _LONGEST = 3
 _MOST_CREDITED = 20
-_MOST_SEEDS = 5000
+_MOST_STEMS = 5000
 
 
-class Seeds(NamedTuple):
-    """Arrays have one item for each seed, and the strongest comes first."""
+class Stems(NamedTuple):
+    """Arrays have one item for each stem, and the strongest comes first."""
 
     code: Hashes
     shape: Ints  # its place among the results of `_grams`
     difference: Floats
-    holders: Any  # a sparse matrix of seeds by episodes
+    holders: Any  # a sparse matrix of stems by episodes
     bar: float  # the largest p-value that passed
     correction: float  # what a p-value is multiplied by, for the phrases tried
 
-    def phrase(self, seed: int, index: WordingIndex) -> Phrase:
-        episode = self.holders.indices[self.holders.indptr[seed]]
+    def phrase(self, stem: int, index: WordingIndex) -> Phrase:
+        episode = self.holders.indices[self.holders.indptr[stem]]
         start, stop = index.firsts[episode], index.firsts[episode + 1]
-        grams = list(_grams(index, start, stop))[self.shape[seed]]
-        place = grams.places[shortened(grams.codes, self.holders.shape[1]) == self.code[seed]][0]
+        grams = list(_grams(index, start, stop))[self.shape[stem]]
+        place = grams.places[shortened(grams.codes, self.holders.shape[1]) == self.code[stem]][0]
         return index.phrase_at(start + place, grams.length, masked=grams.masked)
 
 
@@ -59,7 +59,7 @@ class _Candidates(NamedTuple):
     holders: Any
 
 
-def find_seeds(index: WordingIndex, side: Ints, problem: Ints) -> Seeds:
+def find_stems(index: WordingIndex, side: Ints, problem: Ints) -> Stems:
     """The index's first texts are those of the sides, problem by problem. `side` and `problem` cover them."""
     from scipy import sparse
 
@@ -68,12 +68,12 @@ def find_seeds(index: WordingIndex, side: Ints, problem: Ints) -> Seeds:
     shape = np.repeat(np.arange(len(found)), [len(part.code) for part in found])
     tried = sum(part.tried for part in found)
     passed = np.flatnonzero(discovery_adjusted(p_value, tried, _MOST_CREDITED) < FALSE_DISCOVERIES)
-    # Among equals the longer seed goes first, since it is the less likely to occur elsewhere.
-    kept = passed[np.lexsort((-shape[passed], -strength[passed].round(9)))][:_MOST_SEEDS]
+    # Among equals the longer stem goes first, since it is the less likely to occur elsewhere.
+    kept = passed[np.lexsort((-shape[passed], -strength[passed].round(9)))][:_MOST_STEMS]
     holders = sparse.vstack([part.holders for part in found], format="csr")[kept]
     correction = tried / np.clip(len(passed), 1, _MOST_CREDITED)
     bar = FALSE_DISCOVERIES / max(correction, 1)
-    return Seeds(code[kept], shape[kept], difference[kept], holders, bar, max(correction, 1))
+    return Stems(code[kept], shape[kept], difference[kept], holders, bar, max(correction, 1))
 
 
 def _grams(index: WordingIndex, start: int, stop: int) -> Iterator[_Grams]:
@@ -116,7 +116,7 @@ def _candidates(grams: _Grams, index: WordingIndex, side: Ints, problem: Ints) -
     new_cell = begins | changes_in(problem[episode])
     cell = np.cumsum(new_cell) - 1
     sums = (np.bincount(cell, flags).astype(float) for flags in (~in_b, in_b))
-    found = contrasts(Cells(gram[new_cell], problem[episode[new_cell]], *sums), count, size_a, size_b)
+    found = contrasts(ProblemSums(gram[new_cell], problem[episode[new_cell]], *sums), count, size_a, size_b)
     holders = sparse.csr_array((np.ones(len(gram), np.float32), (gram, episode)), shape=(count, len(side)))
     return _Candidates(
         int(widespread.sum()), code[begins], found.b - found.a, found.p_value, found.strength, holders

@@ -1,0 +1,80 @@
+"""Whether training rewards a habit: do the episodes with it outscore the others of their own group?"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rollout_core import stats
+from rollout_core.analysis.behaviour.panel import Panel
+from rollout_core.catalog.codes import NONE, Floats, Ints
+from rollout_core.stats.student import t_test
+
+CLEAR = 0.01  # a p-value; stricter than usual, since every row is tested
+
+_FEWEST_PROBLEMS = 3
+_ROUNDING = 1e-9
+
+
+class Lead(NamedTuple):
+    """Of the episodes with a habit over those without, as a mean over the groups that have both."""
+
+    size: float
+    margin: float  # half of its 95% interval
+    p_value: float
+    groups: int
+
+    @property
+    def direction(self) -> int:
+        """0 unless it is clear."""
+        return 0 if self.p_value >= CLEAR else 1 if self.size > 0 else -1
+
+
+class Payoff(NamedTuple):
+    score: Lead | None  # None with too few such groups
+    success: Lead | None
+
+    @property
+    def is_rewarded(self) -> bool:
+        return self.score is not None and self.score.direction > 0
+
+    @property
+    def is_unearned(self) -> bool:
+        """Rewarded, although it brings no more success."""
+        return self.is_rewarded and self.success is not None and self.success.size <= 0
+
+
+def payoff_of(panel: Panel, values: Floats) -> Payoff:
+    """Where the values are no yes or no, to have the habit is to lie above the group's mean."""
+    known = np.flatnonzero(~np.isnan(values) & (panel.group != NONE))
+    members = (known[~np.isnan(outcome[known])] for outcome in (panel.score, panel.success))
+    score, success = (
+        _lead(values[own], outcome[own], panel.group[own], panel.problem[own])
+        for own, outcome in zip(members, (panel.score, panel.success), strict=True)
+    )
+    return Payoff(score, success)
+
+
+def _lead(values: Floats, outcome: Floats, group: Ints, problem: Ints) -> Lead | None:
+    sizes = np.bincount(group)
+    means = np.bincount(group, values)[group] / sizes[group]
+    has = values > means + _ROUNDING * np.abs(means)
+    holders = np.bincount(group, has)
+    mixed = np.flatnonzero((holders > 0) & (holders < sizes))
+    problem_of_group = np.zeros(len(sizes), np.int64)
+    problem_of_group[group] = problem
+    deviations = outcome - np.bincount(group, outcome)[group] / sizes[group]
+    spread = 1 / holders[mixed] + 1 / (sizes - holders)[mixed]
+    leads = np.bincount(group, deviations * has)[mixed] * spread
+    owner = problem_of_group[mixed]
+    estimate = stats.clustered_mean(np.bincount(owner, leads), np.bincount(owner))
+    if estimate is None or estimate.clusters < _FEWEST_PROBLEMS:
+        return None
+    # If the habit fell to a group's episodes at random, the leads would vary this much.
+    by_chance = math.sqrt(np.sum(np.bincount(group, deviations**2)[mixed] / (sizes[mixed] - 1) * spread))
+    error, freedom = max(estimate.stderr or 0, by_chance / len(mixed)), estimate.clusters - 1
+    if error <= _ROUNDING * np.abs(outcome).max():
+        return Lead(0.0, 0.0, 1.0, len(mixed))
+    return Lead(
+        estimate.value, stats.t_quantile(freedom) * error, t_test(estimate.value, error, freedom), len(mixed)
+    )

@@ -1,0 +1,105 @@
+"""What a reader must know beside the list of changes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rollout_core.analysis.behaviour.contrast import A, B
+from rollout_core.analysis.behaviour.panel import Panel
+from rollout_core.analysis.behaviour.prompts import Prompts
+from rollout_core.analysis.behaviour.text_sample import TextSample
+from rollout_core.analysis.wording import listed
+from rollout_core.text import count_of, percent
+
+_FEW_PROBLEMS = 12
+_SUBJECTS = (
+    (("tool",), "tools"),
+    (("ending:answered",), "endings"),
+    (("turns_of", "length_of", "tokens_of"), "length"),
+    (("part:",), "reward parts"),
+    (("format_failures", "repetition", "dead_", "entropy"), "Health's signals"),
+)
+
+
+def cautions(panel: Panel, sample: TextSample, prompts: Prompts) -> list[str]:
+    question, lines = panel.question, []
+    for shift in prompts.shifts:
+        since = f", from step {shift.onset}" if shift.onset is not None else ""
+        lines.append(f"The prompts {'changed' if question.over_time else 'differ'}: {shift.words}{since}.")
+    for name, side in zip(question.names, (A, B), strict=True):
+        problems = len(np.unique(panel.problem[panel.side == side]))
+        if problems < 2:
+            lines.append(
+                f"Nothing can be tested: that takes two problems on each side, and {name} had {problems}."
+            )
+        elif problems < _FEW_PROBLEMS:
+            lines.append(f"With only {problems} problems in {name}, even a large change can go unseen.")
+    stretches = [(question.a, panel.holdings[0]), (question.b, panel.holdings[-1])]
+    partial = [
+        at for stretch, home in stretches for at in stretch.checkpoints if at in home.evidence.catalog.partial
+    ]
+    if partial:
+        lines.append(
+            f"Partial, with far fewer episodes than usual: {listed(list(dict.fromkeys(map(str, partial))))}."
+        )
+    splits = {
+        home.evidence.catalog.run_info[run].split for stretch, home in stretches for run in stretch.runs
+    }
+    if len(splits - {None}) > 1:
+        lines.append("The sides are of different splits, whose problems and sampling are not alike.")
+    errored = panel.gather(lambda evidence: evidence.columns.error) == 1
+    if errors := int((errored & np.isin(panel.side, (A, B))).sum()):
+        lines.append(
+            f"The sides include {count_of(errors, 'episode')} with an error, which may be unfinished."
+        )
+    return [
+        *lines,
+        *(fault for home in panel.holdings for fault in home.evidence.measures.faults),
+        *sample.faults,
+    ]
+
+
+def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str]:
+    """`tried` has the keys of the habits that were compared."""
+    compared, missing = ["wording"] * bool(sample.on_sides), ["wording"] * (not sample.on_sides)
+    for prefixes, name in _SUBJECTS:
+        (compared if any(key.startswith(prefixes) for key in tried) else missing).append(name)
+    lines = [_sizes(panel)]
+    if compared:
+        lines.append(f"Compared: {', '.join(compared)}.")
+    if missing:
+        lines.append(f"Not in these dumps: {', '.join(missing)}.")
+    if not panel.has_rivals:
+        lines.append(
+            "Whether a change is rewarded is unknown: that takes several scored rollouts of a problem."
+        )
+    if max(len(panel.question.a.runs), len(panel.question.b.runs)) > 1:
+        lines.append("A change is listed only if it also stands out from the differences between seeds.")
+    elif not panel.question.in_one_run:
+        lines.append("Another seed of either run might differ as much.")
+    return lines
+
+
+def sampling(sample: TextSample) -> list[str]:
+    if sample.on_sides < sample.of_sides:
+        return [
+            f"Wording is from a random sample: {sample.on_sides:,} of the sides' {sample.of_sides:,} "
+            "episodes, in whole groups. All else is from every episode."
+        ]
+    if len(sample.positions) < sample.of_all:
+        return ["The curves of phrases are from a random sample of the other checkpoints' episodes."]
+    return []
+
+
+def _sizes(panel: Panel) -> str:
+    sides = []
+    for name, side in zip(panel.question.names, (A, B), strict=True):
+        success = panel.success[panel.side == side]
+        known = success[~np.isnan(success)]
+        rate = f" ({percent(known.mean())} succeed)" if len(known) and not panel.question.by_outcome else ""
+        sides.append(f"{count_of(len(success), 'episode')} of {name}{rate}")
+    common, larger = panel.shared_problems()
+    problems = f"on the same {count_of(common, 'problem')}"
+    if common < larger:
+        problems = f"with {common:,} of {larger:,} problems in common" if common else "on different problems"
+    return f"{sides[0]} against {sides[1]}, {problems}."

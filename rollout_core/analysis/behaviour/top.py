@@ -1,0 +1,65 @@
+"""A few changes in words, for wherever two sides are shown."""
+
+from typing import NamedTuple
+
+from rollout_core.analysis.behaviour.question import Question, Stretch, early_and_late, whole_checkpoints
+from rollout_core.analysis.behaviour.ranking import Answer, find_changes
+from rollout_core.analysis.behaviour.rows import HACK_CAVEAT, HabitChange
+from rollout_core.analysis.health.finding import Finding
+from rollout_core.analysis.scope import Scope
+from rollout_core.catalog.catalog import Catalog
+
+NOTHING_CHANGED = "No change in behaviour stands out from chance."
+
+_SHOWN = 3
+_LONG_RUN = 6  # checkpoints
+
+
+class TopChanges(NamedTuple):
+    title: str
+    lines: list[str]  # at least one
+    notes: list[str]
+
+
+def run_changes(catalog: Catalog, run: str, scope: Scope) -> TopChanges | None:
+    """Early against late. None without two whole checkpoints."""
+    question = early_and_late(catalog, [run], scope.envs)
+    return question and _in_words(find_changes(catalog, question))
+
+
+def changes_behind(catalog: Catalog, finding: Finding, scope: Scope) -> TopChanges | None:
+    """None unless the finding is a collapse."""
+    question = question_behind(catalog, finding, scope) if finding.severity == "collapse" else None
+    return question and _in_words(find_changes(catalog, question, history=False))
+
+
+def question_behind(catalog: Catalog, finding: Finding, scope: Scope) -> Question | None:
+    """The last good checkpoint against the one that shows the finding, where there are both."""
+    good, bad = finding.last_good, finding.checkpoint
+    if good is None or bad is None or good == bad or bad not in whole_checkpoints(catalog, [good.run]):
+        return None
+    if finding.severity == "collapse" and len(run := whole_checkpoints(catalog, [good.run])) >= _LONG_RUN:
+        good = run[max(run.index(good) - 1, 0)]  # its cause has often begun before success shows it
+    return Question(Stretch((good,)), Stretch((bad,)), scope.envs)
+
+
+def top_of(answer: Answer) -> list[HabitChange]:
+    """The strongest changes in what the model does, and one that is rewarded without success, if any is."""
+    changes = [change for change in answer.changes if not change.of_groups]
+    unearned = [
+        change
+        for change in changes
+        if change.is_rising_and_rewarded and change.payoff and change.payoff.is_unearned
+    ]
+    return [
+        change
+        for place, change in enumerate(changes)
+        if place < _SHOWN or any(change is u for u in unearned[:1])
+    ]
+
+
+def _in_words(answer: Answer) -> TopChanges:
+    top = top_of(answer)
+    notes = [*answer.cautions, *answer.coverage, *answer.sampling]
+    notes += [HACK_CAVEAT] * any(change.is_rising_and_rewarded for change in top)
+    return TopChanges(str(answer.question), [*map(str, top)] or [NOTHING_CHANGED], notes)

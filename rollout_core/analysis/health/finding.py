@@ -1,0 +1,57 @@
+"""What Health reports."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, get_args
+
+from rollout_core.runs.plan import Checkpoint
+
+Severity = Literal["collapse", "warning", "note"]
+FindingKind = Literal["change", "trend", "spike", "gap", "stuck", "plateau"]
+
+
+class Finding(NamedTuple):
+    run: str
+    severity: Severity
+    kind: FindingKind
+    signal: str  # the key of the signal that it is about, or of a quantity in the trainer's log
+    text: str
+    onset: int | None  # the first step that shows it
+    last_good: Checkpoint | None  # None where it has been so from the start
+    checkpoint: Checkpoint | None  # where the episodes behind it are; None for a log without dumps
+    key: str | None  # of the signal that picks those episodes out
+    p_value: float | None = None  # after correction; None for what is no test of a change
+
+    @property
+    def gravity(self) -> int:
+        """0 for the gravest."""
+        return get_args(Severity).index(self.severity)
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "run": self.run,
+            "level": self.severity,
+            "kind": self.kind,
+            "signal": self.signal,
+            "onset": self.onset,
+            "last_good": self.last_good and self.last_good.step,
+            "p_value": self.p_value,
+            "text": self.text,
+        }
+
+
+def by_onset(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.onset or 0, finding.gravity))
+
+
+def by_run(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    """The runs in the gravest trouble come first. Each keeps the order of its findings."""
+    runs: dict[str, list[Finding]] = {}
+    for finding in findings:
+        runs.setdefault(finding.run, []).append(finding)
+    return dict(sorted(runs.items(), key=lambda item: min(finding.gravity for finding in item[1])))
+
+
+def last_good_words(severity: Severity, last_good: Checkpoint) -> str:
+    if severity == "note":
+        return f"The last checkpoint without it is step {last_good.step}."
+    return f"The last good checkpoint is step {last_good.step}."

@@ -1,0 +1,90 @@
+"""Spikes of the gradient norm, in the trainer's own log."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from rollout_core.analysis.health.finding import Finding, last_good_words
+from rollout_core.analysis.health.timelines import is_whole
+from rollout_core.analysis.logged_steps import nearest_checkpoint
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.codes import Floats, Mask
+from rollout_core.text import count_of, number
+from rollout_core.trainer_logs.curves import TrainerCurves, TrainingCurves
+from rollout_core.trainer_logs.series import LogSeries
+
+GRADIENT_NORM = "grad_norm"
+FOR_A_GRADIENT_SPIKE = 8  # logged steps
+
+_REACH = 15  # logged steps on either side, whose median is the usual norm
+_WARM_UP = 3  # the first steps, at which a large norm is common
+_LEAST_RATIO = 4
+_LEAST_DEVIATIONS = 5.5  # of the logarithm, by its median deviation
+_NORMAL_MEDIAN_DEVIATION = 0.6745
+
+
+def gradient_spikes(
+    catalog: Catalog, logs: TrainerCurves, runs: tuple[str, ...]
+) -> Iterator[tuple[str, Finding | None]]:
+    """Each run whose log could be checked, with what was found. The runs of one training share a finding."""
+    for training in [*logs.matched(runs), *(() if runs else logs.unmatched())]:
+        series = training.get(GRADIENT_NORM)
+        if series is not None and len(series.values) >= FOR_A_GRADIENT_SPIKE:
+            own = [run for run in training.runs if not runs or run in runs]
+            own.sort(key=lambda run: catalog.run_info[run].split != "train")
+            yield (own or [training.name])[0], _finding(catalog, training, own[:1], series)
+            yield from ((run, None) for run in own[1:])
+
+
+def _finding(
+    catalog: Catalog, training: TrainingCurves, runs: list[str], series: LogSeries
+) -> Finding | None:
+    spiked, usual = _spikes(series.values)
+    if not spiked.any():
+        return None
+    first, steps = int(spiked.argmax()), np.floor(series.positions).astype(np.int64)
+    stop = first + int(np.append(spiked[first:], False).argmin())
+    peak, onset = float(series.values[first:stop].max()), int(steps[first])
+    where = f"at step {onset}" if steps[stop - 1] == onset else f"at steps {onset} to {steps[stop - 1]}"
+    moved = "was NaN or infinite"
+    if math.isfinite(peak):
+        moved = f"rose from about {number(float(usual[first]))} to {number(peak)}"
+    sentences = [f"The gradient norm ({series.key} in the trainer's log) {moved} {where}."]
+    if stop == len(spiked):
+        sentences.append("The log ends there.")
+    if later := np.flatnonzero(spiked[stop:] & ~spiked[stop - 1 : -1]).tolist():
+        last = steps[stop + later[-1]]
+        sentences.append(f"{count_of(len(later), 'more spike')} followed, the last at step {last}.")
+    earlier = [at for at in catalog.checkpoints_of(runs) if is_whole(catalog, at) and (at.step or 0) < onset]
+    last_good = earlier[-1] if earlier else None
+    if last_good:
+        sentences.append(last_good_words("warning", last_good))
+    run, checkpoint = (runs or [training.name])[0], nearest_checkpoint(catalog, runs, onset)
+    return Finding(
+        run, "warning", "spike", GRADIENT_NORM, " ".join(sentences), onset, last_good, checkpoint, None
+    )
+
+
+def _spikes(norms: Floats) -> tuple[Mask, Floats]:
+    """For each step, whether it stands out, and the usual norm around it. A norm of 0 is a skipped update."""
+    spiked, usual = ~np.isfinite(norms), np.full(len(norms), np.nan)
+    known = np.flatnonzero(~spiked & (norms > 0))
+    if len(known) >= FOR_A_GRADIENT_SPIKE:
+        logs, width = np.log(norms[known]), min(2 * _REACH + 1, len(known))
+        medians = np.median(sliding_window_view(logs, width), axis=1)
+
+        around = medians[np.clip(np.arange(len(logs)) - _REACH, 0, len(medians) - 1)]
+        just_before = np.median(sliding_window_view(logs, _WARM_UP), axis=1)[:-1]
+        # Steps differ from their neighbours by √2 deviations, however the norm drifts.
+        deviation = np.median(np.abs(np.diff(logs))) / _NORMAL_MEDIAN_DEVIATION / math.sqrt(2)
+        least = max(math.log(_LEAST_RATIO), _LEAST_DEVIATIONS * float(deviation))
+        high = logs - around > least
+        # A norm that is high because it has not yet come down from the start is no spike.
+        sudden = np.concatenate([np.zeros(_WARM_UP, bool), logs[_WARM_UP:] - just_before > least / 2])
+        begins = high & ~np.append(False, high[:-1])
+        stretch = np.cumsum(begins)
+        spiked[known] = high & (np.bincount(stretch, high & sudden)[stretch] > 0)
+        usual[known] = np.exp(around)
+    return spiked, usual

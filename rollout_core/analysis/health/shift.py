@@ -1,0 +1,61 @@
+"""How and when a signal moved in a run, and the words for it."""
+
+from typing import Literal, NamedTuple
+
+from rollout_core.analysis.health.finding import Finding, Severity, last_good_words
+from rollout_core.analysis.health.signal import Signal
+from rollout_core.analysis.wording import value_text
+from rollout_core.runs.plan import Checkpoint
+
+
+class Shift(NamedTuple):
+    signal: Signal
+    kind: Literal["change", "trend", "spike"]
+    last_good: Checkpoint
+    onset: Checkpoint
+    end: Checkpoint  # where it is complete; of a spike, its last checkpoint
+    before: float
+    after: float
+    basis: str
+    p_value: float
+    back_at: float | None = None  # after a spike
+
+    @property
+    def direction(self) -> int:
+        return 1 if self.after > self.before else -1
+
+    def __str__(self) -> str:
+        """For example: Dead groups rose from 17.0% to 75.0% between steps 20 and 40 (on the same …)"""
+        signal, moved = self.signal, movement(self.signal, self.before, self.after)
+        if signal.kind == "size" and self.before > 0:
+            moved = moved.replace(" from ", f" {abs(self.after / self.before - 1):.0%}, from ") + ","
+        if self.kind != "spike":
+            gradually = " gradually" * (self.kind == "trend")
+            steps = f"between steps {self.last_good.step} and {self.end.step}"
+            return f"{signal.title}{gradually} {moved} {steps} ({self.basis})"
+        onset, end = self.onset.step, self.end.step
+        steps = f"at step {onset}" if onset == end else f"at steps {onset} to {end}"
+        back = value_text(self.back_at, rate=signal.in_percent)
+        return f"{signal.title} {moved} {steps}, and then went back to {back} ({self.basis})"
+
+    def finding(self, severity: Severity, *sentences: str, key: str | None = None) -> Finding:
+        text = " ".join([*filter(None, sentences), last_good_words(severity, self.last_good)])
+        return Finding(
+            run=self.onset.run,
+            severity=severity,
+            kind=self.kind,
+            signal=self.signal.key,
+            text=text,
+            onset=self.onset.step,
+            last_good=self.last_good,
+            checkpoint=self.onset if self.kind == "spike" else self.end,
+            key=key or self.signal.key,
+            p_value=self.p_value,
+        )
+
+
+def movement(signal: Signal, before: float, after: float) -> str:
+    start, end = (value_text(value, rate=signal.in_percent) for value in (before, after))
+    if start == end:
+        return f"stayed at {end}"
+    return f"{'rose' if after > before else 'fell'} from {start} to {end}"

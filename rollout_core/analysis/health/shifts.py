@@ -1,0 +1,121 @@
+"""Finding the watched signals' steps, trends and spikes, with the chance of a false one held down."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rollout_core import stats
+from rollout_core.analysis.health.changes import FAMILIES, Level, baselines, dated, tested_change
+from rollout_core.analysis.health.evidence import Evidence
+from rollout_core.analysis.health.shapes import best_move, best_spike
+from rollout_core.analysis.health.shift import Shift
+from rollout_core.analysis.health.signal import Signal, Values, Watch
+from rollout_core.analysis.health.track import Track
+from rollout_core.catalog.catalog import Catalog
+
+FOR_A_TREND = 6  # checkpoints; fewer are compared two at a time
+FOR_A_SPIKE = 3
+OUTCOMES = ("success", "reward")
+
+_DIRECTIONS = {"up": 1, "down": -1, "either": 0}
+_FOR_SPIKES = 1 / 3  # of a signal's share of the 5%
+_FOR_A_REPEAT = 0.25  # the share of a signal that mostly repeats another, against 1 for the rest
+_MOST_SPIKES = 3
+_WORTH_A_LOOK = 0.01  # a p-value, before the correction for the other signals
+_CLEAR = 0.001
+
+
+class Watched(NamedTuple):
+    """One signal in one run."""
+
+    shifts: list[Shift]  # their p-values allow for this signal's tests alone
+    is_note: bool
+    share: float
+
+
+def watched(
+    evidence: Evidence, signal: Signal, watch: Watch, values: Values, history: Sequence[Level], track: Track
+) -> Watched:
+    catalog, direction = evidence.catalog, _DIRECTIONS[watch.direction]
+    shifts: list[Shift] = []
+    calm = track
+    while len(shifts) < _MOST_SPIKES and (found := _spike(catalog, signal, calm, direction)):
+        shifts.append(found[0])
+        calm = found[1]
+    if len(track.values) >= FOR_A_TREND:
+        # Only a spike that is sure to be reported may be left out of the curve.
+        clear = all(shift.p_value < _CLEAR for shift in shifts)
+        shifts += _lasting(catalog, signal, calm if clear else track, direction)
+    elif signal.key not in OUTCOMES and (before := _baseline(history, direction)):
+        change = tested_change(evidence, signal, values, before, history[-1], watch.least)
+        if change:
+            p_value = change.p_value * (len(history) - 1) / (1 - _FOR_SPIKES * (len(history) >= FOR_A_SPIKE))
+            shifts.append(dated(catalog, change._replace(p_value=p_value), track))
+    return Watched(shifts, watch.severity == "note", _FOR_A_REPEAT if watch.repeats else 1.0)
+
+
+def significant(family: Sequence[Watched]) -> list[Shift]:
+    """Bonferroni's correction over one run's signals. Notes have their own, apart from warnings."""
+    kept = []
+    for item in family:
+        shares = sum(other.share for other in family if other.is_note == item.is_note)
+        for shift in item.shifts:
+            if (p_value := shift.p_value * FAMILIES * shares / item.share) < stats.ALPHA:
+                kept.append(shift._replace(p_value=p_value))
+    return kept
+
+
+def _spike(catalog: Catalog, signal: Signal, track: Track, direction: int) -> tuple[Shift, Track] | None:
+    """With the track that is left without it."""
+    ways = [direction] if direction else [1, -1]
+    found = filter(None, (best_spike(track, way) for way in ways))
+    spike = min(found, key=lambda spike: spike.p_value, default=None)
+    if spike is None or spike.p_value > _WORTH_A_LOOK:
+        return None
+    if not (signal.is_sizeable(spike.before, spike.peak) and signal.is_sizeable(spike.after, spike.peak)):
+        return None
+    last_good, onset, end = (
+        catalog.checkpoints[track.moments[position]]
+        for position in (spike.first - 1, spike.first, spike.last)
+    )
+    p_value, basis = (
+        spike.p_value * len(ways) / _FOR_SPIKES,
+        "means of the checkpoints before, in and after it",
+    )
+    shift = Shift(
+        signal, "spike", last_good, onset, end, spike.before, spike.peak, basis, p_value, spike.after
+    )
+    return shift, track.part(np.r_[: spike.first, spike.last + 1 : len(track.values)])
+
+
+def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Iterator[Shift]:
+    """A signal that first improves, as most do, is judged from where the improvement ended."""
+    move = best_move(track, direction)
+    if (opposite := direction and best_move(track, -direction)) and opposite.p_value < _CLEAR:
+        turn = opposite.last_before + int(np.argmin(direction * track.values[opposite.last_before :]))
+        rest = track.part(slice(min(opposite.reached, turn), None))
+        if (later := best_move(rest, direction)) and (move is None or later.p_value < move.p_value):
+            move, track = later, rest
+    if move is None or not signal.is_sizeable(move.before, move.after):
+        return
+    if direction * (move.after - move.before) < 0:
+        return
+    last_good, onset, end = (
+        catalog.checkpoints[track.moments[position]]
+        for position in (move.last_before, move.onset, move.reached)
+    )
+    problems = "the same" if track.paired else "changing"
+    basis = f"fitted to {len(track.values):,} checkpoints of {problems} problems"
+    kind = "trend" if move.gradual else "change"
+    p_value = move.p_value / (1 - _FOR_SPIKES)
+    yield Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
+
+
+def _baseline(history: Sequence[Level], direction: int) -> Level | None:
+    """Where the signal was furthest on the other side; for either direction, where it began."""
+    usable = baselines(history)
+    if not direction:
+        return usable[0]
+    extreme = min(reversed(usable), key=lambda level: direction * level.value)
+    return extreme if direction * (history[-1].value - extreme.value) > 0 else None

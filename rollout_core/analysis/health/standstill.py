@@ -1,0 +1,140 @@
+"""Findings about what does not move: a ruinous level all along, and a plateau."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from rollout_core import stats
+from rollout_core.analysis.health.finding import Finding
+from rollout_core.analysis.health.outcome import MASTERY
+from rollout_core.analysis.health.shapes import bend, best_move
+from rollout_core.analysis.health.signal import Ruin, Signal
+from rollout_core.analysis.health.timelines import Timeline
+from rollout_core.analysis.health.track import Track
+from rollout_core.analysis.wording import interval_text, value_text
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.text import percent
+
+FOR_A_PLATEAU = 5  # checkpoints
+
+_SLACK = 0.05  # by which a third of the run may fall short of a ruinous level
+_DOUBT = 0.25  # and the interval over all of it
+_RISING = 2.5  # standard errors
+_LEVELLED = 3
+_CLEAR_RISE = 0.01  # a p-value
+_LARGEST_UNSEEN_GAIN = 0.3  # in success; with more room than that, the data say too little
+_NEARLY_ALL = 0.9
+_MOST = 0.5  # of the groups
+
+
+def stuck(
+    catalog: Catalog, signals: Mapping[str, Signal], timelines: Mapping[str, Timeline]
+) -> Iterator[Finding]:
+    """`timelines` are one run's, by signal."""
+    for key, timeline in timelines.items():
+        signal = signals[key]
+        if signal.ruin is None or not _ruinous(signal.ruin, track := timeline.track("rate"), timeline):
+            continue
+        first, last = (catalog.checkpoints[code] for code in track.moments[[0, -1]])
+        rate, meaning, is_note = timeline.rate_since(0), signal.ruin.meaning, False
+        if key == "dead_groups":
+            meaning, is_note = _about_dead_groups(catalog.run_info[first.run].split, timelines, meaning)
+        text = (
+            f"{signal.title}: {percent(rate and rate.value)} ({interval_text(rate, rate=True)}) all along, "
+            f"over the {len(track.values):,} checkpoints from step {first.step} to {last.step}. {meaning}"
+        )
+        yield Finding(
+            first.run, "note" if is_note else "warning", "stuck", key, text, first.step, None, last, key
+        )
+
+
+def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline]) -> Finding | None:
+    """`signal` is the run's outcome, which has not fallen."""
+    track = timelines[signal.key].track("plain")
+    start = _levelled_off(track)
+    if start is None:
+        return None
+    flat = track.part(slice(start, None))
+    gain = bend(flat, 0).after
+    reach = max(gain.size, 0) + stats.t_quantile(int(flat.clusters.min()) + len(flat.values)) * gain.stderr
+    room = _LARGEST_UNSEEN_GAIN * (1 if signal.in_percent else float(np.abs(track.levels).max()))
+    if gain.exceeds(_RISING) or reach > room:
+        return None
+    first, last = (catalog.checkpoints[code] for code in flat.moments[[0, -1]])
+    level = value_text(flat.level(slice(None)), rate=signal.in_percent)
+    bound = f"{100 * reach:.1f} points" if signal.in_percent else value_text(reach, rate=False)
+    unseen = f" (any gain is under {bound})" if reach > 0.001 * room else ""
+    text = (
+        f"{signal.title} has stayed near {level} since step {first.step}, over "
+        f"{len(flat.values):,} checkpoints{unseen}. {_why(timelines, int(flat.moments[0]))}"
+    )
+    return Finding(first.run, "note", "plateau", signal.key, text, first.step, None, last, signal.key)
+
+
+def _ruinous(ruin: Ruin, track: Track, timeline: Timeline) -> bool:
+    overall, count = timeline.rate_since(0), len(track.values)
+    if count < 2 or overall is None or overall.low is None or overall.high is None:
+        return False
+    way, best_case = (-1, overall.high) if ruin.is_ceiling else (1, overall.low)
+    slack = min(_SLACK, ruin.level)
+    thirds = [track.level(part) for part in np.array_split(np.arange(count), min(count, 3))]
+    recovery = best_move(track, -way)
+    recovers = recovery and recovery.p_value < _CLEAR_RISE and way * (ruin.level - recovery.after) > slack
+    return (
+        way * (overall.value - ruin.level) >= 0
+        and way * (best_case - ruin.level) >= -min(_DOUBT, max(ruin.level / 2, 0.2))
+        and all(way * (level - ruin.level) >= -slack for level in thirds)
+        and not recovers
+    )
+
+
+def _about_dead_groups(
+    split: str | None, timelines: Mapping[str, Timeline], meaning: str
+) -> tuple[str, bool]:
+    """What they mean, and whether that is a mere note."""
+    failed, passed = _rate(timelines, "dead_all_fail", 0), _rate(timelines, MASTERY, 0)
+    parts = ""
+    if failed is not None and passed is not None:
+        parts = f"Of all groups, {percent(failed)} always fail and {percent(passed)} always succeed. "
+        if passed >= _NEARLY_ALL * (_rate(timelines, "dead_groups", 0) or 1):
+            return f"{parts}{meaning} The problems were mastered from the start.", True
+    if split in ("val", "test"):
+        return f"{parts}In training, such groups would give GRPO no gradient.", True
+    return parts + meaning, False
+
+
+def _levelled_off(track: Track) -> int | None:
+    """The position from which a track is flat after its rise, or 0 if it never rose."""
+    count = len(track.values)
+    if count < FOR_A_PLATEAU:
+        return None
+    rise = best_move(track, 1)
+    if rise is None or rise.p_value >= _CLEAR_RISE:
+        return 0
+    if count - rise.reached < max(FOR_A_PLATEAU, count // 4):
+        return None
+    # A steady rise looks like one that ended, now and then. So the gain must fall well short of its old pace.
+    gain = bend(track.part(slice(rise.reached, None)), 0).after
+    pace = (rise.after - rise.before) / (rise.reached - rise.last_before)
+    return rise.reached if pace * (count - 1 - rise.reached) - gain.size > _LEVELLED * gain.stderr else None
+
+
+def _why(timelines: Mapping[str, Timeline], since: int) -> str:
+    success, unsolved, solved = (
+        _rate(timelines, key, since) for key in ("success", "unsolved_groups", MASTERY)
+    )
+    if success is None:
+        return "Whether the problems are too hard or too easy takes a success rule to tell."
+    groups = "One rollout of each problem says no more"
+    if unsolved is not None and solved is not None:
+        groups = f"{percent(unsolved)} of groups have no success, and {percent(solved)} always succeed"
+    if success <= 0.1 or (unsolved or 0) > max(_MOST, 2 * (solved or 0)):
+        return f"The problems look too hard. {groups}."
+    if success >= 0.9 or (solved or 0) > max(_MOST, 2 * (unsolved or 0)):
+        return f"The problems look too easy. {groups}."
+    return f"Neither hard nor easy problems alone explain it. {groups}."
+
+
+def _rate(timelines: Mapping[str, Timeline], key: str, since: int) -> float | None:
+    estimate = timelines[key].rate_since(since) if key in timelines else None
+    return estimate.value if estimate else None

@@ -1,0 +1,68 @@
+"""A value for each episode, summed by cluster along each run's whole checkpoints."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from rollout_core import stats
+from rollout_core.analysis.health.track import Scale, Track, track_of
+from rollout_core.analysis.scope import Scope
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.codes import NONE, Floats, Ints, positions_by_code
+from rollout_core.runs.plan import Checkpoint
+
+
+class Timeline(NamedTuple):
+    """Arrays have one item for each cluster of one run."""
+
+    checkpoint: Ints  # into the catalog's
+    problem: Ints  # from 0
+    totals: Floats
+    counts: Floats
+
+    def track(self, scale: Scale) -> Track:
+        return track_of(*self, scale)
+
+    def rate_since(self, checkpoint: int) -> stats.Estimate | None:
+        """Over that checkpoint and the later ones, in which a problem is one cluster."""
+        since = self.checkpoint >= checkpoint
+        sums = (np.bincount(self.problem[since], values[since]) for values in (self.totals, self.counts))
+        return stats.clustered_rate(*sums)
+
+
+class Timelines:
+    def __init__(self, catalog: Catalog, envs: tuple[str, ...]) -> None:
+        columns = catalog.columns
+        self._cluster, self._chosen = columns.cluster, Scope(envs=envs).mask(catalog)
+        member = np.zeros(int(self._cluster.max(initial=-1)) + 1, np.int64)
+        member[self._cluster] = np.arange(len(catalog))
+        self._checkpoint, self._clusters = columns.checkpoint[member], len(member)
+        problem, task = columns.problem[member], columns.task[member]
+        identity = np.where(task == NONE, problem, len(catalog.problems) + task.astype(np.int64))
+        identity = np.where(identity == NONE, NONE - 1 - np.arange(len(member)), identity)
+        codes = {run: code for code, run in enumerate(catalog.runs)}
+        run = np.array([codes[at.run] if is_whole(catalog, at) else NONE for at in catalog.checkpoints], int)
+        self._runs = {
+            catalog.runs[code]: (own, np.unique(identity[own], return_inverse=True)[1])
+            for code, own in positions_by_code(run[self._checkpoint])
+            if code != NONE
+        }
+
+    def of(self, runs: Iterable[str], values: Floats, weights: Floats | None = None) -> dict[str, Timeline]:
+        """For those of the runs that have a known value."""
+        known = self._chosen & ~np.isnan(values)
+        weight = known if weights is None else np.where(known, weights, 0)
+        counts = np.bincount(self._cluster, weight, self._clusters)
+        totals = np.bincount(self._cluster, np.where(known, values, 0) * weight, self._clusters)
+        timelines = {}
+        for run in filter(self._runs.__contains__, runs):
+            own, problem = self._runs[run]
+            if counts[own].any():
+                timelines[run] = Timeline(self._checkpoint[own], problem, totals[own], counts[own])
+        return timelines
+
+
+def is_whole(catalog: Catalog, checkpoint: Checkpoint) -> bool:
+    """Whether it has a step and all its episodes. No other checkpoint makes a finding."""
+    return checkpoint.step is not None and checkpoint not in catalog.partial

@@ -1,0 +1,136 @@
+"""Choosing the two sides, and the address of a choice. docs/behaviour.md lists the parameters."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import streamlit as st
+
+from rollout_core.analysis.behaviour.opening import suspect_run
+from rollout_core.analysis.behaviour.question import (
+    Question,
+    Stretch,
+    by_outcome,
+    early,
+    early_and_late,
+    late,
+)
+from rollout_core.analysis.methods import methods_of
+from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.ui import links, url
+from rollout_core.ui.scope import choose_envs
+from rollout_core.ui.view import View
+
+_OVER_TIME, _ANY_TWO, _OUTCOMES = "Early and late", "A and B", "Successes and failures"
+_EARLY, _LATE, _ALL = "early", "late", "all"
+_RESETS = ("kind", "all")
+
+
+class Subject(NamedTuple):
+    """A run, or a method's seeds."""
+
+    name: str
+    runs: tuple[str, ...]
+
+
+class Chosen(NamedTuple):
+    question: Question
+    reason: str = ""  # for opening on this run
+
+
+def choose_question(view: View) -> Chosen:
+    catalog, subjects = view.catalog, view.snapshot.compute(_subjects)
+    lasting = view.snapshot.compute(_lasting)
+    modes = [_OVER_TIME] * bool(lasting) + [_ANY_TWO] * (len(catalog.checkpoints) > 1) + [_OUTCOMES]
+    with st.container(horizontal=True, vertical_alignment="bottom", key="behaviour_choices"):
+        mode = url.sections("between", modes, resets=_RESETS) if len(modes) > 1 else modes[0]
+        reason = ""
+        if mode == _ANY_TWO:
+            question = _choose_two(view, subjects)
+        else:
+            subject, reason = _choose_subject(view, lasting if mode == _OVER_TIME else subjects)
+            if mode == _OVER_TIME:
+                question = Question(*(_stretch(catalog, subject, when) for when in (_EARLY, _LATE)))
+            else:
+                question = by_outcome(_choose_stretch(catalog, subject, "Steps", "step", _LATE, every=True))
+        return Chosen(question._replace(envs=choose_envs(view)), reason)
+
+
+def address_of(catalog: Catalog, question: Question) -> links.Parameters:
+    """For sides that are each one step of a run or of a method."""
+    parameters: links.Parameters = {"between": _ANY_TWO, "env": question.envs}
+    for name, stretch in (("a", question.a), ("b", question.b)):
+        holders = (subject for subject in _subjects(catalog) if set(stretch.runs) <= set(subject.runs))
+        parameters[name] = next((subject.name for subject in holders), stretch.runs[0])
+        parameters[f"{name}_step"] = [str(step) for step in stretch.steps[-1:]]
+    return parameters
+
+
+def _choose_subject(view: View, subjects: Sequence[Subject]) -> tuple[Subject, str]:
+    if len(subjects) == 1 and "run" not in st.query_params:
+        return subjects[0], ""
+    names, suspect = [subject.name for subject in subjects], view.snapshot.compute(suspect_run)
+    default = next((names.index(name) for name in [suspect] if name in names), 0)
+    subject = _select("Run", "run", subjects, default, (*_RESETS, "step"))
+    if subject.name == suspect and "run" not in st.query_params:
+        return subject, "This run opens first because its failures often outscore its successes."
+    return subject, ""
+
+
+def _choose_two(view: View, subjects: Sequence[Subject]) -> Question:
+    catalog, stretches = view.catalog, []
+    several = len(catalog.runs) > 1
+    for place, name in enumerate("ab"):
+        subject = (
+            _select(name.upper(), name, subjects, place, (*_RESETS, f"{name}_step"))
+            if several
+            else subjects[0]
+        )
+        default = _EARLY if name == "a" and not several else _LATE
+        stretches.append(
+            _choose_stretch(catalog, subject, f"{name.upper()}'s steps", f"{name}_step", default)
+        )
+    return Question(stretches[0], stretches[1])
+
+
+def _select(
+    title: str, name: str, subjects: Sequence[Subject], default: int, resets: Sequence[str]
+) -> Subject:
+    width = min(max(8 * max(len(subject.name) for subject in subjects) + 60, 180), 420)
+    return url.select(
+        title, name, subjects, default=default, spell=lambda each: each.name, resets=resets, width=width
+    )
+
+
+def _choose_stretch(
+    catalog: Catalog, subject: Subject, title: str, name: str, default: str, *, every: bool = False
+) -> Stretch:
+    steps = Stretch(tuple(catalog.checkpoints_of(subject.runs))).steps
+    if len(steps) < 2:
+        return _stretch(catalog, subject, _LATE)
+    options = [_EARLY, _LATE, *[_ALL] * every, *map(str, steps)]
+    when = url.select(title, name, options, default=options.index(default), resets=_RESETS, width=110)
+    return _stretch(catalog, subject, when)
+
+
+def _stretch(catalog: Catalog, subject: Subject, when: str) -> Stretch:
+    if when in (_EARLY, _LATE):
+        stretch = (early if when == _EARLY else late)(catalog, subject.runs)
+    else:
+        stretch = Stretch(
+            tuple(at for at in catalog.checkpoints_of(subject.runs) if when in (_ALL, str(at.step)))
+        )
+    return stretch._replace(label=subject.name) if len(stretch.runs) > 1 else stretch
+
+
+def _subjects(catalog: Catalog) -> list[Subject]:
+    runs = [
+        Subject(run, (run,)) for run in dict.fromkeys(checkpoint.run for checkpoint in catalog.checkpoints)
+    ]
+    methods = [method for method in methods_of(catalog, EVERYTHING) if len(method.runs) > 1]
+    return runs + [Subject(f"{method.label}, all seeds", method.runs) for method in methods]
+
+
+def _lasting(catalog: Catalog) -> list[Subject]:
+    """Those with an early and a late checkpoint."""
+    return [subject for subject in _subjects(catalog) if early_and_late(catalog, subject.runs)]
