@@ -13,5 +13,5 @@ else:
     upload.show_outcome(view)
     unused.warn_of_gaps(view)
     tree.show(view, header)
-    upload.show_form(header)
+    upload.show_form(view, header)
     unused.show(view)

@@ -7,17 +7,21 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rollout_core.containers.container import Row
+from rollout_core.containers.opening import member_number
 from rollout_core.dataproto import Batch, Tensor
+from rollout_core.dataproto.jsonable import key_text
 from rollout_core.episode import Fault
 from rollout_core.errors import ReadError
 from rollout_core.formats.reading import DumpReader
 from rollout_core.formats.secrets import without_secrets
-from rollout_core.index.discovery import DumpFile
+from rollout_core.formats.spelling import as_written
+from rollout_core.index.dump_file import DumpFile, spelled
 from rollout_core.storage import cause_of
 from rollout_core.text import count_of, encodable
 
 _MOST_FIELDS = 2000
 _JSON_TYPES = {str: "text", bool: "boolean", int: "number", float: "number", list: "list", dict: "object"}
+_JSON_TYPES |= {type(None): "null", tuple: "list", bytes: "bytes"}
 
 
 class Field(NamedTuple):
@@ -35,7 +39,7 @@ class Structure:
     histories: int  # entries of the `history` field that are not empty
     faults: Sequence[Fault] = ()
     batch: Batch | None = None
-    places: Sequence[int] = ()  # of JSON rows, which stay in the file
+    places: Sequence[int] = ()  # of rows, which stay in the file
 
     @property
     def tensors(self) -> Mapping[str, Tensor]:
@@ -63,10 +67,18 @@ class Structure:
             return without_secrets(row)
         try:
             for _, row in self.file.read(only=[self.places[position]]).source.rows(_any_row):
-                return without_secrets(row)
+                return without_secrets({key_text(key): value for key, value in as_written(row).items()})
         except OSError as error:
             raise ReadError(cause_of(error)) from None
         raise ReadError("it has changed since it was read")
+
+    def member_of(self, position: int) -> str | None:
+        """In a folder dump, the file that holds a row."""
+        if not self.file.members:
+            return None
+        return spelled(
+            self.file.members[member_number(self.places[position])].relative_to(self.file.path).as_posix()
+        )
 
     def history_note(self) -> str:
         if "history" not in self.fields:
@@ -79,12 +91,12 @@ class Structure:
 
 
 def read_structure(found: DumpFile) -> Structure:
-    """Raises `ReadError`. JSON Lines are read through once, and only the place of each row is kept."""
+    """Raises `ReadError`. Rows are read through once, and only the place of each row is kept."""
     reading = found.read()
     if reading.batch:
         return _of_batch(found, reading.format.name, reading.batch)
     try:
-        return _of_json(found, reading)
+        return _of_rows(found, reading)
     except OSError as error:
         raise ReadError(cause_of(error)) from None
 
@@ -98,13 +110,14 @@ def _of_batch(found: DumpFile, format_name: str, batch: Batch) -> Structure:
     return Structure(found, format_name, batch.rows, fields, batch.meta, histories, batch=batch)
 
 
-def _of_json(found: DumpFile, reading: DumpReader) -> Structure:
+def _of_rows(found: DumpFile, reading: DumpReader) -> Structure:
     types: dict[str, Counter[type]] = defaultdict(Counter)
     places, histories, crowded = array("q"), 0, False
     for place, row in reading.source.rows(_any_row, keyed=False):
         places.append(place)
         histories += _is_filled(row.get("history"))
-        for name, value in row.items():
+        for key, value in as_written(row).items():
+            name = key_text(key)
             if name in types or len(types) < _MOST_FIELDS:
                 types[name][type(value)] += 1
             else:
@@ -114,14 +127,17 @@ def _of_json(found: DumpFile, reading: DumpReader) -> Structure:
     # A reader notes a file's metadata before it looks at any row.
     no_rows = found.read(only=())
     list(no_rows.episodes())
-    return Structure(
-        found, reading.format.name, len(places), fields, no_rows.notes.meta, histories, faults, places=places
-    )
+    meta = no_rows.notes.meta or no_rows.source.header
+    return Structure(found, reading.format.name, len(places), fields, meta, histories, faults, places=places)
 
 
 def _json_field(counts: Counter[type]) -> Field:
-    names = dict.fromkeys(_JSON_TYPES.get(kind, "null") for kind, _ in counts.most_common())
+    names = dict.fromkeys(_type_name(kind) for kind, _ in counts.most_common())
     return Field(" or ".join(names), (counts.total(),))
+
+
+def _type_name(kind: type) -> str:
+    return _JSON_TYPES.get(kind) or ("array" if issubclass(kind, Tensor) else "object")
 
 
 def _any_row(row: Row) -> bool:

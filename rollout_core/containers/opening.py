@@ -106,6 +106,10 @@ def _has_a_row_as_a_line(file: StoredPath, *, within: int) -> bool:
     return False
 
 
+def member_number(place: int) -> int:
+    return place % (1 << _MEMBER_BITS)
+
+
 class MemberFiles(Container):
     """A folder's one-episode files, as one dump. A place names a member, and a place within it."""
 
@@ -116,7 +120,7 @@ class MemberFiles(Container):
         self._members = members
 
     def member_at(self, place: int) -> StoredPath:
-        return self._members[place % (1 << _MEMBER_BITS)]
+        return self._members[member_number(place)]
 
     def records(self, faults: list[Fault]) -> Iterator[Record]:
         for number, member in enumerate(self._members):

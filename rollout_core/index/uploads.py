@@ -1,11 +1,12 @@
-"""Saving uploaded files where a scan will find them, whatever they are called."""
+"""Saving uploaded files where a scan will find them, whatever they are called, and removing them."""
 
+import contextlib
 import errno
 import itertools
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -39,6 +40,21 @@ def save_uploads(folder: Path, uploads: Sequence[tuple[str, BinaryIO]]) -> list[
     except OSError as error:
         raise LensError(f"The upload could not be saved: {cause_of(error)}.") from None
     return [paths[position] for position in range(len(uploads))]
+
+
+def uploads_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("drop-*/*"))
+
+
+def remove_uploads(folder: Path, paths: Iterable[Path]) -> None:
+    """Any of `paths` that is not an upload in `folder` is left alone."""
+    for path in set(paths).intersection(uploads_in(folder)):
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise LensError(f"The upload could not be removed: {cause_of(error)}.") from None
+        with contextlib.suppress(OSError):  # others that came with it may remain
+            path.parent.rmdir()
 
 
 def _stored_name(name: str) -> str:

@@ -25,12 +25,19 @@ def test_a_click_opens_that_file_and_an_upload_is_read(page, serve, tmp_path):
     (tmp_path / "notes.txt").write_text("plain words")
     page.locator("input[type=file]").set_input_files([upload, tmp_path / "notes.txt"])
     expect(page.get_by_text("with 3 episodes")).to_be_visible()
-    expect(page.get_by_text("notes.txt is not counted: it is neither a pickle nor JSON")).to_be_visible()
+    expect(page.get_by_text("notes.txt is not counted: it is not JSON, a table or a pickle")).to_be_visible()
     settle(page)
     click_row(page, 0)
     expect(page.get_by_text("3 episodes · 66.7% success")).to_be_visible()
     page.get_by_role("button", name="Read its episodes").click()
     page.wait_for_url("**/episodes?*dump=uploads*")
+    page.go_back()
+    page.get_by_role("button", name="Remove this upload").click()
+    expect(page.get_by_text("2 dumps", exact=True)).to_be_visible()
+    page.get_by_role("button", name="1 upload").click()
+    page.get_by_role("button", name="Remove", exact=True).click()
+    expect(page.get_by_text("not counted")).to_have_count(0)
+    expect(page.get_by_role("button", name="1 upload")).to_have_count(0)
     assert sorted(path.name for path in (tmp_path / "results").iterdir()) == ["10.jsonl", "20.jsonl"]
 
 

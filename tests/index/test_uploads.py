@@ -4,7 +4,7 @@ import pytest
 
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.errors import LensError
-from rollout_core.index.uploads import save_uploads
+from rollout_core.index.uploads import remove_uploads, save_uploads, uploads_in
 from rollout_core.runs.plan import Choices
 from tests.support.dumps import write_scores
 
@@ -36,6 +36,16 @@ def test_files_of_one_name_neither_overwrite_nor_pool(tmp_path, content):
     catalog = open_catalog([folder], Choices())
     sizes = {tuple(checkpoint): len(catalog.ids_at(checkpoint)) for checkpoint in catalog.checkpoints}
     assert sizes == {("drop-1", 20): 1, ("drop-1", 40): 1, ("drop-2", 20): 2, ("drop-3", 20): 3}
+
+
+def test_only_uploads_are_removed(tmp_path, content):
+    folder = tmp_path / "uploads"
+    first, second = save_uploads(folder, [("1.jsonl", content(1)), ("2.jsonl", content(1))])
+    remove_uploads(folder, [first, tmp_path / "source.jsonl", first.parent / "../../source.jsonl"])
+    assert uploads_in(folder) == [second]
+    assert (tmp_path / "source.jsonl").exists()
+    remove_uploads(folder, [second, second])
+    assert list(folder.iterdir()) == []
 
 
 def test_a_folder_that_cannot_be_written_gives_a_message(tmp_path, content):

@@ -1,6 +1,11 @@
+import io
+
 import numpy as np
 
+from rollout_core.index.uploads import save_uploads
 from rollout_core.text import count_of
+from rollout_core.ui import folder_choice
+from tests.formats.samples.released import write_one_episode_files
 from tests.support.dataproto_files import write_dataproto
 from tests.support.dumps import verl_row, write_lines, write_ragen, write_scores
 from tests.support.pages import run_page, text_of
@@ -18,7 +23,7 @@ def test_every_file_of_the_corpus_opens(corpus):
     plan = app.session_state["view"].catalog.plan
     assert len(plan.dumps) > 80
     for dump in plan.dumps:
-        is_pickle = dump.info.format.endswith("pickle")
+        is_pickle = dump.info.traits.has_tensors
         sections = ["Fields", *["Tensors", "Metadata"] * is_pickle, *["Metrics"] * bool(dump.info.metrics)]
         for section in sections:
             visit(app, file=dump.file.name, section=section, tensor="responses")
@@ -81,6 +86,35 @@ def test_tensors_and_metrics_are_those_of_the_chosen_row_and_file(tmp_path):
     visit(app, file="a.pkl", section="Metrics")
     assert app.dataframe[0].value.to_numpy().tolist() == [["Box/success", 0.75, 0.5]]
     assert "but its episodes give 0.500" in text_of(app)
+
+
+def test_a_folder_dump_names_the_file_of_each_row(tmp_path):
+    write_one_episode_files(tmp_path / "run")
+    text = text_of(run_page("files", tmp_path, file="run", row="2"))
+    assert all(words in text for words in ("in 3 files", "From 2.json.", "Question 1?"))
+
+
+def test_uploads_stay_with_their_folder_and_none_is_being_written(tmp_path):
+    for name in ("first", "second"):
+        write_scores(tmp_path / name / "1.jsonl", [1])
+    whole = (tmp_path / "first" / "1.jsonl").read_bytes()
+    app = run_page("files", tmp_path / "first")
+    workspace = app.session_state["view"].workspace
+    contents = {"whole.jsonl": whole, "empty.jsonl": b"", "cut.jsonl": whole[:-9]}
+    save_uploads(
+        workspace.library.roots[-1].path, [(name, io.BytesIO(data)) for name, data in contents.items()]
+    )
+    workspace.refresh(wait=120)
+    assert app.run().dataframe[1].value["Status"].tolist() == ["unreadable"] * 2
+    assert len(app.session_state["view"].catalog) == 2
+
+    app.query_params["folder"] = folder_choice._opened_folders().open(str(tmp_path / "second"))
+    catalog = app.run().session_state["view"].catalog
+    assert (len(catalog), catalog.plan.warnings()) == (1, [])
+
+    next(button for button in visit(app).button if button.label == "Remove all 3").click().run()
+    catalog = app.session_state["view"].catalog
+    assert (len(catalog), catalog.plan.warnings()) == (1, [])
 
 
 def test_a_file_that_has_gone_says_so(tmp_path):

@@ -84,7 +84,9 @@ def _record(structure: Structure, damaged: list[str] | None) -> dict[str, Any]:
 def _print_text(structure: Structure) -> None:
     found = structure.file
     about = [structure.format, byte_size(found.size), count_of(structure.rows, "row")]
-    print(f"{one_line(found.name)}: {', '.join(about)}", structure.history_note(), sep="\n")
+    print(f"{one_line(found.name)}: {', '.join(about)}")
+    if structure.batch or "history" in structure.fields:
+        print(structure.history_note())
     if structure.tensors:
         print()
         rows = [

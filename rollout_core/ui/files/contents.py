@@ -117,6 +117,8 @@ def _show_entry(structure: Structure, row: int, field: str | None) -> None:
     if not entry:
         notices.caption(f"There is no entry at row {row}.")
         return
+    if member := structure.member_of(row):
+        notices.caption(f"From {member}.")
     if structure.batch and (
         apart := [name for name in entry if structure.fields[name].shape[0] != structure.rows]
     ):

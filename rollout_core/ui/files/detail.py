@@ -11,31 +11,33 @@ from rollout_core.index.discovery import DumpFile
 from rollout_core.runs.plan import PlacedDump
 from rollout_core.text import byte_size, count_of, number, one_line, percent
 from rollout_core.ui import links, notices, url
-from rollout_core.ui.files import address, contents
+from rollout_core.ui.files import address, contents, upload
 from rollout_core.ui.files.unused import unused_files
 from rollout_core.ui.tables import show_table
 from rollout_core.ui.view import View
 
-_SECTIONS = ("Fields", "Tensors", "Metrics", "Metadata")
 _SOUND = ("backup", "empty")  # whatever broke a reader is not tried again inside the server
 
 
 def show(view: View, name: str) -> None:
     dump = view.catalog.dump_named(name)
+    unused = None if dump else next((file for file in unused_files(view) if file.name == name), None)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Files", icon=":material/arrow_back:"):
             address.open_file(None)
         with st.container():
             notices.heading(name)
+        upload.show_remove_button(view, dump.file if dump else unused.file if unused else None)
         if dump and st.button("Read its episodes", icon=":material/forum:", type="primary"):
             links.go_to(view, "episodes", {"dump": name})
     if dump:
         _show_numbers(view, dump)
         _show_contents(view, dump.file, dump)
-    elif file := next((file for file in unused_files(view) if file.name == name), None):
-        (notices.info if file.harmless else notices.warning)(f"Not counted ({file.status}): {file.cause}.")
-        if file.file and file.status in _SOUND:
-            _show_contents(view, file.file, None)
+    elif unused:
+        say = notices.info if unused.harmless else notices.warning
+        say(f"Not counted ({unused.status}): {unused.cause}.")
+        if unused.file and unused.status in _SOUND:
+            _show_contents(view, unused.file, None)
     elif view.partial:
         notices.info("This file has not been indexed yet.")
     else:
@@ -55,11 +57,13 @@ def _show_numbers(view: View, dump: PlacedDump) -> None:
     steps = steps_text(dump.steps())
     pooled = "steps" if len(dump.steps()) > 1 else "step"
     place = f"run {dump.run}" + (f", {pooled} {steps}" if steps else "")
+    members = f" in {count_of(len(dump.file.members), 'file')}" if dump.file.members else ""
     with st.container(gap="xsmall"):
         notices.sentence(" · ".join(figures))
         notices.caption(
-            f"{dump.info.format}, {byte_size(dump.file.size)}; {place}.",
+            f"{dump.info.format}, {byte_size(dump.file.size)}{members}; {place}.",
             f"In this run, success is {dump.rule.words}.",
+            *dump.info.remarks,
         )
     notices.warning(*(fault.cause for fault in dump.info.faults))
 
@@ -73,15 +77,9 @@ def _show_contents(view: View, found: DumpFile, dump: PlacedDump | None) -> None
         structure = _structure(found.name, found.stored.address, found.signature, found)
         controls = st.container(horizontal=True, vertical_alignment="center")
         with controls:
-            section = url.sections(address.SECTION, _SECTIONS)
+            section = url.sections(address.SECTION, _sections(structure, dump))
             with st.container():
-                counts = {
-                    "row": structure.rows,
-                    "field": len(structure.fields),
-                    "tensor": len(structure.tensors),
-                }
-                listed = ", ".join(count_of(count, noun) for noun, count in counts.items())
-                notices.caption(f"{listed}.", structure.history_note())
+                notices.caption(*_counts(structure))
         if section == "Fields":
             contents.show_fields(structure, controls)
         elif section == "Tensors":
@@ -92,6 +90,24 @@ def _show_contents(view: View, found: DumpFile, dump: PlacedDump | None) -> None
             contents.show_metadata(structure)
     except ReadError as error:
         notices.error(f"{found.name}: {error}")
+
+
+def _sections(structure: Structure, dump: PlacedDump | None) -> list[str]:
+    """A DataProto has all four, even where one is empty. Any other file has those that it fills."""
+    filled = {
+        "Fields": True,
+        "Tensors": False,
+        "Metrics": dump and dump.info.metrics,
+        "Metadata": structure.meta,
+    }
+    return [name for name, content in filled.items() if content or structure.batch]
+
+
+def _counts(structure: Structure) -> list[str]:
+    counts = f"{count_of(structure.rows, 'row')}, {count_of(len(structure.fields), 'field')}"
+    if not structure.batch:
+        return [f"{counts}."]
+    return [f"{counts}, {count_of(len(structure.tensors), 'tensor')}.", structure.history_note()]
 
 
 @st.cache_resource(max_entries=4, show_spinner="Reading the file…")

@@ -5,7 +5,7 @@ import streamlit as st
 
 from rollout_core.runs.plan import UnusedFile
 from rollout_core.text import count_of, one_line
-from rollout_core.ui import folders, notices
+from rollout_core.ui import notices
 from rollout_core.ui.files import address
 from rollout_core.ui.tables import show_table
 from rollout_core.ui.view import View
@@ -14,7 +14,7 @@ from rollout_core.ui.view import View
 def unused_files(view: View) -> list[UnusedFile]:
     """Those whose episodes may be missing come first."""
     # Our own folders do not exist until something is saved in them.
-    unmade = {f"{root.prefix}/{root.path.name}" for root in (folders.probes_root(), folders.uploads_root())}
+    unmade = {f"{root.prefix}/{root.path.name}" for root in view.workspace.library.roots if root.finished}
     files = [file for file in view.catalog.plan.unused if not (file.harmless and file.name in unmade)]
     return sorted(files, key=lambda file: file.harmless)
 

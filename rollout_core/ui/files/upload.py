@@ -1,25 +1,30 @@
-"""Dropping files on the page, and what became of each."""
+"""Dropping files on the page, what became of each, and removing them."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from rollout_core.index.discovery import DumpFile
-from rollout_core.index.uploads import save_uploads
+from rollout_core.index.uploads import remove_uploads, save_uploads, uploads_in
 from rollout_core.runs.plan import Plan
-from rollout_core.text import count_of
+from rollout_core.text import count_of, one_line
 from rollout_core.ui import folders, notices, url
 from rollout_core.ui.files import address
+from rollout_core.ui.streamlit_hooks import use_style_sheet
 from rollout_core.ui.view import View
+from rollout_core.values import digest
 
 _ROUND, _LATEST, _LOOKS_LEFT = "upload_round", "upload_latest", "upload_looks_left"
 _LOOKS = 3
+_MOST_LISTED = 20
 _PATIENCE = 3.0  # seconds
 
 
-def show_form(header: DeltaGenerator) -> None:
-    st.html(Path(__file__).with_suffix(".css"))
+def show_form(view: View, header: DeltaGenerator) -> None:
+    use_style_sheet(Path(__file__).with_suffix(".css"))
     round_number = st.session_state.get(_ROUND, 0)
     files = header.file_uploader(
         "Upload dumps",
@@ -31,10 +36,47 @@ def show_form(header: DeltaGenerator) -> None:
     if files:
         # A new key empties the form, so that the files leave memory and are not saved twice.
         st.session_state[_ROUND] = round_number + 1
-        paths = save_uploads(folders.uploads_root().path, [(file.name, file) for file in files])
+        paths = save_uploads(_folder(view), [(file.name, file) for file in files])
         st.session_state.update({_LATEST: paths, _LOOKS_LEFT: _LOOKS})
         url.write(address.FIND, None)
         address.open_folder(folders.UPLOADS)
+    if uploads := uploads_in(_folder(view)):
+        with header.popover(count_of(len(uploads), "upload"), icon=":material/delete:"):
+            _show_list(view, uploads)
+
+
+def show_remove_button(view: View, file: DumpFile | None) -> None:
+    """Only for an upload."""
+    if file and file.root.path == _folder(view) and st.button("Remove this upload", icon=":material/delete:"):
+        _remove(view, _paths(file))
+
+
+def _show_list(view: View, uploads: Sequence[Path]) -> None:
+    for path in uploads[:_MOST_LISTED]:
+        with st.container(horizontal=True, vertical_alignment="center", width=420):
+            with st.container():
+                notices.caption(one_line(f"{path.parent.name}/{path.name}"))
+            if st.button("Remove", key=f"remove_{digest(str(path))}", type="tertiary"):
+                _remove(view, [path])
+    if len(uploads) > 1 and st.button(f"Remove all {len(uploads):,}"):
+        _remove(view, uploads)
+
+
+def _remove(view: View, paths: Sequence[Path]) -> NoReturn:
+    remove_uploads(_folder(view), paths)
+    st.session_state.pop(_LATEST, None)
+    # The first may only join a refresh that listed the folders before the files went.
+    for _ in range(2):
+        view.workspace.refresh(wait=_PATIENCE)
+    if address.chosen_folder().partition("/")[0] == folders.UPLOADS:
+        url.write(address.FOLDER, None)
+    address.open_file(None)
+
+
+def _folder(view: View) -> Path:
+    """That of the uploads which go with the opened folders."""
+    roots = view.workspace.library.roots
+    return next(root.path for root in roots if root.finished and root.prefix == folders.UPLOADS)
 
 
 def show_outcome(view: View) -> None:
@@ -53,7 +95,8 @@ def show_outcome(view: View) -> None:
     notices.warning(*dict.fromkeys(refused[path] for path in paths if path in refused))
     notices.info(*(f"{path.name}: {state}." for path in waiting))
     notices.caption(
-        "Files dropped together are read as one folder. Everyone on this server sees them until it stops."
+        "Files dropped together are read as one folder.",
+        f"Everyone who opens {view.title} on this server sees them, until they are removed or it stops.",
     )
     if not waiting:
         del st.session_state[_LATEST]
