@@ -31,18 +31,18 @@ def use_formats(specs: Sequence[str]) -> None:
         if ":" not in spec:
             raise UsageError(f"cannot load --formats {spec}: write module:attribute")
     if specs:
-        os.environ[_VARIABLE] = ",".join(dict.fromkeys([*_named_specs(), *specs]))
+        os.environ[_VARIABLE] = ",".join(dict.fromkeys([*named_specs(), *specs]))
 
 
 def load_plugins() -> Plugins:
-    return _loaded(_named_specs())
+    return _loaded(named_specs())
 
 
 def failure_text(error: BaseException) -> str:
     return shorten(one_line(f"{type(error).__name__}: {error}"), 200)
 
 
-def _named_specs() -> tuple[str, ...]:
+def named_specs() -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, os.environ.get(_VARIABLE, "").split(","))))
 
 

@@ -104,7 +104,9 @@ class DumpReader:
         may_unfold = source.container.kind == "pickle" and self.batch is None
         try:
             for episode in self.format.read(source):
-                episode.key = keys.add(episode.key or source.key_at(episode.rows))
+                # An export repeats the keys of other dumps, and two of those may share one.
+                if not (self.format.is_derived and episode.key):
+                    episode.key = keys.add(episode.key or source.key_at(episode.rows))
                 if may_unfold:
                     source.spend(episode)
                 if source.only_run is None or episode.run == source.only_run:

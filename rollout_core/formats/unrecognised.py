@@ -14,7 +14,7 @@ from rollout_core.values import as_list, as_number, is_chat, lower_keys
 
 _KEYS_NAMED = 12
 _ITEMS_SEARCHED = 30
-_DEPTH_SEARCHED = 5
+_DEPTH_SEARCHED = 8
 _HOLDERS = {"json": "JSON", "table": "a table", "pickle": "a pickle", "folder": "a folder of files"}
 _NO_OUTCOME = re.compile(r"(^|[^a-z])(id|ids|idx|index|step|epoch|time|timestamp|ts|level|seed|line|pid)$")
 _OUTCOME = re.compile(r"(total_|final_|episode_)?(reward|score)s?|success|acc|is_correct|correct")
