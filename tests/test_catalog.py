@@ -1,0 +1,70 @@
+"""Columns from anywhere, and what one catalog takes over from the one before."""
+
+import numpy as np
+
+from rollout_core.catalog import catalog as catalogs
+from rollout_core.catalog import providers, segments
+from rollout_core.catalog.catalog import open_catalog
+from rollout_core.catalog.search import Query, search
+from rollout_core.runs.plan import Choices
+from tests.support.dumps import chat, write_lines, write_scores
+
+
+class Moods:
+    def __init__(self):
+        self.by_key = {}
+
+    def version(self):
+        return len(self.by_key)
+
+    def kinds(self):
+        return {"mood.glad": "flag"}
+
+    def values(self, name):
+        return self.by_key
+
+
+def test_a_provider_s_column_filters_judges_and_refreshes_while_the_dumps_stay(tmp_path, monkeypatch):
+    moods = Moods()
+    for module in (providers, catalogs):
+        monkeypatch.setattr(module, "installed_providers", lambda: (moods,))
+    catalog = open_catalog([write_scores(tmp_path / "1.jsonl", [0, 0, 1])], Choices(success="mood.glad"))
+    assert np.isnan(catalog.columns.success).all()
+    assert catalog.with_current_providers() is catalog
+    moods.by_key = {catalog.key_of(0): True, catalog.key_of(2): False, "0" * 32: True}
+    newer = catalog.with_current_providers()
+    for values in (newer.column("mood.glad"), newer.columns.success):
+        np.testing.assert_array_equal(values, [1, np.nan, 0])
+    assert newer.where("mood.glad").tolist() == [True, False, False]
+
+
+def test_segments_change_no_column_and_outlive_a_new_dump(tmp_path, monkeypatch):
+    for step in range(6):
+        write_scores(tmp_path / f"run{step % 2}" / f"{step}.jsonl", [[0, 1], [1, 1], step % 2], level=step)
+    whole = open_catalog([tmp_path], Choices())
+    monkeypatch.setattr(segments, "_EPISODES_IN_A_SEGMENT", 6)
+    cut = open_catalog([tmp_path], Choices())
+    assert (len(whole.segments), len(cut.segments)) == (1, 3)
+    for name in ("checkpoint", "group", "cluster", "problem", "success"):
+        np.testing.assert_array_equal(getattr(cut.columns, name), getattr(whole.columns, name))
+    np.testing.assert_array_equal(cut.column("level"), whole.column("level"))
+    write_scores(tmp_path / "run1" / "9.jsonl", [1])
+    grown = catalogs.Catalog(open_catalog([tmp_path], Choices()).contents, Choices(), cut)
+    assert grown.segments[:3] == cut.segments
+    assert len(grown) == len(cut) + 1
+
+
+def test_search_is_the_same_from_the_dump_and_from_the_cache(tmp_path):
+    chats = [chat("ab", "cd"), chat("ab", "ÉCOLE b"), chat("école", "ab")]
+    catalog = open_catalog([write_lines(tmp_path / "1.jsonl", [{"messages": c} for c in chats])], Choices())
+    expected = {
+        Query("ab"): [1, 1, 1],
+        Query("bc"): [0, 0, 0],  # never across two messages
+        Query("ab", role="Assistant"): [0, 0, 1],
+        Query("école"): [0, 0, 1],
+        Query("école", ignore_case=True): [0, 1, 1],
+        Query("^.d$", regex=True): [1, 0, 0],
+        Query("^.d$"): [0, 0, 0],
+    }
+    for query in [*expected, *expected]:
+        assert search(catalog, query).matched.tolist() == expected[query], query

@@ -1,0 +1,207 @@
+"""Dumps that once gave a wrong or unexplained number, or were destroyed."""
+
+import gzip
+import os
+import time
+
+import pytest
+
+import rollout_core
+from rollout_core.catalog.catalog import Catalog, open_catalog
+from rollout_core.index import library
+from rollout_core.index.discovery import roots_of
+from rollout_core.runs.plan import Checkpoint, Choices
+from tests.support.dumps import chat, sample_dumps, verl_row, write_json, write_lines, write_scores
+from tests.support.pages import run_page, text_of
+
+
+@pytest.fixture
+def misleading(corpus):
+    return corpus / "misleading"
+
+
+def warnings_of(path, **choices):
+    return open_catalog([path], Choices(**choices)).plan.warnings()
+
+
+@pytest.mark.parametrize(
+    ("name", "right"),
+    [
+        ("repeated-problems", {"ci_low": 0.156, "ci_high": 0.706, "pass@16": 0.5}),
+        ("crashed-trials", {"success_rate": 0.875, "errors": 3}),
+        ("token-reward-lists", {"success_rate": 0.375, "pass@2": 0.75}),
+        ("tq-multi", {"episodes": 4, "success_rate": 0.5}),
+        ("tq-acc", {"success_rate": 0.5}),
+    ],
+)
+def test_the_corpus_has_its_right_values(cli, misleading, name, right):
+    (row,) = cli("summary", misleading / name, "--json").json
+    row |= {f"pass@{k}": value for k, value in row["pass_at_k"].items()}
+    assert {key: row[key] for key in right} == pytest.approx(right, abs=0.001)
+
+
+@pytest.mark.parametrize("name", ["tq-steps", "skip-steps"])
+def test_the_corpus_s_rollout_skip_folders_are_one_run(cli, misleading, name):
+    rows = cli("summary", misleading / name, "--json").json
+    assert [row["step"] for row in rows] == [1, 2, 3]
+    assert len({row["run"] for row in rows}) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("acc-out-of-order", ["acc", "score", "14 of 32", "--success 'score == 1'"]),
+        ("verl-greedy", ["pass@k says nothing", "do_sample=True"]),
+    ],
+)
+def test_the_corpus_s_warnings(misleading, name, words):
+    (warning,) = warnings_of(misleading / name)
+    assert [word for word in words if word not in warning] == []
+
+
+def test_the_corpus_s_comparisons(cli, misleading):
+    def ends(name):
+        steps = [row["step"] for row in cli("summary", misleading / name, "--json").json]
+        return [f"{misleading / name}@{step}" for step in (steps[0], steps[-1])]
+
+    dated = cli("compare", *ends("date-in-system-prompt"), "--json").json
+    assert [dated[key] for key in ("paired", "gained", "lost")] == [True, 8, 0]
+    assert dated["p_value"] == pytest.approx(0.0078, abs=0.0001)
+    assert "system prompt" in cli("compare", *ends("date-in-system-prompt")).out
+    rows = cli("summary", misleading / "errored-rollouts", "--json").json
+    assert [row["errors"] for row in rows] == [0, 40]
+    assert "error" in cli("compare", *ends("errored-rollouts")).out
+    assert cli("compare", *ends("errored-rollouts"), "--errors", "exclude", "--json").json["difference"] == 0
+
+
+def test_groups_that_share_a_problem_are_one_cluster(tmp_path):
+    rows = [verl_row(n % 10, n % 2, output=f"Try {n}") for n in range(160)]
+    write_lines(tmp_path / "plain" / "1.jsonl", rows)
+    write_lines(tmp_path / "uids" / "1.jsonl", [row | {"uid": f"id{n % 40}"} for n, row in enumerate(rows)])
+    plain, uids = rollout_core.summarize(tmp_path)
+    assert (uids["ci_low"], uids["ci_high"]) == (plain["ci_low"], plain["ci_high"])
+    assert uids["ci_high"] - uids["ci_low"] > 0.5
+
+
+def test_one_prompt_with_different_answers_is_several_problems(tmp_path):
+    pictures = [verl_row("in the picture", n % 2, gts=f"answer {n // 2}") for n in range(8)]
+    plain = [verl_row(0, 1, gts="7"), verl_row(0, 0, gts="7")]
+    problems = [
+        e.problem for e in rollout_core.load(write_lines(tmp_path / "1.jsonl", pictures + plain)).episodes
+    ]
+    assert [problems.index(problem) for problem in problems] == [0, 0, 2, 2, 4, 4, 6, 6, 8, 8]
+    without_answer = rollout_core.load(write_lines(tmp_path / "2.jsonl", [verl_row(0, 1)]))
+    assert problems[-1] == without_answer.episodes[0].problem
+
+
+def test_a_file_that_is_growing_is_held_back_and_then_marked_partial(tmp_path, monkeypatch):
+    for step in (20, 40):
+        write_scores(tmp_path / "run" / f"{step}.jsonl", [0, 1] * 10)
+    followed = library.Library(roots_of([tmp_path]))
+    followed.refresh()
+    write_scores(tmp_path / "run" / "60.jsonl", [1, 1])
+    followed.refresh(following=True)
+    catalog = Catalog(followed.contents(), Choices())
+    assert [checkpoint.step for checkpoint in catalog.checkpoints] == [20, 40]
+    assert "60.jsonl: it is still growing" in catalog.plan.warnings()[0]
+    monkeypatch.setattr(library, "_AT_REST_AFTER", 0)
+    followed.refresh(following=True)
+    assert Catalog(followed.contents(), Choices()).partial == {Checkpoint("run", 60)}
+
+
+def test_a_file_that_was_just_cut_short_is_partial_whatever_its_size(tmp_path):
+    write_scores(tmp_path / "run" / "20.jsonl", [0, 1] * 10)
+    cut = write_scores(tmp_path / "run" / "40.jsonl", [1] * 20)
+    cut.write_bytes(cut.read_bytes()[:-20])
+    assert open_catalog([tmp_path], Choices()).partial == {Checkpoint("run", 40)}
+    os.utime(cut, (time.time() - 3600,) * 2)
+    assert not open_catalog([tmp_path], Choices()).partial
+
+
+@pytest.mark.parametrize(("errors", "rate", "unknown"), [(None, 2 / 3, 1), ("exclude", 1, 2)])
+def test_an_errors_score_stands_unless_excluded_and_without_one_is_unknown(tmp_path, errors, rate, unknown):
+    rows = [
+        verl_row(0, 1),
+        verl_row(1, 1),
+        verl_row(2, 0, error="timed out"),
+        verl_row(3, None, error="crash"),
+    ]
+    (row,) = rollout_core.summarize(write_lines(tmp_path / "1.jsonl", rows), errors=errors)
+    assert (row["success_rate"], row["unknown"], row["errors"]) == (pytest.approx(rate), unknown, 2)
+
+
+def trials(*pairs):
+    return [{"task_id": t, "trial": n, "reward": 1, "traj": chat(f"Task {t}", f"Try {n}")} for t, n in pairs]
+
+
+CHECKED = {
+    "acc contradicts the score": (
+        [[verl_row(n, n % 2, acc=n < 2) for n in range(4)]],
+        [[verl_row(n, n % 2, acc=n % 2 == 1) for n in range(4)]],
+    ),
+    "the same task and trial is saved twice: 1 of 3": (
+        [trials((0, 0), (0, 1), (0, 1))],
+        [trials((0, 0), (0, 1), (1, 1))],
+    ),
+    "rollouts are all identical": (
+        [[verl_row(n // 2, n // 2 % 2) for n in range(8)]],
+        [[verl_row(n // 2, n // 2 % 2, output=f"Try {n}") for n in range(8)]],
+    ),
+    "1.jsonl: no acc is recorded": (
+        [[verl_row(0, 0.5, acc=True)], [verl_row(0, 0.5)]],
+        [[verl_row(0, 0.5, acc=True)], [verl_row(0, 0.5, acc=False)]],
+    ),
+}
+
+
+@pytest.mark.parametrize("words", CHECKED)
+def test_each_data_check_catches_its_fault_and_clears_a_sound_twin(tmp_path, words):
+    for folder, dumps in zip(("faulty", "sound"), CHECKED[words], strict=True):
+        for step, rows in enumerate(dumps):
+            write_lines(tmp_path / folder / f"{step}.jsonl", rows)
+    (warning,) = warnings_of(tmp_path / "faulty")
+    assert words in warning
+    assert warnings_of(tmp_path / "sound") == []
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_no_output_replaces_a_dump_whole_or_damaged(cli, tmp_path, command):
+    source = write_scores(tmp_path / "run" / "1.jsonl", [0, 1])
+    dumps = [path for path in sample_dumps(tmp_path / "elsewhere").values() if path.is_file()]
+    dumps += [write_scores(tmp_path / "run" / "3.jsonl", [1]), *(tmp_path / "elsewhere" / "traces").iterdir()]
+    damaged = {
+        "cut.pkl": dumps[0].read_bytes()[:100],
+        "cut.jsonl": b'{"input": "a',
+        "named.html": source.read_bytes(),
+    }
+    for name, content in {**damaged, "4.jsonl.gz": gzip.compress(source.read_bytes())}.items():
+        dumps.append(tmp_path / name)
+        dumps[-1].write_bytes(content)
+    (tmp_path / "link").symlink_to(dumps[1])
+    for dump in [*dumps, tmp_path / "link"] if command == "export" else dumps[-3:]:
+        before = dump.read_bytes()
+        outcome = cli(command, source, "-o", dump)
+        assert (outcome.status, dump.read_bytes()) == (2, before), dump
+        assert f"{dump} is a dump" in outcome.err
+
+
+def test_other_files_are_replaced_and_keep_their_mode(cli, tmp_path):
+    source = write_scores(tmp_path / "run" / "1.jsonl", [0, 1])
+    target = write_json(tmp_path / "out.jsonl", {"some": "settings"})
+    target.chmod(0o640)
+    for _ in range(2):
+        assert cli("export", source, "-o", target).status == 0
+        assert (len(target.read_text().splitlines()), target.stat().st_mode & 0o777) == (2, 0o640)
+
+
+def test_overrides_stay_with_their_folder_and_fail_one_at_a_time(tmp_path):
+    for folder in ("first", "second"):
+        write_scores(tmp_path / folder / "1.jsonl", [0, 0, 0, 1])
+    app = run_page("compare", tmp_path / "first", "--success", "score == 0", group_by="mistyped")
+    assert app.session_state["view"].catalog.columns.success.mean() == 0.75
+    assert "Group by is not applied" in text_of(app)
+    app.text_input(key="folder_to_open").set_value(str(tmp_path / "second"))
+    next(button for button in app.button if button.label == "Open").click().run()
+    view = app.session_state["view"]
+    assert (view.title, view.catalog.choices) == ("second", Choices())
+    assert "not applied" not in text_of(app)
