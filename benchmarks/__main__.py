@@ -7,18 +7,24 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import against_verl, browsing, indexing
+from benchmarks import against_duckdb, against_grep, against_release, against_verl, browsing, indexing
 from benchmarks.processes import CHECKOUT, BenchmarkError, tell
 from benchmarks.settings import Settings
 from benchmarks.table import Row, markdown
 
 # The browser comes last, since driving it makes this process larger (see `processes.measure`).
 _TABLE_CASES = {
+    "duckdb": against_duckdb.summarize,
+    "grep": against_grep.search,
     "inspect": against_verl.inspect_default,
     "summary": against_verl.summarize_copies,
     "huge": against_verl.inspect_huge,
+    "report": against_release.report_and_changes,
+    "small": against_release.small_dumps,
+    "pickles": against_release.pickles,
     "scaling": indexing.index_tenfold,
     "jsonl": indexing.index_long_file,
+    "problems": browsing.open_problems,
     "browser": browsing.browse,
 }
 _PROBE = "probe"  # prints a table of its own
@@ -33,7 +39,9 @@ def main() -> int:
     for name in filter(chosen.__contains__, _TABLE_CASES):
         tell(f"Running {name}")
         try:
-            rows.extend(_TABLE_CASES[name](settings))
+            for row in _TABLE_CASES[name](settings):
+                tell(f"  {row.work}: {row.result}")
+                rows.append(row)
         except BenchmarkError as error:
             print(f"{name} failed: {error}", file=sys.stderr)
             failed = True

@@ -44,8 +44,8 @@ def summarize_copies(settings: Settings) -> Iterator[Row]:
     )
     for run in (*cold, *warm):
         check_summary(run.output, baseline.answer_of(theirs[0]))
-    yield _speed_row(f"`summary` on {len(files)} copies of the default dump, empty cache", 2, cold, theirs)
-    yield _speed_row("the same, warm cache", 7, warm, theirs)
+    yield _speed_row(f"`summary` on {len(files)} copies of the default dump, empty cache", 3, cold, theirs)
+    yield _speed_row("the same, warm cache", 10, warm, theirs)
 
 
 def check_summary(output: str, answer: baseline.Answer) -> None:

@@ -1,4 +1,4 @@
-"""The Episodes page in Chromium, over a million episodes and over ten thousand."""
+"""The pages in Chromium: over ten million episodes against a hundred thousand, and over a long run."""
 
 import contextlib
 import os
@@ -13,11 +13,12 @@ from benchmarks import data
 from benchmarks.indexing import check_counts
 from benchmarks.processes import BenchmarkError, private_folders
 from benchmarks.settings import Settings
-from benchmarks.table import Row, megabytes, seconds
+from benchmarks.table import Row, megabytes, time_row
+from benchmarks.verl_imitation import Batch, append_rows, verl_rows
 from tests.support.browser import TIMEOUT, chromium, chromium_path, serving, settle
 
 if TYPE_CHECKING:
-    from playwright.sync_api import Browser, Page
+    from playwright.sync_api import Page
 
 _ROWS = ".ep-list tbody tr"
 # True once the run is over, the list and the transcript agree on the episode, and `selector` reads `text`.
@@ -27,6 +28,15 @@ _SHOWN = """([selector, text]) => {
         && find(".ep-message") && find(".ep-file")?.title === find(".ep-list .ep-current")?.title
         && [find(selector)?.textContent, find(selector)?.title].includes(text);
 }"""
+# Sets `window.ran` when the next run of the page has ended.
+_NEXT_RUN = """() => {
+    const app = document.querySelector('[data-testid="stApp"]');
+    window.ran = false;
+    new MutationObserver(() => (window.ran ||= app.dataset.testScriptState === "notRunning"))
+        .observe(app, {attributeFilter: ["data-test-script-state"]});
+}"""
+_OTHER_SECTIONS = ("Values", "A against B", "pass@k", "Distributions")
+_NEW_STEP = 10_000
 
 
 class Visit(NamedTuple):
@@ -35,44 +45,101 @@ class Visit(NamedTuple):
 
 
 def browse(settings: Settings) -> Iterator[Row]:
+    fewer, more = data.sweep(1, 25), data.sweep(10, 250)
+    small, large = (_visit(lines, settings.repeats or 5) for lines in (fewer, more))
+    against = f"at {fewer.episodes:,}"
+    for action, taken in large.seconds.items():
+        yield time_row(f"{action}, {more.episodes:,} episodes", 2, taken, small.seconds[action], against)
+    peak, reference = megabytes(large.server_bytes), f"{against} {megabytes(small.server_bytes)}"
+    yield Row("the server's peak memory", "under 4 GB", peak, large.server_bytes < 4e9, peak, reference)
+
+
+def open_problems(settings: Settings) -> Iterator[Row]:
+    """Each section is opened for the first time, so that nothing of it is remembered."""
+    with _dashboard(data.training_run(), "") as (page, _):
+        others = statistics.median(_open_section(page, name) for name in _OTHER_SECTIONS)
+        taken = _open_section(page, "Problems")
+    yield time_row("opening Compare's Problems, 250 steps", 2, taken, others, "its other sections")
+
+
+@contextlib.contextmanager
+def _dashboard(lines: data.Lines, path: str) -> Iterator[tuple["Page", int]]:
+    """A page with every dump read, and the server's process."""
     from playwright.sync_api import Error
 
     if chromium_path() is None or not Path("/proc/self").exists():
         raise BenchmarkError("it needs Linux, and Chromium on the PATH")
-    fewer, more = data.sweep(2, 10), data.sweep(20, 100)
-    try:
-        with chromium() as browser:
-            small, large = (_visit(browser, lines, settings.repeats or 7) for lines in (fewer, more))
-    except (Error, AssertionError) as error:
-        raise BenchmarkError(f"the page did not show what was expected: {error}") from None
-    against = f"at {fewer.episodes:,}"
-    for action, taken in large.seconds.items():
-        ratio = taken / small.seconds[action]
-        work = f"{action} in Chromium, {more.episodes:,} episodes"
-        reference = f"{seconds(small.seconds[action])} {against}"
-        yield Row(work, "at most 2× the time", f"{ratio:.1f}×", ratio <= 2, seconds(taken), reference)
-    peak, reference = megabytes(large.server_bytes), f"{megabytes(small.server_bytes)} {against}"
-    yield Row("the server's peak memory", "under 2 GB", peak, large.server_bytes < 2e9, peak, reference)
-
-
-def _visit(browser: "Browser", lines: data.Lines, repeats: int) -> Visit:
     check_counts(lines)
     folders = private_folders(data.kept_cache(lines.folder.name))
-    with serving(lines.folder, env=folders) as server, browser.new_page() as page:
-        page.set_default_timeout(4 * TIMEOUT)
-        page.set_viewport_size({"width": 1600, "height": 1000})
-        page.goto(f"{server.url}/episodes")
-        page.locator(".ep-counts b", has_text=f"{lines.episodes:,} episodes").wait_for()
-        page.get_by_test_id("stProgress").wait_for(state="detached")
-        settle(page)
+    try:
+        with chromium() as browser, serving(lines.folder, env=folders) as server, browser.new_page() as page:
+            page.set_default_timeout(4 * TIMEOUT)
+            page.set_viewport_size({"width": 1600, "height": 1000})
+            page.goto(f"{server.url}/{path}")
+            _wait_for_count(page, lines.episodes)
+            yield page, server.pid
+    except (Error, AssertionError) as error:
+        raise BenchmarkError(f"the page did not show what was expected: {error}") from None
+
+
+def _visit(lines: data.Lines, repeats: int) -> Visit:
+    with _dashboard(lines, "episodes") as (page, server):
         times = {
             "turning a page": [_turn_page(page, number) for number in range(2, 2 + repeats)],
             "opening an episode": [_open_episode(page, 1 + turn % 10) for turn in range(repeats)],
         }
         page.get_by_test_id("stPopoverButton").first.click()
         times["changing a filter"] = [_change_filter(page, lines, turn) for turn in range(repeats)]
-        medians = {action: statistics.median(taken) for action, taken in times.items()}
-        return Visit(medians, _peak_bytes(server.pid))
+        page.keyboard.press("Escape")
+        page.get_by_role("link", name="Compare").click()
+        _wait_for_count(page, lines.episodes)
+        times["opening a section of Compare"] = [_open_section(page, name) for name in _OTHER_SECTIONS]
+        _open_section(page, "Leaderboard")
+        times["a new dump on Compare"] = _add_dumps(page, lines, repeats)
+        return Visit(
+            {action: statistics.median(taken) for action, taken in times.items()}, _peak_bytes(server)
+        )
+
+
+def _wait_for_count(page: "Page", episodes: int) -> None:
+    page.get_by_test_id("stSidebar").get_by_text(f"{episodes:,} episodes").wait_for()
+    page.get_by_test_id("stProgress").wait_for(state="detached")
+    settle(page)
+
+
+def _open_section(page: "Page", name: str) -> float:
+    button = page.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).first
+    return _timed_run(page, lambda: button.dispatch_event("click"))
+
+
+def _add_dumps(page: "Page", lines: data.Lines, count: int) -> list[float]:
+    """Reload does at once what Follow does at its next look, so no waiting for that is timed."""
+    paths = [lines.folder / "run-0" / f"{_NEW_STEP + n}.jsonl" for n in range(count)]
+    reload, times = page.get_by_role("button", name="Reload"), []
+    try:
+        for added, path in enumerate(paths, 1):
+            append_rows(path, verl_rows(Batch(int(path.stem), 4096, 100, 0.5, added)))
+            settle(page)
+            started = time.perf_counter()
+            reload.dispatch_event("click")
+            page.get_by_test_id("stSidebar").get_by_text(
+                f"{lines.episodes + 4096 * added:,} episodes"
+            ).wait_for()
+            page.wait_for_selector('[data-test-script-state="notRunning"]')
+            times.append(time.perf_counter() - started)
+    finally:
+        for path in paths:
+            path.unlink(missing_ok=True)
+    return times
+
+
+def _timed_run(page: "Page", act: Callable[[], None]) -> float:
+    settle(page)
+    page.evaluate(_NEXT_RUN)
+    started = time.perf_counter()
+    act()
+    page.wait_for_function("window.ran")
+    return time.perf_counter() - started
 
 
 def _turn_page(page: "Page", number: int) -> float:

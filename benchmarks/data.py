@@ -44,6 +44,7 @@ class Shape(NamedTuple):
     episodes: int  # at each step
     characters: int  # in an episode
     one_file: bool = False
+    copies: int = 1  # of the first run, itself included
 
 
 def default_dump(substitute: Path | None) -> Path:
@@ -86,9 +87,9 @@ def small_dumps() -> Lines:
     return _runs("small-dumps", Shape(verl_rows, 20, 1000, 16, 400))
 
 
-def sweep(runs: int) -> Lines:
-    """100,000 short rows in each run."""
-    return _runs(f"sweep-{runs}", Shape(verl_rows, runs, 100, 1000, 100))
+def sweep(runs: int, steps: int) -> Lines:
+    """4,096 rows of 350 bytes at each step. The runs are copies of one another."""
+    return _runs(f"sweep-{runs}x{steps}", Shape(verl_rows, 1, steps, 4096, 100, copies=runs))
 
 
 def release() -> Path:
@@ -154,7 +155,10 @@ def _write_runs(shape: Shape, folder: Path) -> None:
         batch = Batch(step, shape.episodes, shape.characters, step / shape.steps, run * shape.steps + step)
         name = "rollouts.jsonl" if shape.one_file else f"{step}.jsonl"
         successes += append_rows(folder / f"run-{run}" / name, shape.rows(batch))
-    (folder / _COUNTS).write_text(json.dumps([shape.runs * shape.steps * shape.episodes, successes]))
+    for copy in range(1, shape.copies):
+        shutil.copytree(folder / "run-0", folder / f"run-{copy}")
+    episodes = shape.runs * shape.steps * shape.episodes
+    (folder / _COUNTS).write_text(json.dumps([shape.copies * episodes, shape.copies * successes]))
 
 
 def _write_release(folder: Path) -> None:

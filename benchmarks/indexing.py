@@ -1,6 +1,7 @@
 """The cases that index much JSON Lines from an empty cache."""
 
 import json
+import os
 import statistics
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from benchmarks import data
 from benchmarks.processes import RSS_UNIT, BenchmarkError, alternate, measure, private_folders, rollout_lens
 from benchmarks.settings import Settings
-from benchmarks.table import Row, megabytes, seconds
+from benchmarks.table import Row, megabytes, seconds, time_row
 
 _FLAT = 1.1  # the growth in a worker's memory that still counts as none
 
@@ -19,10 +20,11 @@ class Cost(NamedTuple):
     seconds: float
     command_bytes: float
     worker_bytes: float
+    processor_seconds: float
 
 
 def index_tenfold(settings: Settings) -> Iterator[Row]:
-    fewer, more = data.sweep(2, 100), data.sweep(20, 100)
+    fewer, more = data.sweep(1, 25), data.sweep(10, 25)
     small, large = _costs([fewer, more], settings.repeats or 3)
     slower, bigger = large.seconds / small.seconds, large.worker_bytes / small.worker_bytes
     against = f"at {fewer.episodes:,}"
@@ -47,23 +49,33 @@ def index_tenfold(settings: Settings) -> Iterator[Row]:
 def index_long_file(settings: Settings) -> Iterator[Row]:
     lines = data.long_file()
     (cost,) = _costs([lines], settings.repeats or 1)
-    size = sum(path.stat().st_size for path in lines.folder.glob("*.jsonl"))
+    size, cores = lines.size(), os.cpu_count() or 1
+    busy = cost.processor_seconds / cost.seconds
+    work = f"indexing a {size / 1e9:.1f} GB JSON Lines file ({lines.episodes:,} episodes)"
+    yield Row(work, "every core", f"{busy:.1f} of {cores} busy", busy > 0.8 * cores, seconds(cost.seconds))
     # An upper bound: the two peaks need not coincide, and a forked worker shares pages with the command.
-    total = cost.command_bytes + cost.worker_bytes
+    total = cost.command_bytes + cores * cost.worker_bytes
     yield Row(
-        f"indexing a {size / 1e9:.1f} GB JSON Lines file ({lines.episodes:,} episodes)",
+        "its peak memory",
         "under 500 MB",
         megabytes(total),
         total < 500e6,
-        f"command {megabytes(cost.command_bytes)} + worker {megabytes(cost.worker_bytes)}, "
-        + seconds(cost.seconds),
+        f"command {megabytes(cost.command_bytes)} + {cores} workers of {megabytes(cost.worker_bytes)}",
     )
+    command = [sys.executable, "-m", "benchmarks.append_script", lines.files()[0]]
+    appended = measure(command, private_folders(data.empty_cache(lines.folder.name)))
+    cold, append = json.loads(appended.output)
+    yield time_row("2 MB appended to it, under Follow", 1 / 25, append, cold, "a cold read")
 
 
 def check_counts(lines: data.Lines) -> None:
     """This leaves the data set's cache warm."""
     cache = data.kept_cache(lines.folder.name)
-    rows = json.loads(rollout_lens(cache, "summary", lines.folder, "--json").output)
+    check_summary(rollout_lens(cache, "summary", lines.folder, "--json").output, lines)
+
+
+def check_summary(output: str, lines: data.Lines) -> None:
+    rows = json.loads(output)
     episodes = sum(row["episodes"] for row in rows)
     successes = sum(round(row["episodes"] * (row["success_rate"] or 0)) for row in rows)
     if (episodes, successes) != (lines.episodes, lines.successes):
@@ -83,4 +95,4 @@ def _index(lines: data.Lines) -> Cost:
     command = [sys.executable, "-m", "benchmarks.index_script", str(lines.folder)]
     finished = measure(command, private_folders(data.empty_cache(lines.folder.name)))
     own, worker = (int(peak) * RSS_UNIT for peak in finished.output.splitlines()[-1].split())
-    return Cost(finished.seconds, own, worker)
+    return Cost(finished.seconds, own, worker, finished.processor_seconds)

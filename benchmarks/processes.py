@@ -1,5 +1,7 @@
 """Timing whole processes."""
 
+import compileall
+import functools
 import os
 import statistics
 import subprocess
@@ -24,14 +26,17 @@ class Finished(NamedTuple):
     seconds: float
     peak_bytes: int  # resident, of its largest process
     output: str
+    processor_seconds: float  # its workers' included
 
 
-def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Finished:
+def measure(
+    command: Sequence[str | Path], env: Mapping[str, str] | None = None, cwd: Path = CHECKOUT
+) -> Finished:
     """A child's peak memory starts from its parent's, so this process must stay smaller than any of them."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         process = subprocess.Popen(
-            command, cwd=CHECKOUT, env={**os.environ, **(env or {})}, stdout=output, stderr=errors
+            command, cwd=cwd, env={**os.environ, **(env or {})}, stdout=output, stderr=errors
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
@@ -41,7 +46,7 @@ def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None)
         if process.returncode:
             words = " ".join(map(str, command[:6]))
             raise BenchmarkError(f"{words} ended with status {process.returncode}: {errors.read()[-2000:]}")
-        return Finished(seconds, usage.ru_maxrss * RSS_UNIT, output.read())
+        return Finished(seconds, usage.ru_maxrss * RSS_UNIT, output.read(), usage.ru_utime + usage.ru_stime)
 
 
 def private_folders(cache: Path) -> dict[str, str]:
@@ -49,8 +54,15 @@ def private_folders(cache: Path) -> dict[str, str]:
     return {"ROLLOUT_LENS_CACHE": str(cache), "ROLLOUT_LENS_DATA": str(cache / "saved")}
 
 
-def rollout_lens(cache: Path, *words: str | Path) -> Finished:
-    return measure([sys.executable, "-m", "rollout_core", *words], private_folders(cache))
+def rollout_lens(cache: Path, *words: str | Path, source: Path = CHECKOUT) -> Finished:
+    _compile(source)
+    return measure([sys.executable, "-m", "rollout_core", *words], private_folders(cache), source)
+
+
+@functools.cache
+def _compile(source: Path) -> None:
+    """As installing does."""
+    compileall.compile_dir(source / "rollout_core", quiet=1)
 
 
 def alternate(jobs: Sequence[Callable[[], Result]], repeats: int) -> list[list[Result]]:

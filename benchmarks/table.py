@@ -21,6 +21,13 @@ def megabytes(size: float) -> str:
     return f"{size / 1e6:,.0f} MB"
 
 
+def time_row(work: str, most: float, ours: float, theirs: float, against: str) -> Row:
+    """For a target of at most so many times the time of another."""
+    ratio = ours / theirs
+    target, result = (f"{x:.2g}× the time" if x >= 1 else f"{1 / x:.3g}× faster" for x in (most, ratio))
+    return Row(work, target, result, ratio <= most, seconds(ours), f"{against} {seconds(theirs)}")
+
+
 def markdown(rows: Sequence[Row]) -> str:
     lines = [["Work", "Target", "Result", "Met", "Rollout Lens", "Against"]]
     lines += [

@@ -1,0 +1,81 @@
+"""The cases that race this checkout against the first release, from the repository's history."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import data
+from benchmarks.indexing import check_summary
+from benchmarks.processes import CHECKOUT, BenchmarkError, Finished, alternate, median_seconds, rollout_lens
+from benchmarks.settings import Settings
+from benchmarks.table import Row, megabytes, time_row
+from benchmarks.verl_imitation import HABIT
+
+_AGAINST = data.RELEASE
+_NO_SLOWER = 1.1
+
+
+def report_and_changes(settings: Settings) -> Iterator[Row]:
+    lines, page = data.training_run(), data.FOLDER / "report.html"
+    data.preload(lines.files())
+
+    def report(source: Path) -> Finished:
+        finished = rollout_lens(data.empty_cache("report"), "report", lines.folder, "-o", page, source=source)
+        if f"{lines.episodes:,} episodes" not in page.read_text(encoding="utf-8"):
+            raise BenchmarkError(f"the report does not count {lines.episodes:,} episodes")
+        return finished
+
+    ours, changes, theirs = alternate(
+        [
+            lambda: report(CHECKOUT),
+            lambda: rollout_lens(data.empty_cache("report"), "changes", lines.folder, "--json"),
+            lambda: report(data.release()),
+        ],
+        settings.repeats or 1,
+    )
+    check_changes(changes[0].output)
+    first = median_seconds(ours)
+    yield time_row(
+        "first `report` on the 2 kB rows, with Health's text", 1 / 4, first, median_seconds(theirs), _AGAINST
+    )
+    yield time_row("first `changes` on them", 1, median_seconds(changes), first, "`report`")
+    peak = max(run.peak_bytes for run in changes)
+    yield Row("its peak memory", "under 1 GB", megabytes(peak), peak < 1e9, megabytes(peak))
+
+
+def check_changes(output: str) -> None:
+    names = [change["name"] for change in json.loads(output)]
+    if not any(HABIT.rstrip(".").lower() in name.lower() for name in names[:3]):
+        raise BenchmarkError(f"changes lists {names[:3]}, and not the habit that the run learns")
+
+
+def small_dumps(settings: Settings) -> Iterator[Row]:
+    lines = data.small_dumps()
+    for source in (CHECKOUT, data.release()):
+        rollout_lens(data.kept_cache(f"small-{source.name}"), "index", lines.folder, source=source)
+    ours, theirs = _race(settings.repeats or 1, "small", False, "summary", lines.folder, "--json")
+    check_summary(ours[0].output, lines)
+    work = f"`summary` on {len(lines.files()):,} small dumps, warm"
+    yield time_row(work, 1 / 10, median_seconds(ours), median_seconds(theirs), _AGAINST)
+
+
+def pickles(settings: Settings) -> Iterator[Row]:
+    dump, repeats = data.default_dump(settings.dump), settings.repeats or 3
+    copies = data.copies_of(dump)
+    races = {
+        "`inspect --summary` on the default RAGEN dump": _race(
+            repeats, "pickles", True, "inspect", dump, "--summary"
+        ),
+        "`summary` on its copies, cold": _race(repeats, "pickles", True, "summary", copies, "--json"),
+        "the same, warm": _race(repeats, "pickles", False, "summary", copies, "--json"),
+    }
+    for work, (ours, theirs) in races.items():
+        yield time_row(work, _NO_SLOWER, median_seconds(ours), median_seconds(theirs), _AGAINST)
+
+
+def _race(repeats: int, name: str, cold: bool, *words: str | Path) -> list[list[Finished]]:
+    def run(source: Path) -> Finished:
+        cache = (data.empty_cache if cold else data.kept_cache)(f"{name}-{source.name}")
+        return rollout_lens(cache, *words, source=source)
+
+    return alternate([lambda: run(CHECKOUT), lambda: run(data.release())], repeats)
