@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rollout_core.api.checkpoints import compare, plot, summarize
+    from rollout_core.api.diagnosis import changes, health
     from rollout_core.api.loading import load
     from rollout_core.api.trainer_logs import logs
     from rollout_core.dump import Dump
@@ -16,13 +17,27 @@ if TYPE_CHECKING:
     from rollout_core.errors import LensError
 
 __version__ = "0.2.0"
-__all__ = ["Dump", "Episode", "LensError", "Message", "compare", "load", "logs", "plot", "summarize"]
+__all__ = [
+    "Dump",
+    "Episode",
+    "LensError",
+    "Message",
+    "changes",
+    "compare",
+    "health",
+    "load",
+    "logs",
+    "plot",
+    "summarize",
+]
 
 _HOMES = {
     "Dump": "dump",
     "Episode": "episode",
     "Message": "episode",
     "LensError": "errors",
+    "changes": "api.diagnosis",
+    "health": "api.diagnosis",
     "compare": "api.checkpoints",
     "load": "api.loading",
     "logs": "api.trainer_logs",

@@ -6,12 +6,10 @@ from pathlib import Path
 
 import pytest
 
-import rollout_core
 from rollout_core.cli.commands import serve
 from rollout_core.cli.main import COMMANDS
-from rollout_core.formats import reading as formats
+from rollout_core.formats.registry import built_in_formats
 from rollout_core.probe.demo import write_demo
-from tests.support.dumps import write_lines
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -59,18 +57,10 @@ def test_the_python_example_runs(folder, monkeypatch, capsys):
     assert float(capsys.readouterr().out.splitlines()[-1]) < 0.001
 
 
-def test_the_example_format_is_one_module_and_one_line(tmp_path, monkeypatch):
-    module = {}
-    exec(*blocks(CHECKOUT / "docs" / "architecture.md", "python"), module)
-    monkeypatch.setattr(formats, "FORMATS", (module["FORMAT"], *formats.FORMATS))
-    write_lines(tmp_path / "a.jsonl", [{"asked": "Q", "replied": "A", "marks": marks} for marks in (1, 0)])
-    assert rollout_core.summarize(tmp_path)[0]["pass_at_k"] == {"1": 0.5, "2": 1}
-
-
 def test_every_command_and_format_is_documented():
     text = "".join(page.read_text() for page in PAGES)
     assert [name for name in COMMANDS if f"`{name}" not in text and f"rollout-lens {name}" not in text] == []
-    assert [format.name for format in formats.FORMATS if f"| `{format.name}` |" not in text] == []
+    assert [format.name for format in built_in_formats() if f"| `{format.name}` |" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -4,8 +4,7 @@ import os
 import warnings
 from typing import TYPE_CHECKING
 
-from rollout_core.catalog.direct import require_dumps
-from rollout_core.runs.plan import Choices
+from rollout_core.runs.plan import Choices, require_dumps
 
 if TYPE_CHECKING:
     from rollout_core.catalog.catalog import Catalog

@@ -6,14 +6,12 @@ from typing import NamedTuple
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.episodes import complete
 from rollout_core.episode import Episode
-from rollout_core.errors import ReadError
 from rollout_core.formats.reading import DumpReader
 from rollout_core.index.discovery import roots_of, scan
 from rollout_core.index.indexing import parts_by_run, read_whole
 from rollout_core.index.library import LibraryContents, just_cut_short
 from rollout_core.runs.plan import Choices, PlacedDump, Plan
-
-_CAUSES_SHOWN = 3
+from rollout_core.runs.plan import require_dumps as require_dumps
 
 
 class ReadDump(NamedTuple):
@@ -41,17 +39,3 @@ def read_directly(
             completed = [complete(catalog, *pair) for pair in zip(ids, episodes, strict=True)]
             dumps.append(ReadDump(dump, reader, completed, catalog))
     return dumps, catalog.plan
-
-
-def require_dumps(plan: Plan, path: object) -> None:
-    """Raise, with the causes, if nothing at `path` could be read."""
-    if plan.dumps:
-        return
-    files = sorted(plan.unused, key=lambda file: file.harmless)
-    if len(files) == 1 and files[0].file and files[0].file.path == files[0].file.root.path:
-        raise ReadError(f"{path}: {files[0].cause}")
-    causes = [f"{file.name}: {file.cause}" for file in files[:_CAUSES_SHOWN]]
-    if len(files) > _CAUSES_SHOWN:
-        causes.append(f"and {len(files) - _CAUSES_SHOWN:,} more")
-    hint = "; ".join(causes) or "docs/formats.md lists what each trainer writes, and where"
-    raise ReadError(f"{path}: no rollout dumps could be read ({hint})")

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from rollout_core.catalog.direct import require_dumps
 from rollout_core.cli.output import console, warn
 from rollout_core.launch.dump_flags import (
     add_dump_options,
@@ -15,6 +14,7 @@ from rollout_core.launch.dump_flags import (
     add_tokenizer_option,
     choices_of,
 )
+from rollout_core.runs.plan import require_dumps
 
 if TYPE_CHECKING:
     from rollout_core.catalog.catalog import Catalog

@@ -6,15 +6,18 @@ follow one another.
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
-from rollout_core.formats.scalars import ScalarColumns, hash_of_text
 from rollout_core.index.parcels import Packed
 from rollout_core.values import Scalar
+
+if TYPE_CHECKING:
+    from rollout_core.formats.scalars import ScalarColumns
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -57,7 +60,7 @@ class Block(NamedTuple):
         return rows, groups
 
 
-def records_of(episodes: ScalarColumns) -> Records:
+def records_of(episodes: "ScalarColumns") -> Records:
     records = np.zeros(len(episodes.key), RECORD)
     for name in ("env", "group", "expected"):
         records[name] = _each(name_hash, getattr(episodes, name))
@@ -72,7 +75,7 @@ def records_of(episodes: ScalarColumns) -> Records:
     return records
 
 
-def pack_block(episodes: ScalarColumns, records: Records) -> Block:
+def pack_block(episodes: "ScalarColumns", records: Records) -> Block:
     def pack(data: bytes) -> bytes:
         return compressor.compress(data, compressor.FLUSH_FRAME)
 
@@ -92,7 +95,7 @@ def unpack_records(blocks: Iterable[Block]) -> Records:
 
 def name_hash(name: object) -> int:
     """Of an environment, a group or an answer. 7 and "7" are one name."""
-    return 0 if name is None else hash_of_text(str(name))
+    return 0 if name is None else xxh3_64_intdigest(str(name).encode(errors="replace"))
 
 
 def problem_number(name: str | None) -> int:

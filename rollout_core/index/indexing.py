@@ -1,13 +1,11 @@
 """Reading a file, or a piece of one, to make its entry. Nothing here touches the cache."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rollout_core.episode import Episode, Fault
-from rollout_core.formats.reading import DumpReader
-from rollout_core.formats.scalars import ScalarColumns, scalar_columns_of
 from rollout_core.garbage import collector_paused
 from rollout_core.index.blocks import UNKNOWN_FLAG, Block, pack_block, records_of
 from rollout_core.index.bookmarks import Bookmark, hashed_span
@@ -17,6 +15,10 @@ from rollout_core.index.entry import Entry
 from rollout_core.index.field_kinds import kind_of
 from rollout_core.storage import LOCAL, StoreError
 from rollout_core.values import MOST_FIELDS
+
+if TYPE_CHECKING:
+    from rollout_core.formats.reading import DumpReader
+    from rollout_core.formats.scalars import ScalarColumns
 
 
 class Piece(NamedTuple):
@@ -40,7 +42,7 @@ class Piece(NamedTuple):
 
 class WholeDump(NamedTuple):
     entry: Entry
-    reader: DumpReader | None  # None where the file could not be read
+    reader: "DumpReader | None"  # None where the file could not be read
     episodes: list[Episode]
 
 
@@ -63,6 +65,8 @@ def index_piece(piece: Piece) -> bytes:
 
 def read_whole(file: DumpFile) -> WholeDump:
     """A file's entry and all its episodes, from one pass."""
+    from rollout_core.formats.scalars import scalar_columns_of
+
     try:
         with collector_paused():
             reader = file.read()
@@ -80,7 +84,7 @@ def parts_by_run(entry: Entry) -> list[DumpFile]:
     return [entry.file.for_run(run) for run in entry.info.runs] if len(entry.info.runs) > 1 else []
 
 
-def _entry_of(file: DumpFile, reader: DumpReader, batches: Iterable[ScalarColumns]) -> Entry:
+def _entry_of(file: DumpFile, reader: "DumpReader", batches: Iterable["ScalarColumns"]) -> Entry:
     info, blocks = DumpInfo(format=reader.format.name), []
     names: set[str] = set()
     for batch in batches:
@@ -98,7 +102,7 @@ def _entry_of(file: DumpFile, reader: DumpReader, batches: Iterable[ScalarColumn
     return Entry(file, info, tuple(blocks))
 
 
-def _block_of(episodes: ScalarColumns, names: set[str]) -> tuple[Block, DumpInfo]:
+def _block_of(episodes: "ScalarColumns", names: set[str]) -> tuple[Block, DumpInfo]:
     """`names` holds the fields that the file has shown so far, and gains this block's."""
     fields, kinds = {}, {}
     for name, values in episodes.fields.items():

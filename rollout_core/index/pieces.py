@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from rollout_core.errors import ReadError
-from rollout_core.formats.keys import DistinctKeys
 from rollout_core.index.blocks import KEY_BYTES, Block
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.dump_info import DumpInfo
@@ -65,6 +64,8 @@ def _with_distinct_keys(blocks: Sequence[Block]) -> tuple[Block, ...]:
     first_halves = np.sort(np.frombuffer(b"".join([block.keys for block in blocks]), np.uint64)[::2])
     if not (first_halves[1:] == first_halves[:-1]).any():
         return tuple(blocks)
+    from rollout_core.formats.keys import DistinctKeys
+
     distinct = DistinctKeys()
     renamed = (distinct.add_all(block.keys.hex(" ", KEY_BYTES).split()) for block in blocks)
     return tuple(

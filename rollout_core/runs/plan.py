@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from rollout_core.episode import Episode
-from rollout_core.errors import UsageError
+from rollout_core.errors import ReadError, UsageError
 from rollout_core.index.blocks import Block
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.dump_info import DumpInfo
@@ -26,6 +26,7 @@ from rollout_core.runs.unused import reason_unused
 from rollout_core.values import as_id, digest, scalar_fields
 
 ERROR_CHOICES = ("include", "exclude")
+_CAUSES_SHOWN = 3
 
 
 class Choices(NamedTuple):
@@ -132,6 +133,20 @@ def make_plan(
         ]
     )
     return Plan(dumps, _by_name(unused), run_info, doubts if choices.layout else _poolings(dumps))
+
+
+def require_dumps(plan: Plan, path: object) -> None:
+    """Raise, with the causes, if nothing at `path` could be read."""
+    if plan.dumps:
+        return
+    files = sorted(plan.unused, key=lambda file: file.harmless)
+    if len(files) == 1 and files[0].file and files[0].file.path == files[0].file.root.path:
+        raise ReadError(f"{path}: {files[0].cause}")
+    causes = [f"{file.name}: {file.cause}" for file in files[:_CAUSES_SHOWN]]
+    if len(files) > _CAUSES_SHOWN:
+        causes.append(f"and {len(files) - _CAUSES_SHOWN:,} more")
+    hint = "; ".join(causes) or "docs/formats.md lists what each trainer writes, and where"
+    raise ReadError(f"{path}: no rollout dumps could be read ({hint})")
 
 
 def _sort_out(contents: LibraryContents) -> tuple[list[Entry], list[UnusedFile]]:

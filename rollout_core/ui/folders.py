@@ -4,12 +4,14 @@ import contextlib
 import functools
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
 
 from rollout_core.index.discovery import Root
 from rollout_core.paths import cache_folder, data_folder
+from rollout_core.values import digest
 
 SAVED_PROBES = "saved probes"
 UPLOADS = "uploads"
@@ -19,8 +21,10 @@ def probes_root() -> Root:
     return Root((data_folder() / "probes").resolve(), SAVED_PROBES, finished=True)
 
 
-def uploads_root() -> Root:
-    return Root(_scratch_folder() / "uploads", UPLOADS, finished=True)
+def uploads_root(opened: Sequence[Root] = ()) -> Root:
+    """Each set of opened folders has uploads of its own."""
+    owner = digest(*(root.store.address(root.path) for root in opened))
+    return Root(_scratch_folder() / "uploads" / owner, UPLOADS, finished=True)
 
 
 @st.cache_resource(show_spinner="Playing the demo's episodes…")

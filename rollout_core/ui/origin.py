@@ -34,7 +34,8 @@ def _explain_emptiness(view: View) -> None:
         return
     notices.heading(f"No episodes in {view.title} yet")
     notices.info(
-        "Rollout Lens reads verl and RAGEN pickles, and JSON or JSON Lines with chats, at any depth.",
+        "Rollout Lens reads what verl, RAGEN, TRL, slime, Inspect and most other trainers and harnesses "
+        "write, at any depth.",
         "verl writes them when trainer.validation_data_dir or trainer.rollout_data_dir is set.",
         "Turn on Follow in the sidebar to see dumps as they arrive, or upload one under Files"
         + (", or open another folder in the sidebar." if on_loopback() else "."),

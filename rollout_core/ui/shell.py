@@ -44,7 +44,6 @@ def show_app(pages: Path) -> None:
                 pages / f"{name}.py", title=name.title(), icon=f":material/{icon}:", default=name == "compare"
             )
             for name, icon in _PAGES.items()
-            if (pages / f"{name}.py").exists()
         ],
         position="top",
     )
@@ -103,7 +102,7 @@ def _snapshot_under(workspace: Workspace, choices: Choices) -> Snapshot:
 
 @st.cache_resource(max_entries=3, show_spinner=False)
 def _workspace(roots: tuple[Root, ...], logs: tuple[Root, ...], follow_symlinks: bool) -> Workspace:
-    own = [folders.probes_root(), folders.uploads_root()]
+    own = [folders.probes_root(), folders.uploads_root(roots)]
     return Workspace([*roots, *own], logs=logs, follow_symlinks=follow_symlinks)
 
 

@@ -190,7 +190,7 @@ def test_summary_loads_nothing_heavy_that_it_does_not_use(results):
 
 
 def test_the_python_api_offers_just_this():
-    functions = ["compare", "load", "logs", "plot", "summarize"]
+    functions = ["changes", "compare", "health", "load", "logs", "plot", "summarize"]
     assert rollout_core.__all__ == ["Dump", "Episode", "LensError", "Message", *functions]
     assert all(getattr(rollout_core, name).__name__ == name for name in rollout_core.__all__)
 
