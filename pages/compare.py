@@ -3,13 +3,16 @@ import streamlit as st
 from rollout_core.ui import url
 from rollout_core.ui.compare import download, over_time, overview, pair, selection, several, standings
 from rollout_core.ui.origin import require_episodes, show_origin
+from rollout_core.ui.trainer_logs import show_logs_without_dumps, show_trainer_curves
 from rollout_core.ui.view import current_view
 
 view = current_view()
+show_logs_without_dumps(view)
 require_episodes(view)
 show_origin(view)
 shown = overview.show(view)
 page = shown.page
+show_trainer_curves(view, page.scope.runs)
 
 sections = {
     "Leaderboard": lambda: standings.show_leaderboard(view, page),

@@ -18,9 +18,12 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.columns import Checkpoint
 from rollout_core.catalog.episodes import fetch_episode
 from rollout_core.errors import ReadError
+from rollout_core.figures.style import pens_of
+from rollout_core.figures.trainer_logs import overview_figures
 from rollout_core.report import standings
-from rollout_core.report.parts import bullets, escaped
+from rollout_core.report.parts import bullets, escaped, figure_html
 from rollout_core.text import count_of, number
+from rollout_core.trainer_logs.curves import TrainerCurves
 from rollout_core.transcript.html import episode_html, stylesheet
 
 _MOST_RUNS_WITH_EXAMPLES = 4
@@ -28,9 +31,18 @@ _MOST_RUNS_WITH_EXAMPLES = 4
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 
 
-def report_html(catalog: Catalog, scope: Scope, title: str) -> str:
+def report_html(catalog: Catalog, scope: Scope, title: str, logs: TrainerCurves | None = None) -> str:
     style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
-    sections = (_opening(catalog, scope, title), *(part(catalog, scope) for part in _PARTS))
+    sections = (
+        _opening(catalog, scope, title),
+        standings.curves(catalog, scope),
+        standings.leaderboards(catalog, scope),
+        standings.between_methods(catalog, scope),
+        standings.first_to_last(catalog, scope),
+        _logged(catalog, scope, logs) if logs else (),
+        _findings(catalog, scope),
+        _examples(catalog, scope),
+    )
     return "\n".join(
         [
             '<!doctype html><html lang="en"><head><meta charset="utf-8">',
@@ -53,6 +65,15 @@ def _opening(catalog: Catalog, scope: Scope, title: str) -> Iterator[str]:
     yield escaped("p", f"A Rollout Lens report on {about}{within}.")
     yield escaped("p", " ".join(method_notes(catalog, runs)), "note")
     yield bullets([*catalog.plan.warnings(scope.runs), *disagreements(catalog, scope)], "warnings")
+
+
+def _logged(catalog: Catalog, scope: Scope, logs: TrainerCurves) -> Iterator[str]:
+    if figures := overview_figures(logs, scope.runs, pens_of(catalog)):
+        yield escaped("h2", "The trainer's own curves")
+    for title, figure in figures:
+        yield escaped("h3", title)
+        yield figure_html(figure)
+    yield bullets(logs.warnings(), "warnings")
 
 
 def _findings(catalog: Catalog, scope: Scope) -> Iterator[str]:
@@ -96,13 +117,3 @@ def _example_ids(catalog: Catalog, scope: Scope, checkpoint: Checkpoint) -> list
         if not np.isnan(values).all():
             return list(dict.fromkeys(ids[[np.nanargmax(values), np.nanargmin(values)]].tolist()))
     return [int(episode_id) for episode_id in ids[:1]]
-
-
-_PARTS = (
-    standings.curves,
-    standings.leaderboards,
-    standings.between_methods,
-    standings.first_to_last,
-    _findings,
-    _examples,
-)

@@ -4,6 +4,7 @@ from pathlib import Path
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.analysis.splits import of_split
 from rollout_core.cli.dump_options import PATH_HELP, open_path
+from rollout_core.cli.log_options import add_logs_option, open_logs
 from rollout_core.cli.output import output_file
 from rollout_core.cli.scope_options import add_split_option
 from rollout_core.launch.dump_flags import add_dump_options
@@ -17,13 +18,15 @@ def configure(parser: ArgumentParser) -> None:
         "-o", "--output", metavar="FILE.html", type=Path, required=True, help="the page to write"
     )
     add_split_option(parser)
+    add_logs_option(parser)
     add_dump_options(parser)
 
 
 def run(args: Namespace) -> int:
     catalog = open_path(args.path, args)
     scope = of_split(catalog, EVERYTHING, args.split)
+    logs = open_logs(catalog, args)
     with output_file(args.output, protected=catalog.source_paths()) as file:
-        file.write(report_html(catalog, scope, catalog.dumps[0].file.root.path.name).encode())
+        file.write(report_html(catalog, scope, catalog.dumps[0].file.root.path.name, logs).encode())
     print(f"Wrote {one_line(str(args.output))}")
     return 0

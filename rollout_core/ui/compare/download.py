@@ -44,4 +44,4 @@ def _figure(curve: Curve, file_type: str) -> bytes:
 def _report(view: View, scope: Scope) -> str:
     from rollout_core.report import report_html
 
-    return report_html(view.catalog, scope, view.title)
+    return report_html(view.catalog, scope, view.title, view.logs)
