@@ -48,6 +48,12 @@ def _metrics(row: Row) -> list[str]:
     return sorted(numeric, key=lambda name: name not in _PREFERRED_METRICS)
 
 
+def _extracted(row: Row) -> Row:
+    """What the row's filter took for the answer, and so what was scored."""
+    answer = next(iter(as_list(row.get("filtered_resps"))), None)
+    return {"extracted_answer": answer} if isinstance(answer, str) and row.get("filter") != "none" else {}
+
+
 def _survey(source: Source) -> _Survey:
     survey, repeats = _Survey(), Counter[Any]()
     for place, row in source.rows(_is_episode, quiet=True):
@@ -55,10 +61,7 @@ def _survey(source: Source) -> _Survey:
         repeats[document] += 1
         name = as_label(row.get("filter")) or f"filter{repeats[document]}"  # older files do not name it
         survey.filters[name] = None
-        answer = next(iter(as_list(row.get("filtered_resps"))), None)
-        survey.by_filter[document][name] = {metric: row.get(metric) for metric in metrics} | (
-            {"answer": answer} if isinstance(answer, str) else {}
-        )
+        survey.by_filter[document][name] = {metric: row.get(metric) for metric in metrics} | _extracted(row)
         if name == next(iter(survey.filters)):
             survey.episodes.add(place)
             survey.all_yes_or_no &= not metrics or as_number(row.get(metrics[0])) in (0, 1, None)
@@ -79,7 +82,7 @@ def _read(source: Source) -> Iterator[Episode]:
         score = notes.number(row, *metrics[:1])
         is_judged = score is not None and survey.all_yes_or_no
         _explain_score(source, row, metrics, list(survey.filters))
-        fields = without(row, "arguments")
+        fields = without(row, "arguments") | _extracted(row)
         if len(survey.filters) > 1:
             fields["filters"] = survey.by_filter[document]
         yield Episode(

@@ -53,7 +53,7 @@ def _read(source: Source) -> Iterator[Episode]:
             truncated=truncated,
             turns=model_turns(messages),
             messages=messages,
-            final_state=Message("tool", patch) if ends and patch and not error else None,
+            final_state=Message("tool", f"Submitted:\n{patch}") if ends and patch and not error else None,
             fields={"instance_id": instance or None} | without(row, "messages"),
             rows=(place,),
         )

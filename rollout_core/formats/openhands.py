@@ -35,7 +35,7 @@ def _read(source: Source) -> Iterator[Episode]:
     instances, is_graded = set(), False
     for place, row in source.rows(_is_episode, keyed=False):
         instance, events = as_text(row["instance_id"]), events_in(row.get("history"))
-        env = as_label(as_mapping(row.get("metadata")).get("dataset"))
+        env = _data_set(row)
         messages = event_messages(events) or as_messages(row.get("instruction"))
         stopped = error_text(row.get("error")) or _last_error(events)
         is_cut = bool(stopped and _LIMIT.search(stopped))
@@ -64,6 +64,12 @@ def _read(source: Source) -> Iterator[Episode]:
         report.explain_absence()
     if source.is_whole and source.name == _FINAL:
         _mention_failures(source, instances)
+
+
+def _data_set(row: Row) -> str | None:
+    """The last part of its path, in which OpenHands writes a slash as two underscores."""
+    path = as_text(as_mapping(row.get("metadata")).get("dataset"))
+    return as_label(path.replace("__", "/").rstrip("/").rpartition("/")[2])
 
 
 def _grade(source: Source, episode: Episode, row: Row) -> None:

@@ -37,7 +37,7 @@ class Report:
         if not self._name:
             self._notes.remark(
                 "The agent's files hold no verdict: a submitted patch may be wrong. "
-                f"For one, copy SWE-bench's report into the run's folder as {REPORT_NAMES[0]}."
+                f"To get verdicts, copy SWE-bench's report into the run's folder as {REPORT_NAMES[0]}."
             )
 
     def grade(self, episode: Episode, instance: str) -> None:

@@ -83,7 +83,7 @@ def test_every_layout_of_mini_swe_agent(tmp_path):
     write_run(tmp_path, [mini_trajectory(0), chat(1), mini_trajectory(2, messages=items)], ".traj.json")
     newest, oldest, responses = episodes_of(tmp_path)
     assert said(newest) == [("user", "Question 0?"), ("assistant", "Done.")]
-    assert newest.final_state.content == "diff"
+    assert newest.final_state.content == "Submitted:\ndiff"
     assert (oldest.turns, oldest.fields["instance_id"]) == (1, "demo__repo-1")
     assert said(responses) == [("assistant", ""), ("tool", "ok")]
     assert responses.messages[0].tool_calls == (ToolCall("bash", "{}"),)
@@ -98,6 +98,15 @@ def test_runs_of_different_agents_pair_but_interactive_runs_do_not(tmp_path):
     problems = {episode.run: episode.problem for episode in episodes_of(tmp_path)}
     assert problems["a"] == problems["b"] == problems["c"]
     assert len({problems[run] for run in "cde"}) == 3
+
+
+def test_a_data_set_is_named_by_the_end_of_its_path_and_keeps_its_numbered_instances_apart(tmp_path):
+    paths = ["__home__me__sums.jsonl-test", "lab/words"]
+    rows = [openhands_row(0, instance_id=0, metadata={"dataset": path}) for path in paths]
+    write_lines(tmp_path / "output.jsonl", rows)
+    first, second = episodes_of(tmp_path)
+    assert (first.env, second.env) == ("sums.jsonl-test", "words")
+    assert first.problem != second.problem
 
 
 def test_one_reply_with_two_calls_is_one_turn(tmp_path):

@@ -212,6 +212,7 @@ def test_a_document_is_one_episode_however_many_filters_score_it(tmp_path, is_ol
         ("two_words", True, "4"),
     ]
     assert said(episodes[0]) == [("user", "Question 0?"), ("assistant", " It is 4.")]
+    assert episodes[0].fields["extracted_answer"] == "[invalid]"
     assert other in remarks(tmp_path)
     assert [episode.success for episode in episodes_of(tmp_path, success=other)] == [True, True]
 
