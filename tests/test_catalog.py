@@ -3,11 +3,11 @@
 import numpy as np
 
 from rollout_core.catalog import catalog as catalogs
-from rollout_core.catalog import providers, segments
+from rollout_core.catalog import dump_stretches, providers
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.catalog.search import Query, search
 from rollout_core.runs.plan import Choices
-from tests.support.dumps import chat, write_lines, write_scores
+from tests.support.dumps import chat, verl_row, write_lines, write_scores
 
 
 class Moods:
@@ -42,7 +42,7 @@ def test_segments_change_no_column_and_outlive_a_new_dump(tmp_path, monkeypatch)
     for step in range(6):
         write_scores(tmp_path / f"run{step % 2}" / f"{step}.jsonl", [[0, 1], [1, 1], step % 2], level=step)
     whole = open_catalog([tmp_path], Choices())
-    monkeypatch.setattr(segments, "_EPISODES_IN_A_SEGMENT", 6)
+    monkeypatch.setattr(dump_stretches, "_EPISODES_IN_A_STRETCH", 6)
     cut = open_catalog([tmp_path], Choices())
     assert (len(whole.segments), len(cut.segments)) == (1, 3)
     for name in ("checkpoint", "group", "cluster", "problem", "success"):
@@ -52,6 +52,26 @@ def test_segments_change_no_column_and_outlive_a_new_dump(tmp_path, monkeypatch)
     grown = catalogs.Catalog(open_catalog([tmp_path], Choices()).contents, Choices(), cut)
     assert grown.segments[:3] == cut.segments
     assert len(grown) == len(cut) + 1
+
+
+def test_a_long_file_is_resolved_in_parts_that_outlive_its_growth(cli, tmp_path, monkeypatch):
+    def write(steps):
+        rows = (verl_row(n // 4, n % 3 // 2, step=s, acc=n < 2) for s in range(steps) for n in range(1500))
+        return write_lines(tmp_path / "long.jsonl", rows)
+
+    whole = open_catalog([write(14)], Choices())
+    summary = cli("summary", tmp_path, "--json", "--success", "acc").json
+    monkeypatch.setattr(dump_stretches, "_EPISODES_IN_A_STRETCH", 2000)
+    monkeypatch.setattr(dump_stretches, "_FEWEST_IN_A_PART", 1000)
+    cut = open_catalog([tmp_path], Choices())
+    assert len(cut.segments) > 2
+    assert cut.plan.warnings() == whole.plan.warnings() != []
+    assert cli("summary", tmp_path, "--json", "--success", "acc").json == summary
+    for name in ("checkpoint", "group", "cluster", "problem", "success"):
+        np.testing.assert_array_equal(getattr(cut.columns, name), getattr(whole.columns, name))
+    grown = catalogs.Catalog(open_catalog([write(15)], Choices()).contents, Choices(), cut)
+    assert grown.segments[:2] == cut.segments[:2]
+    assert len(grown) == 15 * 1500
 
 
 def test_search_is_the_same_from_the_dump_and_from_the_cache(tmp_path):

@@ -3,6 +3,7 @@
 import copy
 import functools
 import os
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -13,14 +14,15 @@ import numpy as np
 
 from rollout_core.catalog import named_columns
 from rollout_core.catalog.categories import Categories
-from rollout_core.catalog.checks import CHECKS, check_warnings
+from rollout_core.catalog.checks import check_warnings
 from rollout_core.catalog.codes import NONE, Floats, Ints, Mask
 from rollout_core.catalog.columns import Columns, ProblemNames
+from rollout_core.catalog.dump_stretches import dump_stretches, identity_of
 from rollout_core.catalog.fields import FieldColumns
 from rollout_core.catalog.keys import KeyIndex
 from rollout_core.catalog.partial import partial_checkpoints
 from rollout_core.catalog.providers import ProvidedColumns, installed_providers, provided_kinds
-from rollout_core.catalog.segments import Segment, identity_of, stretches
+from rollout_core.catalog.segments import Segment
 from rollout_core.errors import UsageError
 from rollout_core.index.discovery import roots_of
 from rollout_core.index.field_kinds import FieldKind
@@ -44,9 +46,10 @@ class Catalog:
         self._starts = np.cumsum([0, *(dump.info.episodes for dump in self.dumps)])
         self._dump_codes = {dump.file.name: code for code, dump in enumerate(self.dumps)}
         known = earlier._segments if earlier else {}
+        self.segment_dumps = list(dump_stretches(self.dumps))  # for each segment
         self._segments: dict[Hashable, Segment] = {
             (identity := identity_of(dumps)): known.get(identity) or Segment(dumps)
-            for dumps in stretches(self.dumps)
+            for dumps in self.segment_dumps
         }
         self.segments = segments = list(self._segments.values())
         blocks = [block for dump in self.dumps for block in dump.blocks]
@@ -61,7 +64,7 @@ class Catalog:
         sizes = [size for segment in segments for size in segment.checkpoint_sizes.tolist()]
         self.sizes = dict(zip(self.checkpoints, sizes, strict=True))  # episodes
         self.partial = partial_checkpoints(self.sizes, self.dumps, contents.unfinished)
-        self.plan = _with_checks(plan, segments)
+        self.plan = _with_checks(plan, segments, self.segment_dumps)
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -218,13 +221,15 @@ def open_catalog(
     return Catalog(library.contents(), choices)
 
 
-def _with_checks(plan: Plan, segments: Sequence[Segment]) -> Plan:
+def _with_checks(plan: Plan, segments: Sequence[Segment], members: Sequence[Sequence[PlacedDump]]) -> Plan:
     """The plan, with what the data checks found among its warnings."""
-    counts = {check.name: [n for s in segments for n in s.suspects[check.name].tolist()] for check in CHECKS}
-    doubts, start = list(plan.doubts), 0
-    for run, members in groupby((dump for dump in plan.dumps if dump.info.episodes), lambda dump: dump.run):
-        dumps = list(members)
-        suspects = {name: found[start : start + len(dumps)] for name, found in counts.items()}
-        doubts += [RunWarning(run, text) for text in check_warnings(dumps, suspects)]
-        start += len(dumps)
+    suspects: dict[str, Counter[str]] = defaultdict(Counter)
+    for segment, dumps in zip(segments, members, strict=True):
+        for check, counts in segment.suspects.items():
+            for dump, count in zip(dumps, counts.tolist(), strict=True):
+                if count:
+                    suspects[check][dump.file.name] += count
+    doubts = list(plan.doubts)
+    for run, grouped in groupby(plan.dumps, lambda dump: dump.run):
+        doubts += [RunWarning(run, text) for text in check_warnings(list(grouped), suspects)]
     return plan._replace(doubts=doubts)

@@ -47,11 +47,12 @@ def count_suspects(rows: DumpRows, dumps: int) -> dict[str, Ints]:
     return {check.name: np.bincount(rows.dump[check.suspects(rows)], minlength=dumps) for check in CHECKS}
 
 
-def check_warnings(run: Sequence[PlacedDump], suspects: Mapping[str, Sequence[int]]) -> Iterator[str]:
-    """One line for each check that a run fails. `suspects` has the counts of its dumps."""
+def check_warnings(run: Sequence[PlacedDump], suspects: Mapping[str, Mapping[str, int]]) -> Iterator[str]:
+    """One line for each check that a run fails. `suspects` has each check's counts, by dump."""
     binary = has_binary_scores(dump.info for dump in run)
     for check in CHECKS:
-        counted = zip(run, suspects[check.name], strict=True)
+        counts = suspects.get(check.name, {})
+        counted = ((dump, counts.get(dump.file.name, 0)) for dump in run)
         failing = [(dump, count) for dump, count in counted if count and check.applies(dump, binary)]
         if failing:
             first, others = failing[0][0], len(failing) - 1

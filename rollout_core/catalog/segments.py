@@ -2,8 +2,7 @@
 
 import functools
 import math
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import accumulate, groupby
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,6 @@ from rollout_core.catalog.grouping import group_episodes
 from rollout_core.index.blocks import Block, Records, name_hash, problem_number, unpack_records
 from rollout_core.runs.plan import Checkpoint, PlacedDump, chosen_problem
 from rollout_core.values import as_id
-
-_EPISODES_IN_A_SEGMENT = 2**16
 
 
 class Segment:
@@ -48,36 +45,6 @@ class Segment:
         self.arrays |= {name: records[name].copy() for name in said}
         self.arrays["keeps_own_group"] = grouping.keeps_own_group
         self.field = functools.lru_cache(maxsize=4)(functools.partial(field_numbers, blocks))
-
-
-def stretches(dumps: Sequence[PlacedDump]) -> Iterator[list[PlacedDump]]:
-    """The dumps in order, cut into a segment's worth wherever no checkpoint lies on both sides."""
-    stretch: list[PlacedDump] = []
-    size = 0
-    for _, members in groupby((dump for dump in dumps if dump.info.episodes), lambda dump: dump.run):
-        run = list(members)
-        spans = [_span(dump) for dump in run]
-        lowest_ahead = list(accumulate((low for low, _ in reversed(spans)), min))[::-1]
-        highest = None
-        for dump, (_, high), ahead in zip(run, spans, lowest_ahead, strict=True):
-            if size >= _EPISODES_IN_A_SEGMENT and (highest is None or highest < ahead):
-                yield stretch
-                stretch, size = [], 0
-            stretch.append(dump)
-            size += dump.info.episodes
-            highest = high if highest is None else max(highest, high)
-    if stretch:
-        yield stretch
-
-
-def identity_of(dumps: Sequence[PlacedDump]) -> Hashable:
-    """Equal for two stretches that would make the same segment."""
-    return tuple((d.file.name, d.file.signature, d.run, d.step, d.step_forced, d.group_by) for d in dumps)
-
-
-def _span(dump: PlacedDump) -> tuple[float, float]:
-    steps = [-math.inf if step is None else step for step in map(dump.step_of, dump.info.steps)]
-    return min(steps), max(steps)
 
 
 def _checkpoints(records: Records, dumps: Sequence[PlacedDump], dump: Ints) -> tuple[Ints, list[Checkpoint]]:

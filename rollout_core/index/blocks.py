@@ -6,7 +6,8 @@ follow one another.
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
@@ -42,12 +43,19 @@ _TASK_FIELDS = ("task_id", "example_id", "instance_id", "_ng_task_index", "id")
 _PROBLEM_DIGITS = 16
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Equal to any other with the same episodes, read the same way."""
+
     size: int  # episodes
+    steps: Sequence[int | None]  # the distinct ones
     records: Packed
     keys: Packed  # not compressed: `KEY_BYTES` for each episode
     origins: Packed  # each episode's rows in the file, and the name of its group
     fields: Mapping[str, Packed]
+
+    def __hash__(self) -> int:
+        return hash(self.keys[:KEY_BYTES])
 
     def field(self, name: str) -> list[Scalar | None]:
         if name not in self.fields:
@@ -82,6 +90,7 @@ def pack_block(episodes: "ScalarColumns", records: Records) -> Block:
     compressor = zstd.ZstdCompressor(level=1)
     return Block(
         len(records),
+        list(dict.fromkeys(episodes.step)),
         pack(records.tobytes()),
         bytes.fromhex("".join(episodes.key)),
         pack(orjson.dumps([episodes.rows, episodes.group])),

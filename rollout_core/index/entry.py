@@ -19,13 +19,14 @@ class Entry(NamedTuple):
         parts: list[Packed] = []
         for block in self.blocks:
             parts += block.records, block.keys, block.origins, *block.fields.values()
-        return pack_parcel([self.info.to_json(), [[b.size, list(b.fields)] for b in self.blocks]], parts)
+        listing = [[block.size, block.steps, list(block.fields)] for block in self.blocks]
+        return pack_parcel([self.info.to_json(), listing], parts)
 
     @classmethod
     def from_bytes(cls, file: DumpFile, data: bytes) -> "Entry":
         (info, listing), parts = unpack_parcel(data)
         blocks = [
-            Block(size, next(parts), next(parts), next(parts), dict(zip(names, parts, strict=False)))
-            for size, names in listing
+            Block(size, steps, next(parts), next(parts), next(parts), dict(zip(names, parts, strict=False)))
+            for size, steps, names in listing
         ]
         return cls(file, DumpInfo.from_json(info), tuple(blocks))

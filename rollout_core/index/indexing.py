@@ -1,7 +1,7 @@
 """Reading a file, or a piece of one, to make its entry. Nothing here touches the cache."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from rollout_core.values import MOST_FIELDS
 if TYPE_CHECKING:
     from rollout_core.formats.reading import DumpReader
     from rollout_core.formats.scalars import ScalarColumns
+
+_BATCHES_BETWEEN_CUTS = 4
 
 
 class Piece(NamedTuple):
@@ -87,7 +89,7 @@ def parts_by_run(entry: Entry) -> list[DumpFile]:
 def _entry_of(file: DumpFile, reader: "DumpReader", batches: Iterable["ScalarColumns"]) -> Entry:
     info, blocks = DumpInfo(format=reader.format.name), []
     names: set[str] = set()
-    for batch in batches:
+    for batch in _cut_at_a_new_step(batches):
         block, more = _block_of(batch, names)
         blocks.append(block)
         info.add_episodes(more)
@@ -100,6 +102,23 @@ def _entry_of(file: DumpFile, reader: "DumpReader", batches: Iterable["ScalarCol
     if len(names) >= MOST_FIELDS:
         info.faults.append(Fault(f"only its first {MOST_FIELDS:,} distinct fields can be used as columns"))
     return Entry(file, info, tuple(blocks))
+
+
+def _cut_at_a_new_step(batches: Iterable["ScalarColumns"]) -> Iterator["ScalarColumns"]:
+    """Now and then a block begins with a step, so that the catalog can resolve a long file in parts."""
+    for number, batch in enumerate(batches):
+        steps = batch.step if number % _BATCHES_BETWEEN_CUTS == 1 else ()
+        cut = next((position for position, step in enumerate(steps) if step != steps[0]), None)
+        yield from (
+            [batch] if cut is None else [_part_of(batch, slice(cut)), _part_of(batch, slice(cut, None))]
+        )
+
+
+def _part_of(batch: "ScalarColumns", part: slice) -> "ScalarColumns":
+    columns: dict[str, Any] = {
+        name: values[part] for name, values in batch._asdict().items() if name != "fields"
+    }
+    return batch._replace(**columns, fields={name: values[part] for name, values in batch.fields.items()})
 
 
 def _block_of(episodes: "ScalarColumns", names: set[str]) -> tuple[Block, DumpInfo]:

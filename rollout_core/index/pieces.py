@@ -69,5 +69,5 @@ def _with_distinct_keys(blocks: Sequence[Block]) -> tuple[Block, ...]:
     distinct = DistinctKeys()
     renamed = (distinct.add_all(block.keys.hex(" ", KEY_BYTES).split()) for block in blocks)
     return tuple(
-        b._replace(keys=bytes.fromhex("".join(keys))) for b, keys in zip(blocks, renamed, strict=True)
+        replace(b, keys=bytes.fromhex("".join(keys))) for b, keys in zip(blocks, renamed, strict=True)
     )
