@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from rollout_core.containers.container import Row
+from rollout_core.containers.packed_twins import plain_or_packed
 from rollout_core.episode import Episode, Fault, Image, Message
 from rollout_core.formats.dialects.atif_steps import Step, image_paths, step_messages, step_tokens
 from rollout_core.formats.dialects.chat import as_images, as_text, model_turns, opening, problem_of
@@ -30,8 +31,7 @@ def file_within(folder: StoredPath, relative: str) -> StoredPath | None:
                 return None
         except (OSError, ValueError):
             return None
-    found = StoredPath(found.store, found.path / path.name)
-    return found if found.is_file() else None
+    return plain_or_packed(StoredPath(found.store, found.path / path.name)) if path.name else None
 
 
 @dataclass

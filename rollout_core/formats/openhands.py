@@ -10,6 +10,7 @@ from rollout_core.formats.dialects.openhands_events import Event, event_messages
 from rollout_core.formats.endings import error_text
 from rollout_core.formats.format import Format, SideFile
 from rollout_core.formats.keys import ValueHasher
+from rollout_core.formats.placement import Placement
 from rollout_core.formats.source import Source
 from rollout_core.formats.swe_bench import REPORT_NAMES, Report, instance_problem
 from rollout_core.text import count_of
@@ -32,6 +33,8 @@ def _is_episode(row: Row) -> bool:
 
 def _read(source: Source) -> Iterator[Episode]:
     report = Report(source, source.file.beside("."), _REPORTS if source.name == _FINAL else ())
+    if source.name == _FINAL:
+        source.notes.placement = Placement()
     instances, is_graded = set(), False
     for place, row in source.rows(_is_episode, keyed=False):
         instance, events = as_text(row["instance_id"]), events_in(row.get("history"))

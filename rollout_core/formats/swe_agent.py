@@ -59,7 +59,7 @@ def _read(source: Source) -> Iterator[Episode]:
 
 
 def _history(row: Row) -> list[Message]:
-    messages = []
+    messages: list[Message] = []
     for entry in filter(None, map(as_mapping, as_list(row.get("history")))):
         found = as_messages(
             [{**entry, "reasoning_content": entry.get("reasoning_content") or _thinking(entry)}]

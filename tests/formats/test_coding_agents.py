@@ -188,5 +188,5 @@ def test_attempts_and_logged_completions_are_not_counted(tmp_path):
     (tmp_path / "conversations").mkdir()
     with tarfile.open(tmp_path / "conversations/demo__repo-0.tar.gz", "w:gz") as archive:
         archive.addfile(tarfile.TarInfo("events"), io.BytesIO())
-    assert len(episodes_of(tmp_path)) == 1
+    assert [episode.run for episode in episodes_of(tmp_path)] == [tmp_path.name]
     assert "output_errors.jsonl has 1 instance that failed" in remarks(tmp_path)

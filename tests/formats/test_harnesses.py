@@ -1,6 +1,7 @@
 """The traps in what Harbor, tau2-bench and lm-evaluation-harness write."""
 
 import base64
+import gzip
 import json
 
 import pytest
@@ -108,6 +109,15 @@ def test_a_trajectory_cannot_lead_out_of_its_folder_or_in_a_circle(tmp_path, nam
     assert "Private." not in repr(dump.episodes[0])
     assert dump.episodes[0].turns == 1
     assert "its continuation" in dump.warnings[0]
+
+
+def test_a_job_compressed_file_by_file_keeps_its_transcripts(tmp_path):
+    write_trial(tmp_path, "a", 0, 1, atif(0))
+    write_job_totals(tmp_path, 1)
+    for path in list(tmp_path.rglob("*.json")):
+        path.with_suffix(".json.gz").write_bytes(gzip.compress(path.read_bytes()))
+        path.unlink()
+    assert list(map(said, episodes_of(tmp_path))) == [[("user", "Question 0?"), ("assistant", "Done.")]]
 
 
 def test_a_running_job_says_so_and_its_unfinished_trials_add_nothing(tmp_path):
