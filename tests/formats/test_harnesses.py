@@ -120,6 +120,15 @@ def test_a_job_compressed_file_by_file_keeps_its_transcripts(tmp_path):
     assert list(map(said, episodes_of(tmp_path))) == [[("user", "Question 0?"), ("assistant", "Done.")]]
 
 
+def test_a_task_set_in_several_steps_is_one_episode(tmp_path):
+    stages = [{"step_name": "plan"}, {"step_name": "act", "exception_info": {"exception_type": "Broken"}}]
+    trial = write_trial(tmp_path, "a", 0, 0, step_results=stages)
+    for name in ("plan", "act"):
+        write_json(trial / f"steps/{name}/agent/trajectory.json", atif(0, name))
+    (episode,) = episodes_of(tmp_path)
+    assert (said(episode)[1::2], episode.error) == ([("assistant", "plan"), ("assistant", "act")], "Broken")
+
+
 def test_a_running_job_says_so_and_its_unfinished_trials_add_nothing(tmp_path):
     write_trial(tmp_path, "a", 0, 1, atif(0))
     (write_trial(tmp_path, "a", 1, 1, atif(0)) / "result.json").unlink()

@@ -94,6 +94,15 @@ def test_the_transcript_has_reasoning_calls_failures_images_and_tokens(tmp_path)
     assert "grader" not in repr(episode)
 
 
+def test_a_tool_that_the_provider_ran_has_its_result(tmp_path):
+    search = {"type": "tool_use", "name": "search", "arguments": "sums", "result": "Found."}
+    (episode,) = load(
+        tmp_path, [inspect_sample(1, messages=[{"role": "assistant", "content": [search]}])]
+    ).episodes
+    assert episode.messages[0].tool_calls == (ToolCall("search", "sums"),)
+    assert episode.messages[1][:2] == ("tool", "Found.")
+
+
 @pytest.mark.parametrize("name", ["log.eval", "log.json"])
 @pytest.mark.parametrize(("status", "words"), [("started", "still running"), ("cancelled", "was cancelled")])
 def test_an_unfinished_log_opens_with_a_warning_and_keeps_its_keys(tmp_path, name, status, words):
@@ -151,6 +160,10 @@ def test_a_log_that_inspect_itself_writes(tmp_path):
     assert right.fields["scorer"] == {"match": 1, "includes": 1}
     assert "own figure for match is 0.667" in remarks(tmp_path / "logs")
     assert "0.600" in remarks(tmp_path / "logs")
+    running = rollout_core.load(tmp_path / "running")
+    assert set() < {e.key for e in running.episodes} < {e.key for e in dump.episodes}
+    (warning,) = running.warnings
+    assert f"still running, or was killed: it holds {len(running.episodes)} of 6 samples" in warning
     as_json = rollout_core.load(tmp_path / "converted")
     assert {e.key: (e.messages, e.reward) for e in as_json.episodes} == {
         e.key: (e.messages, e.reward) for e in dump.episodes

@@ -1,5 +1,6 @@
-"""A script that runs Inspect with its mock model, and writes logs/ and converted/ in the current folder."""
+"""A script that runs Inspect with its mock model, and writes logs/, running/ and converted/."""
 
+import shutil
 import sys
 
 from inspect_ai import Task, eval
@@ -41,10 +42,12 @@ def add():
 
 
 @solver
-def fail_once():
+def interfere():
     async def solve(state, generate):
         if (state.sample_id, state.epoch) == ("broken", 1):
             raise RuntimeError("the sandbox is gone")
+        if (state.sample_id, state.epoch) == ("broken", 2):
+            shutil.copytree("logs", "running")
         return state
 
     return solve
@@ -73,9 +76,18 @@ if __name__ == "__main__":
         Sample("0+0", target="0", id="broken"),
     ]
     task = Task(
-        samples, solver=[fail_once(), use_tools(add()), generate()], scorer=[match(), includes()], name="sums"
+        samples, solver=[interfere(), use_tools(add()), generate()], scorer=[match(), includes()], name="sums"
     )
     model = get_model("mockllm/model", custom_outputs=scripted_reply)
-    (log,) = eval(task, model, epochs=2, fail_on_error=False, log_dir="logs", display="none")
+    (log,) = eval(
+        task,
+        model,
+        epochs=2,
+        fail_on_error=False,
+        max_samples=1,
+        log_buffer=1,
+        log_dir="logs",
+        display="none",
+    )
     write_log_dir_manifest("logs")
     write_eval_log(read_eval_log(log.location), "converted/log.json")
