@@ -8,6 +8,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rollout_core.catalog.catalog import Catalog
@@ -124,7 +125,6 @@ def _texts_that_match(query: Query, block: texts.TextBlock) -> Mask:
         bounds = block.bounds.tolist()
         places = map(block.utf8.find, repeat(wanted.encode()), bounds[:-1], bounds[1:])
         return np.fromiter(places, np.int64) >= 0
-    import pyarrow as pa
     import pyarrow.compute as pc
 
     count = len(block.bounds) - 1

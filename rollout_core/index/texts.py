@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import lz4.block
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rollout_core.episode import Episode
@@ -16,7 +16,8 @@ from rollout_core.index.discovery import DumpFile
 from rollout_core.index.parcels import Packed, pack_parcel, unpack_parcel
 from rollout_core.values import digest
 
-_KIND = "texts1"  # a change to what the entry holds needs a new number
+_KIND = "texts2"  # a change to what the entry holds needs a new number
+_CODEC = "lz4_raw"  # unpacks three times as fast as Zstandard
 _BLOCK_CHARACTERS = 2**22
 
 
@@ -53,7 +54,7 @@ def text_entry(file: DumpFile, tokenizer: str | None = None) -> bytes:
             parts += (
                 np.array(uses, np.int32).tobytes(),
                 bounds.tobytes(),
-                lz4.block.compress(b"".join(encoded)),
+                pa.compress(b"".join(encoded), _CODEC, asbytes=True),
             )
     if not file.is_unchanged():
         raise ReadError("it has changed since it was indexed")
@@ -65,7 +66,8 @@ def text_blocks(entry: bytes) -> Iterator[TextBlock]:
     for roles in all_roles:
         episode, role, text = np.frombuffer(next(parts), np.int32).reshape(-1, 3).T
         bounds = np.frombuffer(bytes(next(parts)), np.int64)
-        yield TextBlock(episode, role, text, roles, bounds, lz4.block.decompress(next(parts)))
+        utf8 = pa.decompress(next(parts), bounds[-1], _CODEC, asbytes=True)
+        yield TextBlock(episode, role, text, roles, bounds, utf8)
 
 
 @functools.lru_cache(maxsize=1)
