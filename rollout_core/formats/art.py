@@ -10,7 +10,7 @@ from rollout_core.episode import Episode, Fault
 from rollout_core.formats.art_chats import chat_of
 from rollout_core.formats.dialects.chat import problem_of
 from rollout_core.formats.endings import error_in, expected_in
-from rollout_core.formats.format import Format, SideFile
+from rollout_core.formats.format import Format, SideFile, UnreadFile
 from rollout_core.formats.placement import Placement
 from rollout_core.formats.source import Source, item_of
 from rollout_core.formats.user_metrics import success_among
@@ -21,6 +21,7 @@ _PATH = re.compile(r"/trajectories/([^/]+)/(\d{1,15})\.[^/]+$")
 _COLUMNS = {"reward", "metrics", "metadata", "tools", "logs", "messages"}
 _CHATS = ("messages_and_choices", "additional_histories", "exchanges", "messages")
 _ENV_KEYS = ("data_source", "env", "environment")
+_YAML_ADVICE = "ART's YAML is not read; save each of its groups as a line of a .jsonl file of the same name"
 
 _Object = Mapping[str, Any]
 
@@ -114,5 +115,6 @@ FORMAT = Format(
     ignores=(
         SideFile(r"/trajectories/[^/]+/(\d+)\.jsonl$", r"\1.parquet"),
     ),  # as ART's migration may leave it
+    unread=(UnreadFile(r"/trajectories/[^/]+/\d+\.yaml$", _YAML_ADVICE),),
     hidden_folders=(".art",),
 )

@@ -22,7 +22,7 @@ _LIMITS = (
     *("stop/max_sampled_tokens", "stop/max_tool_calls", "stop/context_overflow"),
 )
 _NO_PROMPT = "tinker's summaries hold no prompts, so problems cannot be followed from one step to the next."
-_NO_TEXT = "Some episodes have no text. tinker writes that of a few groups to the .html file beside this one."
+_NO_TEXT = "Some episodes have no text. The .html file beside the dump has that of a few groups."
 
 _Object = Mapping[str, Any]
 

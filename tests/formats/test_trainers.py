@@ -3,6 +3,8 @@
 import json
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import rollout_core
@@ -98,6 +100,23 @@ def test_trl_does_not_take_prompts_without_their_images_for_one_problem(results)
     ]
     write_parquet(results / "completions_00001.parquet", rows)
     assert values(results, "group", "problem") == [(0, None)] * 4 + [(1, None)] * 4
+
+
+def test_trl_stores_messages_with_unlike_keys_as_json(results):
+    def as_json(messages):
+        texts = pa.array(map(json.dumps, messages), pa.json_())
+        return pa.ListArray.from_arrays([0, len(messages)], texts)
+
+    messages = files.tool_chat(0)
+    columns = {
+        "step": [1],
+        "prompt": as_json(messages[:1]),
+        "completion": as_json(messages[1:]),
+        "advantage": [0.0],
+    }
+    results.mkdir()
+    pq.write_table(pa.table(columns), results / "completions_00001.parquet")
+    assert values(results, "messages", "turns") == [([Message("user", question(0)), *TOOL_TURNS], 2)]
 
 
 def test_a_table_with_its_own_total_is_not_summed(results):
@@ -420,6 +439,15 @@ def test_art_runs_lie_in_a_hidden_folder(results):
         ("sums/agent/val", 12, 0, False),
     ]
     assert "2 rollouts that raised an exception" in remarks(results)
+
+
+def test_art_counts_a_migrated_file_once_and_warns_of_yaml(results):
+    path = write_art(results, files.art_trajectory(0, 1))
+    write_lines(path.with_suffix(".jsonl"), [{"trajectories": [files.art_trajectory(0, 1)]}])
+    path.with_name("0001.yaml").write_text("- trajectories: []\n")
+    dump = rollout_core.load(results)
+    assert len(dump.episodes) == 1
+    assert ["0001.yaml: ART's YAML is not read" in warning for warning in dump.warnings] == [True]
 
 
 def test_art_counts_choices_as_turns_in_every_history(results):

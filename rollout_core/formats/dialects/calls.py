@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from rollout_core.episode import Message
-from rollout_core.text import count_of
 
 # The role of what we add to a transcript, to say where another chat begins.
 NOTE = "note"
@@ -34,9 +33,7 @@ def goes_on(chat: Sequence[Message], later: Sequence[Message]) -> bool:
 def new_chat_note(shared: int) -> Message:
     if not shared:
         return Message(NOTE, "A new chat begins.")
-    return Message(
-        NOTE, f"Another branch begins, which shares the chat's first {count_of(shared, 'message')}."
-    )
+    return Message(NOTE, f"Another branch begins. It goes on from message {shared} of the chat.")
 
 
 def _repeats(said: Message, again: Message) -> bool:
