@@ -40,9 +40,13 @@ class PlainValues(NamedTuple):
 
 
 class Loader:
-    """`load_at` holds the offsets of long bytes values to read, instead of leaving them in the file."""
+    """`load_at` holds the offsets of long bytes values to read, instead of leaving them in the file.
 
-    def __init__(self, file: Span, load_at: Container[int] = ()) -> None:
+    A `quick` load may raise `NotPlainError`.
+    """
+
+    def __init__(self, file: Span, load_at: Container[int] = (), *, quick: bool = False) -> None:
+        self._quick = quick
         self._file = file
         self._load_at = load_at
         self._budget = Budget(file.size)
@@ -106,7 +110,7 @@ class Loader:
     def _unpickle(self, span: Span, archive: Archive | None, *, outermost: bool) -> tuple[Any, int]:
         stand_ins = StandIns(self._budget, self._numpy, archive)
         watch = partial(_give_up_on_other_data, stand_ins, span) if outermost else None
-        unpickler = Unpickler(span, stand_ins, self._budget, self._load_at, watch)
+        unpickler = Unpickler(span, stand_ins, self._budget, self._load_at, watch, quick=self._quick)
         try:
             value = unpickler.load()
         except OverrunError as error:

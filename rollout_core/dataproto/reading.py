@@ -6,6 +6,7 @@ from pathlib import Path
 from rollout_core.dataproto.archive import PICKLE_MEMBER, SIGNATURE, first_member
 from rollout_core.dataproto.batch import Batch
 from rollout_core.dataproto.loader import Loader, PlainValues
+from rollout_core.dataproto.plain_runs import NotPlainError
 from rollout_core.dataproto.source import File, Span
 from rollout_core.dataproto.stand_ins import MALFORMED
 from rollout_core.dataproto.unpickler import PROTOCOLS
@@ -46,17 +47,24 @@ def read_pickle(file: Span) -> Batch | PlainValues:
     try:
         _check_head(file.head(len(SIGNATURE)))
         with collector_paused():
-            loader = Loader(file)
-            content = loader.load()
-            # Only now is it known which long bytes are ordinary values. They are rare, so read it again.
-            wanted = loader.unclaimed_bytes()
-            return Loader(file, wanted).load() if wanted else content
+            try:
+                return _loaded(file, quick=True)
+            except NotPlainError:
+                return _loaded(file, quick=False)
     except ChangedError as error:
         raise TruncatedError("the file is still being written") from error
     except MemoryError as error:
         raise ReadError("there is not enough memory to read it") from error
     except (*MALFORMED, RecursionError) as error:
         raise ReadError("damaged, or laid out in a way that is not supported") from error
+
+
+def _loaded(file: Span, *, quick: bool) -> Batch | PlainValues:
+    loader = Loader(file, quick=quick)
+    content = loader.load()
+    # Only now is it known which long bytes are ordinary values. They are rare, so read it again.
+    wanted = loader.unclaimed_bytes()
+    return Loader(file, wanted, quick=quick).load() if wanted else content
 
 
 def _check_head(head: bytes) -> None:

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 from rollout_core.dataproto.hashing import HashGuard
 from rollout_core.dataproto.limits import MAX_INTEGER_BYTES, Budget
+from rollout_core.dataproto.plain_runs import PlainRunner, plain_prefix
 from rollout_core.dataproto.source import Span
 from rollout_core.dataproto.values import Blob, Opaque
 from rollout_core.errors import ReadError
@@ -23,6 +24,9 @@ _FIRST_WINDOW_BYTES = 2**10
 _WINDOW_BYTES = 2**18
 _MARGIN = 264  # more than the longest opcode with a one-byte length
 _MAX_NAME_BYTES = 1000
+_SMALLEST_WITH_RUNS = 2**17  # bytes of a pickle in which plain runs are looked for
+_SHORTEST_RUN = 2**12  # bytes, and one more for each value that the machine holds
+_LONGEST_RUN = 2**23
 
 _UINT16, _UINT32, _UINT64, _INT32 = map(Struct, ("<H", "<I", "<Q", "<i"))
 _OPCODE_AND_UINT32, _OPCODE_AND_DOUBLE = Struct("<xI"), Struct(">xd")
@@ -52,6 +56,7 @@ class Unpickler:
 
     Long bytes values become Blobs, except those that start at the source offsets in `load_at`.
     `before_reading` is told how far into the span each read will go, and may raise to give up.
+    If `quick`, long runs of plain opcodes go to `plain_runs`, and `NotPlainError` may be raised.
     """
 
     def __init__(
@@ -61,6 +66,8 @@ class Unpickler:
         budget: Budget,
         load_at: Container[int] = (),
         before_reading: Callable[[int], None] | None = None,
+        *,
+        quick: bool = False,
     ) -> None:
         self.position = 0
         self.blobs: list[Blob] = []
@@ -74,11 +81,15 @@ class Unpickler:
         self._memo_slots: dict[int, int] = {}
         self._stack: list[Any] = []
         self._marked: list[list[Any]] = []
+        self._runner = PlainRunner(self._guard) if quick and span.size >= _SMALLEST_WITH_RUNS else None
+        self._next_run_from = 1
 
     def load(self) -> Any:
         window = _FIRST_WINDOW_BYTES
         stopped = False
         while not stopped:
+            if self._runner and self.position >= self._next_run_from and self._take_plain_run(self._runner):
+                window = _FIRST_WINDOW_BYTES // 4  # another run may begin soon
             start = self.position
             left = self._span.size - start
             if left <= 0:
@@ -95,6 +106,26 @@ class Unpickler:
         if self._marked or len(self._stack) != 1:
             raise self._damaged()
         return self._stack[0]
+
+    def _take_plain_run(self, runner: PlainRunner) -> bool:
+        """Only one that is long enough to pay for handing over the machine's state."""
+        pieces, end, window = list[bytes](), self.position, _FIRST_WINDOW_BYTES
+        while end - self.position < _LONGEST_RUN and (size := min(window, self._span.size - end)) > 0:
+            found, length = plain_prefix(self._read(end, size))
+            pieces += found
+            end += length
+            if length < size - _SHORTEST_RUN or (not length and window > _SHORTEST_RUN):
+                break  # and not merely at a text that the window cuts
+            window = min(4 * window, _WINDOW_BYTES)
+        levels, length = [*self._marked, self._stack], end - self.position
+        held = len(levels) + len(self._memo) + sum(map(len, levels))
+        if length < _SHORTEST_RUN + held:
+            self._next_run_from = end + held // 16  # so that looking never costs more than reading
+            return False
+        self._budget.spend(length)
+        *self._marked, self._stack = runner.run(b"".join(pieces), self._memo, levels)
+        self.position = end
+        return True
 
     def _run(self, data: bytes, limit: int) -> bool:
         """Run the opcodes that start in `data[:limit]`; true at STOP.
