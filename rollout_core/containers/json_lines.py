@@ -95,7 +95,11 @@ class JsonLines(Container):
         with json_text.open_utf8(self._file) as stream:
             for place in sorted(places):
                 stream.seek(place)
-                yield from line_content(stream.readline(LONGEST_LINE), place).records[:1]
+                line = stream.readline(LONGEST_LINE)
+                if line.startswith(b"{") and (row := json_text.strict_value(line)) is not None:
+                    yield place, row, line
+                else:
+                    yield from line_content(line, place).records[:1]
 
     def _lines(self, stream: io.BufferedReader, damage: _Damage) -> Iterator[Record]:
         offset = self.end = stream.tell()

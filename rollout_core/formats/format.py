@@ -56,6 +56,9 @@ class Format(NamedTuple):
     row_by_row: bool = False  # a row is an episode that needs no other row, so a file can be read in pieces
     # A quicker way to what `read` gives the index. It may give up with `WholeFileNeededError`.
     scalars: Callable[["Source"], Iterator["ScalarColumns"]] | None = None
+    # Likewise to what is measured of text: episodes with only their messages, turns, step, env, group,
+    # problem, `truncated` and rows as fields.
+    chats: Callable[["Source"], Iterator[Episode]] | None = None
     score_field: str | None = None  # the name under which the file has the score
     fields_are_rewards: bool = False  # whatever stands beside the score, the reward function returned
     is_derived: bool = False  # we wrote it from other dumps, so it can be made again

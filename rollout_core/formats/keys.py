@@ -42,7 +42,7 @@ class ValueHasher:
 
     def _joined(self, items: Any, depth: int) -> str:
         parts = [item if type(item) is str else self._spelled(item, depth + 1) for item in items]
-        self._left -= sum(map(len, parts))
+        self._left -= len(parts) + sum(map(len, parts))
         if self._left < 0:
             raise ReadError(
                 "over the limit: its values unfold to far more text than a file of its size holds"

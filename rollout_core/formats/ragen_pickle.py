@@ -8,16 +8,16 @@ from typing import Any
 
 from rollout_core.dataproto import Batch
 from rollout_core.episode import Episode, Fault
-from rollout_core.formats import ragen_inference, ragen_turns, tensors
+from rollout_core.formats import ragen_inference, ragen_scalars, ragen_turns, tensors
 from rollout_core.formats.batch_keys import BatchKeys
 from rollout_core.formats.dialects.chat import as_messages, opening, problem_of
 from rollout_core.formats.endings import error_in, truncated_in
 from rollout_core.formats.format import Format
 from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.ragen_metrics import untagged
-from rollout_core.formats.ragen_turns import Transcript
+from rollout_core.formats.ragen_turns import History, Transcript
 from rollout_core.formats.source import Source
-from rollout_core.values import as_id, as_label, as_list, as_mapping, as_step, numbers_in
+from rollout_core.values import as_id, as_label, as_mapping, as_step, numbers_in
 
 _SCORES = ("rm_scores", "token_level_scores")
 _PER_EPISODE = ("history", "metrics")
@@ -44,9 +44,11 @@ def _read(source: Source) -> Iterator[Episode]:
     chats = columns.pop("messages_list", [None] * batch.rows)
     part_ends = list(accumulate(size for size, _ in batch.parts))
     by_part: list[list[tuple[Episode, bool]]] = [[] for _ in batch.parts]
+    history_of = {id(history): history for history in histories}
+    sifted = {name: ragen_turns.sifted(history) for name, history in history_of.items()}  # rows may share one
     for rows, history, metric in zip(row_groups, histories, metrics, strict=True):
         part, first = bisect_right(part_ends, rows[0]), rows[0]
-        transcript = _transcript([chats[row] for row in rows], history, detailed=source.detailed)
+        transcript = _transcript([chats[row] for row in rows], sifted[id(history)], detailed=source.detailed)
         episode = _episode(
             {name: column[first] for name, column in columns.items()}, transcript, metric, notes
         )
@@ -62,10 +64,10 @@ def _read(source: Source) -> Iterator[Episode]:
     )
 
 
-def _transcript(chats: Sequence[Any], history: Any, *, detailed: bool) -> Transcript:
+def _transcript(chats: Sequence[Any], history: History | None, *, detailed: bool) -> Transcript:
     """From the messages of each of an episode's rows, and its history where there is one."""
     windows = [as_messages(chat) for chat in {id(chat): chat for chat in chats}.values()]
-    if as_list(history):
+    if history:
         return ragen_turns.from_history(history, ragen_turns.first_window(windows), detailed=detailed)
     return ragen_turns.from_windows(windows)
 
@@ -161,4 +163,10 @@ def _per_episode(
     return [None] * len(row_groups)
 
 
-FORMAT = Format("ragen-pickle", _claims, _read, score_field="rm_scores")
+FORMAT = Format(
+    "ragen-pickle",
+    _claims,
+    _read,
+    scalars=lambda source: ragen_scalars.scalars(source, _SCORES),
+    score_field="rm_scores",
+)

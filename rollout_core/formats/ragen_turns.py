@@ -24,19 +24,31 @@ class Transcript(NamedTuple):
     complete: bool  # it begins with the first turn
 
 
-def from_history(history: Sequence[Any], messages: list[Message], *, detailed: bool) -> Transcript:
-    """Unless `detailed`, it has no turn records and no final state."""
+class History(NamedTuple):
+    played: list[dict[str, Any]]
+    first: list[dict[str, Any]]  # its first entry, if it has one
+    final: dict[str, Any] | None  # the entry after the last turn
+
+
+def sifted(history: Any) -> History | None:
+    if not as_list(history):
+        return None
     entries = [entry for entry in history if type(entry) is dict]
     played = [entry for entry in entries if "llm_response" in entry or "llm_raw_response" in entry]
+    return History(played, entries[:1], entries[-1] if played and entries[-1] is not played[-1] else None)
+
+
+def from_history(history: History, messages: list[Message], *, detailed: bool) -> Transcript:
+    """Unless `detailed`, it has no turn records and no final state."""
+    played, first, last = history
     if model_turns(messages) != len(played):
         replies = as_texts([entry.get("llm_response", entry.get("llm_raw_response")) for entry in played])
-        messages = _rebuilt(_states(played or entries[:1]), replies, opening(messages))
+        messages = _rebuilt(_states(played or first), replies, opening(messages))
     if any("images" in entry for entry in played):
         messages = _with_images(messages, played)
     records = list(map(_turn, played, _states(played))) if detailed else ()
     final_state = None
-    if detailed and played and entries[-1] is not played[-1]:
-        last = entries[-1]
+    if detailed and last is not None:
         images = as_images(last["images"]) if "images" in last else ()
         final_state = Message("user", as_text(last.get("state")), (), images)
     rewards = [as_number(entry.get("reward")) for entry in played]

@@ -10,6 +10,7 @@ from rollout_core.containers.compression import unpacked_name
 from rollout_core.containers.container import Container, Record, Row
 from rollout_core.containers.json_lines import JsonLines
 from rollout_core.containers.opening import MemberFiles, open_container
+from rollout_core.containers.packed_twins import plain_or_packed
 from rollout_core.containers.pickles import PickledBatch
 from rollout_core.episode import Episode, Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
@@ -46,6 +47,8 @@ def item_of(place: int, position: int) -> tuple[int, int]:
 
 class Source:
     """A file, or a folder whose `members` form one dump. `only` limits its rows to those places."""
+
+    container: Container
 
     def __init__(
         self, file: StoredPath, members: Sequence[StoredPath] = (), only: Sequence[int] | None = None
@@ -183,8 +186,8 @@ class Source:
         """The rows of a file that the format `consults`, or none. Any damage is added to `faults`."""
         found: list[Fault] = []
         try:
-            if file.is_file():
-                yield from (row for _, row, _ in open_container(file).records(found))
+            if stored := plain_or_packed(file):
+                yield from (row for _, row, _ in open_container(stored).records(found))
         except (ReadError, OSError) as error:
             found.append(Fault(cause_of(error), truncated=isinstance(error, TruncatedError)))
         if faults is not None:

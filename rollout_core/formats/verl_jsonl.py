@@ -154,6 +154,7 @@ FORMAT = Format(
     priority=30,
     row_by_row=True,
     scalars=lambda source: verl_scalars.scalars(source, _is_episode),
+    chats=lambda source: verl_scalars.chats(source, _is_episode),
     score_field="score",
     fields_are_rewards=True,
 )

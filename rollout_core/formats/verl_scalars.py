@@ -6,9 +6,9 @@ from itertools import compress
 from typing import NamedTuple
 
 from rollout_core.containers.container import Row
-from rollout_core.episode import Message
+from rollout_core.episode import Episode, Message
 from rollout_core.formats import endings, verl_uids
-from rollout_core.formats.dialects.chat import problem_of, response_length
+from rollout_core.formats.dialects.chat import model_turns, problem_of, response_length
 from rollout_core.formats.dialects.stripped_chat import StrippedPrompt, find_role, split_prompt, split_reply
 from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.notes import SUCCESS_FIELDS, ReaderNotes
@@ -35,38 +35,72 @@ class _Chats(NamedTuple):
     replies: list[int]
 
 
-def scalars(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[ScalarColumns]:
+class _Rows(NamedTuple):
+    places: list[int]
+    keys: list[str]
+    table: RowColumns
+    steps: list[int | None]
+    envs: list[str | None]
+    groups: list[int | str | None]
+
+
+def _batches(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[_Rows]:
     """Raises `WholeFileNeededError` unless each row is one episode, with text as its input and output."""
     seen: set[tuple[int | None, str]] = set()
     for places, rows, keys in source.row_batches(is_episode):
         table = RowColumns(rows)
         if "uid" in table.names and not all(real := verl_uids.are_real(table.column("uid"))):
-            places, rows, keys = (list(compress(items, real)) for items in (places, rows, keys))
-            table = RowColumns(rows)
-        if not rows:
+            places, keys = list(compress(places, real)), list(compress(keys, real))
+            table = RowColumns(list(compress(rows, real)))
+        if not places:
             continue
+        if {*map(type, table.column("input")), *map(type, table.column("output"))} != {str}:
+            raise WholeFileNeededError
         steps = table.each(lambda row: as_step(row.get("step")), ["step"])
         envs = table.each(lambda row: as_label(row.get("data_source")), ["data_source"])
-        chats = _chats(table, envs)
+        yield _Rows(places, keys, table, steps, envs, _groups(table, steps, seen))
+
+
+def chats(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[Episode]:
+    for _, _, table, steps, envs, groups in _batches(source, is_episode):
+        limits = table.each(endings.truncated_in, endings.ABOUT_LIMITS)
+        known = zip(table.rows, _prompts(table, envs), steps, envs, groups, limits, strict=True)
+        for row, prompt, step, env, group, truncated in known:
+            replied = split_reply(prompt.stripped, row["output"])
+            yield Episode(
+                step=step,
+                env=env,
+                group=group,
+                problem=prompt.problem,
+                truncated=truncated,
+                turns=model_turns(replied),
+                messages=prompt.stripped.messages + replied,
+                fields=row,
+            )
+
+
+def scalars(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[ScalarColumns]:
+    for places, keys, table, steps, envs, groups in _batches(source, is_episode):
+        measured = _measured(table, envs)
         scores = _scores(table, source.notes)
         errors = table.each(endings.error_in, endings.ABOUT_ERRORS)
         yield ScalarColumns(
             key=keys,
             step=steps,
             env=envs,
-            group=_groups(table, steps, seen),
-            problem=chats.problems,
-            task=chats.tasks,
+            group=groups,
+            problem=measured.problems,
+            task=measured.tasks,
             expected=table.each(endings.expected_in, endings.ABOUT_ANSWERS),
             success=table.each(source.notes.success, SUCCESS_FIELDS),
-            inferred=[False] * len(rows),
+            inferred=[False] * len(keys),
             reward=scores,
             score=scores,
             error=[error is not None for error in errors],
             truncated=table.each(endings.truncated_in, endings.ABOUT_LIMITS),
-            turns=chats.turns,
-            length=chats.lengths,
-            reply=chats.replies,
+            turns=measured.turns,
+            length=measured.lengths,
+            reply=measured.replies,
             rows=list(zip(places, strict=True)),
             fields=table.fields(omit=("input", "output")),
         )
@@ -96,17 +130,18 @@ def _scores(table: RowColumns, notes: ReaderNotes) -> list[float | None]:
     return [notes.number(row, "score", "reward") for row in table.rows]
 
 
-def _chats(table: RowColumns, envs: Sequence[str | None]) -> _Chats:
-    inputs, outputs = table.column("input"), table.column("output")
-    if not {*map(type, inputs), *map(type, outputs)} == {str}:
-        raise WholeFileNeededError
-    asked = list(zip(envs, inputs, strict=True))
+def _prompts(table: RowColumns, envs: Sequence[str | None]) -> list[_Prompt]:
+    asked = list(zip(envs, table.column("input"), strict=True))
     known = {pair: (_prompt if len(pair[1]) > _LONGEST_KEPT else _kept_prompt)(*pair) for pair in set(asked)}
-    prompts = list(map(known.__getitem__, asked))
+    return list(map(known.__getitem__, asked))
+
+
+def _measured(table: RowColumns, envs: Sequence[str | None]) -> _Chats:
+    prompts, outputs = _prompts(table, envs), table.column("output")
     replies = outputs
-    if any(prompt.stripped.started for prompt in known.values()):
+    if any(prompt.stripped.started for prompt in prompts):
         replies = [prompt.stripped.started + output for prompt, output in zip(prompts, outputs, strict=True)]
-    chats = _Chats(
+    measured = _Chats(
         problems=[prompt.problem for prompt in prompts],
         tasks=[prompt.task for prompt in prompts],
         turns=[1] * len(replies),
@@ -118,9 +153,9 @@ def _chats(table: RowColumns, envs: Sequence[str | None]) -> _Chats:
         if prompt.examples or has_roles or prompt.stripped.is_run_on:
             replied = [m for m in split_reply(prompt.stripped, outputs[row]) if m.role == "assistant"]
             said = prompt.examples + replied
-            chats.turns[row], chats.lengths[row] = len(replied), response_length(said)
-            chats.replies[row] = hash_of_messages(said)
-    return chats
+            measured.turns[row], measured.lengths[row] = len(replied), response_length(said)
+            measured.replies[row] = hash_of_messages(said)
+    return measured
 
 
 def _prompt(env: str | None, text: str) -> _Prompt:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xxhash import xxh3_128_hexdigest
 
 from rollout_core.formats.file_rules import FileRules, file_rules
+from rollout_core.index.listings import stamp_now
 from rollout_core.storage import LOCAL, Store, StoredPath
 from rollout_core.values import digest
 
@@ -56,8 +57,8 @@ class DumpFile(NamedTuple):
 
     def is_unchanged(self) -> bool:
         store = self.root.store
-        stamps = {path.as_posix(): _stamp_now(store, path) for path in self.members or [self.path]}
-        signature = signature_of(stamps, file_rules(), functools.partial(_stamp_now, store))
+        stamps = {path.as_posix(): stamp_now(store, path) for path in self.members or [self.path]}
+        signature = signature_of(stamps, file_rules(), functools.partial(stamp_now, store))
         return self.signature == (signature if self.only_run is None else digest(signature, self.only_run))
 
 
@@ -83,10 +84,3 @@ def signature_of(stamps: Mapping[str, str], rules: FileRules, stamp_of: Callable
 def spelled(path: str) -> str:
     """A path as text, with the bytes that are not UTF-8 spelled out."""
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
-
-
-def _stamp_now(store: Store, *parts: str | Path) -> str:
-    try:
-        return store.status(Path(os.path.normpath(Path(*parts)))).stamp
-    except (OSError, ValueError):
-        return ""

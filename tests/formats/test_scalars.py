@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from rollout_core.containers import json_lines
-from rollout_core.formats import verl_jsonl
+from rollout_core.formats import ragen_pickle, ragen_turns, verl_jsonl
 from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.keys import DistinctKeys
 from rollout_core.formats.reading import DumpReader
@@ -15,7 +15,7 @@ from rollout_core.formats.row_columns import RowColumns
 from rollout_core.formats.scalars import scalar_columns_of
 from rollout_core.formats.secrets import without_secrets
 from rollout_core.values import scalar_fields
-from tests.support.dumps import chat, verl_row, write_lines
+from tests.support.dumps import chat, ragen_history, ragen_messages, verl_row, write_lines, write_ragen
 
 PIECES = [
     "user\n",
@@ -140,3 +140,56 @@ def test_a_piece_refuses_episodes_of_several_rows(tmp_path):
     with pytest.raises(WholeFileNeededError):
         list(DumpReader(path, span=(5, None)).scalar_columns())
     assert [batch.turns for batch in DumpReader(path).scalar_columns()] == [[2]]
+
+
+def usual_ragen_columns():
+    rewards = [[0.1, 0.2], [-0.1], [10, None], [0, 0, 1]]
+    return {
+        "env_ids": list(range(4)),
+        "group_ids": [0, 0, 1, 1],
+        "messages_list": [ragen_messages(row // 2, turns) for row, turns in enumerate(rewards)],
+        "history": [ragen_history(row // 2, turns) for row, turns in enumerate(rewards)],
+        "metrics": [
+            {f"Box{row // 2}/success": row % 2, f"Box{row // 2}/truncated": row > 2} for row in range(4)
+        ],
+    }
+
+
+RAGEN_CHANGES = {
+    "none": lambda columns: None,
+    "a lone surrogate": lambda columns: columns["messages_list"][1][2].update(content="\ud800"),
+    "another role": lambda columns: columns["messages_list"][1][1].update(role="Human"),
+    "reasoning": lambda columns: columns["messages_list"][1][2].update(reasoning="Hm"),
+    "a window": lambda columns: columns["messages_list"][3].__delitem__(slice(1, 3)),
+    "an image": lambda columns: columns["history"][0][0].update(images=[b"pixels"]),
+    "no history": lambda columns: columns["history"][2].clear(),
+    "no tag": lambda columns: columns["metrics"][2].pop("Box1/success"),
+}
+
+
+@pytest.mark.parametrize("change", RAGEN_CHANGES)
+def test_ragens_scalars_are_those_of_its_episodes(tmp_path, change, monkeypatch):
+    RAGEN_CHANGES[change](columns := usual_ragen_columns())
+    path = write_ragen(tmp_path / "a.pkl", columns, [0.3, -0.1, 10, 1], {"Box0/success": 0.5})
+    quick, whole = DumpReader(path), DumpReader(path)
+    expected = [scalar_columns_of(whole.episodes())]
+    if change in ("none", "a lone surrogate"):
+        monkeypatch.delattr(ragen_pickle, "_episode")
+    assert list(quick.scalar_columns()) == expected
+    assert quick.notes == whole.notes
+
+
+def test_the_same_holds_for_ragens_real_files(corpus):
+    for path in corpus.glob("ragen/shapes/**/*.pkl"):
+        assert list(DumpReader(path).scalar_columns()) == [scalar_columns_of(DumpReader(path).episodes())], (
+            path
+        )
+
+
+def test_a_history_that_all_rows_share_is_gone_through_once(tmp_path, monkeypatch):
+    history, sifted, calls = [{"state": "idle"}] * 5000 + ragen_history(0, [1]), ragen_turns.sifted, []
+    columns = {"messages_list": [ragen_messages(row, [1]) for row in range(200)], "history": [history] * 200}
+    path = write_ragen(tmp_path / "a.pkl", columns, [1] * 200)
+    monkeypatch.setattr(ragen_turns, "sifted", lambda history: calls.append(1) or sifted(history))
+    assert [episode.reward for episode in DumpReader(path).episodes()] == [1] * 200
+    assert len(calls) == 1

@@ -1,3 +1,5 @@
+import gzip
+import json
 import os
 import pickle
 import time
@@ -6,6 +8,7 @@ import pytest
 
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.runs.plan import Choices
+from tests.formats.samples.released import write_one_episode_files, write_verifiers
 from tests.support.dumps import write_json, write_old_ragen, write_scores
 
 
@@ -85,3 +88,24 @@ def test_results_are_never_written_to(tmp_path, cli):
         assert cli(*words, results).status == 0
     assert cli("export", results, "-o", results / "1.jsonl").status == 2
     assert [(path, path.stat().st_mtime_ns) for path in (results, *results.rglob("*"))] == before
+
+
+def test_a_side_file_is_followed_even_when_packed(tmp_path):
+    write_verifiers(tmp_path)
+    (tmp_path / "metadata.json").unlink()
+    for env in ("first", "second"):
+        (tmp_path / "metadata.json.gz").write_bytes(gzip.compress(json.dumps({"env_id": env}).encode()))
+        (dump,) = open_catalog([tmp_path], Choices()).dumps
+        assert (dump.info.envs, dump.file.is_unchanged()) == ([env], True)
+
+
+def test_folders_of_one_episode_files_are_one_dump_each(tmp_path):
+    for step in (1, 2):
+        write_one_episode_files(tmp_path / f"step_{step}")
+        write_json(tmp_path / f"step_{step}" / "args.json", {"lr": 1})
+    catalog = open_catalog([tmp_path], Choices())
+    assert [(dump.file.name, dump.step, dump.info.episodes) for dump in catalog.dumps] == [
+        ("step_1", 1, 3),
+        ("step_2", 2, 3),
+    ]
+    assert catalog.plan.warnings() == []
