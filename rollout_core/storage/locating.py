@@ -27,7 +27,7 @@ def existing(path: str | os.PathLike[str]) -> StoredPath:
     # Neither message may repeat the URL.
     if "::" in protocol or re.search(r"::\w+://", rest):
         raise UsageError("a chain of URLs, joined by '::', cannot be opened; give the files' own URL")
-    if _SECRET.search(rest):
+    if _SECRET.search(rest) or (protocol.startswith("http") and "@" in rest.partition("/")[0]):
         raise UsageError(
             f"this {protocol}:// URL has a password or a query in it, which would be shown and saved; "
             "put credentials in the environment, or in fsspec's configuration"

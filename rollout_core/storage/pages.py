@@ -36,8 +36,9 @@ class PageCache:
         return b"".join([pages[number] for number in numbers])[skipped : skipped + len(span)]
 
     def _held_before(self, file: Hashable, number: int) -> int:
+        """Apart from the first page, which is read of every file."""
         count = 0
-        while count < 2 * _MOST_AHEAD and (file, number - count - 1) in self._pages:
+        while count < min(number - 1, 2 * _MOST_AHEAD) and (file, number - count - 1) in self._pages:
             count += 1
         return count
 

@@ -3,6 +3,7 @@
 import errno
 import functools
 import io
+import os
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -27,6 +28,8 @@ _WHOLE_IF_READ_THROUGH = 2**22  # bytes, up to which a file is downloaded by one
 _WHOLE = 2**18
 _STREAM_EAGERNESS = 4
 _RANGE_EAGERNESS = 0.25  # what follows a pickle's text may be a tensor
+_S3FS_TRIES = 3
+_BOTOCORE_TRIES = 2
 
 # These belong to the process, since a store is copied for each task of a worker.
 _pages = PageCache()
@@ -102,7 +105,9 @@ class RemoteStore(Store):
         # A whole file is of one version. A part might be joined to parts of another.
         if not (is_whole and len(data) == status.size) and self.status(path).stamp != status.stamp:
             raise ChangedError("the file has changed since it was opened")
-        if len(data) != stop - start:
+        if len(data) > stop - start:
+            raise StoreError(f"{self.address(path)}: the server does not send ranges; download the file")
+        if len(data) < stop - start:
             raise StoreError(f"{self.address(path)}: the store sent {len(data):,} of {stop - start:,} bytes")
         return data
 
@@ -146,7 +151,10 @@ class RemoteStore(Store):
         except ValueError:
             raise UsageError(f"{address}: {self.protocol}:// is no kind of URL that fsspec knows") from None
         with own_errors(address):
-            return cast(tuple[Any, str], fsspec.url_to_fs(address, use_listings_cache=False))
+            system, inner = fsspec.url_to_fs(address, use_listings_cache=False)
+        if self.protocol == "s3":
+            _limit_retries(system)
+        return system, inner
 
 
 class _Stream(io.RawIOBase):
@@ -181,6 +189,13 @@ class _Stream(io.RawIOBase):
             raise OSError(errno.ESTALE, "it was replaced while it was being read") from None
         self._position += len(data)
         return data
+
+
+def _limit_retries(s3: Any) -> None:
+    """s3fs repeats what botocore has repeated, and would try a dead connection 125 times, for minutes."""
+    s3.retries = _S3FS_TRIES
+    if "AWS_MAX_ATTEMPTS" not in os.environ:
+        s3.config_kwargs = {"retries": {"total_max_attempts": _BOTOCORE_TRIES}} | s3.config_kwargs
 
 
 def _file_status(address: str, details: Mapping[str, Any]) -> FileStatus:

@@ -16,7 +16,6 @@ def _server():
     pytest.importorskip("moto")
     s3fs = pytest.importorskip("s3fs")
     with pytest.MonkeyPatch.context() as patch, object_store(patch) as store:
-        patch.setattr(s3fs.S3FileSystem, "retries", 2)
         s3fs.S3FileSystem.clear_instance_cache()
         yield store
         s3fs.S3FileSystem.clear_instance_cache()

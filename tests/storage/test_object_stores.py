@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import random
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -208,6 +209,22 @@ def test_what_is_missing_or_refused_is_named(s3, url, cli):
     assert len(cli("summary", url, "--json").json) == 2
 
 
+def test_no_credentials_and_a_store_that_is_down(s3, url, cli, monkeypatch):
+    import s3fs
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setattr(s3fs.S3FileSystem, "cachable", False)
+        down = cli("summary", url)
+        monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+        monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+        unknown = cli("summary", url)
+    assert (down.status, down.err) == (1, f"rollout-lens: {url}: the store cannot be reached\n")
+    assert unknown.status == 1
+    assert f"{url}: no credentials were found" in unknown.err
+
+
 def test_names_that_no_path_can_hold_are_reported(s3, url, cli):
     for key in ("a/1.jsonl", "a//2.jsonl", "a/../3.jsonl", "b", "b/1.jsonl"):
         s3.put(f"{url}/{key}", lines([1]))
@@ -258,6 +275,7 @@ def test_the_dashboard_opens_a_url_from_launch_and_no_other(s3, url, results):
         (f"s3://{KEY_ID}:a/{SECRET}@bucket/x", "has a password"),
         (f"s3://bucket/1.jsonl?X-Amz-Signature={SECRET}", "or a query"),
         (f"simplecache::s3://a:{SECRET}@bucket/x", "a chain of URLs"),
+        (f"http://{SECRET}@127.0.0.1/1.jsonl", "has a password"),
         ("s4://bucket/x", "no kind of URL"),
         ("s3://", "name a bucket"),
     ],

@@ -80,7 +80,7 @@ class ObjectStore:
         if fault not in (None, "drop"):
             body = f"<Error><Code>{fault}</Code><Message>No, {KEY_ID}</Message></Error>".encode()
             respond("403 Forbidden", [("Content-Length", str(len(body)))])
-            yield body
+            yield b"" if kind == "head" else body
             return
         body = b"".join(self._moto(environ, respond))
         self.requests.append(Request(kind, path, len(body) if kind == "get" else 0))
