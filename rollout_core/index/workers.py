@@ -22,8 +22,8 @@ from rollout_core.index.dump_file import Root
 from rollout_core.storage import LOCAL
 
 
-class Readable(Protocol):
-    """A file, or a part of one."""
+class FileOrPiece(Protocol):
+    """All that must be known of it to share out the work."""
 
     @property
     def root(self) -> Root: ...
@@ -31,7 +31,7 @@ class Readable(Protocol):
     def size(self) -> int: ...
 
 
-Item = TypeVar("Item", bound=Readable)
+Item = TypeVar("Item", bound=FileOrPiece)
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]  # files done, and files in all
 
@@ -54,7 +54,7 @@ _BATCH_FILES = 64
 _BATCHES_FOR_A_WORKER = 8  # at least, so that all finish at about the same time
 
 
-def size_of(file: Readable) -> int:
+def size_of(file: FileOrPiece) -> int:
     return file.size
 
 

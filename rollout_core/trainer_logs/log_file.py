@@ -19,7 +19,7 @@ _WORTH_CACHING = 2**18  # bytes
 _EDGE = 2**12
 
 
-class Bookmark(NamedTuple):
+class LogProgress(NamedTuple):
     offset: int = 0  # after the last whole line or record
     edges: int = 0  # see `edges_before`
     damaged: int = 0
@@ -33,8 +33,8 @@ class LogFile(NamedTuple):
     kind: LogKind
     passages: tuple[Passage, ...] = ()
     fault: str | None = None  # what could not be read
-    bookmark: Bookmark = Bookmark()
-    ending: Sequence[Passage] = ()  # those of its passages that lie after the bookmark
+    progress: LogProgress = LogProgress()
+    ending: Sequence[Passage] = ()  # those of its passages that lie after the last whole line or record
 
 
 def edges_before(stream: BinaryIO, offset: int) -> int:
@@ -47,16 +47,16 @@ def edges_before(stream: BinaryIO, offset: int) -> int:
 
 
 def log_at(
-    file: DumpFile, kind: LogKind, bookmark: Bookmark, ending: Sequence[Passage], fault: str | None
+    file: DumpFile, kind: LogKind, progress: LogProgress, ending: Sequence[Passage], fault: str | None
 ) -> LogFile:
-    return LogFile(file, kind, compacted([*bookmark.passages, *ending]), fault, bookmark, ending)
+    return LogFile(file, kind, compacted([*progress.passages, *ending]), fault, progress, ending)
 
 
 def save_log(log: LogFile) -> None:
     """Of local files, only a large log is worth it. Of remote ones, even that it is no log."""
     if log.file.root.store == LOCAL and not (log.passages and log.file.size >= _WORTH_CACHING):
         return
-    *place, before = log.bookmark
+    *place, before = log.progress
     passages = [*before, *log.ending]
     described = [[dict(settings), points.keys] for settings, points in passages]
     data = io.BytesIO()
@@ -76,4 +76,6 @@ def load_log(file: DumpFile, kind: LogKind) -> LogFile | None:
         Passage(settings, LoggedPoints(tuple(keys), np.load(data), np.load(data), np.load(data)))
         for settings, keys in described
     )
-    return log_at(file, kind, Bookmark(offset, edges, damaged, passages[:before]), passages[before:], fault)
+    return log_at(
+        file, kind, LogProgress(offset, edges, damaged, passages[:before]), passages[before:], fault
+    )

@@ -17,7 +17,7 @@ from rollout_core.trainer_logs.kinds import (
     LogKind,
     kind_by_name,
 )
-from rollout_core.trainer_logs.log_file import Bookmark, LogFile, edges_before, load_log, log_at, save_log
+from rollout_core.trainer_logs.log_file import LogFile, LogProgress, edges_before, load_log, log_at, save_log
 from rollout_core.trainer_logs.points import compacted
 
 _BLOCK = 2**23  # bytes
@@ -53,15 +53,15 @@ def read_log(file: DumpFile, kind: LogKind, earlier: LogFile | None = None) -> L
 
 
 def _read_plain(file: DumpFile, kind: LogKind, earlier: LogFile | None) -> LogFile:
-    start = earlier.bookmark if earlier and earlier.file.size < file.size else Bookmark()
+    start = earlier.progress if earlier and earlier.file.size < file.size else LogProgress()
     with file.stored.open() as stream:
         if not start.offset or start.edges != edges_before(stream, start.offset):
             if not _is_worth_reading(file, kind, _samples(stream, file.size)):
                 return LogFile(file, kind)
-            start = Bookmark()
+            start = LogProgress()
         stream.seek(start.offset)
         log = _read_on(file, kind, stream, start)
-        return log._replace(bookmark=log.bookmark._replace(edges=edges_before(stream, log.bookmark.offset)))
+        return log._replace(progress=log.progress._replace(edges=edges_before(stream, log.progress.offset)))
 
 
 def _read_packed(file: DumpFile, kind: LogKind) -> LogFile:
@@ -70,7 +70,7 @@ def _read_packed(file: DumpFile, kind: LogKind) -> LogFile:
         if not _is_worth_reading(file, kind, iter([stream.read(4 * _SAMPLE)])):
             return LogFile(file, kind)
         stream.seek(0)
-        return _read_on(file, kind, stream, Bookmark())
+        return _read_on(file, kind, stream, LogProgress())
 
 
 def _is_worth_reading(file: DumpFile, kind: LogKind, samples: Iterator[bytes]) -> bool:
@@ -92,7 +92,7 @@ def _samples(stream: BinaryIO, size: int) -> Iterator[bytes]:
         yield stream.read(_SAMPLE)
 
 
-def _read_on(file: DumpFile, kind: LogKind, stream: BinaryIO, start: Bookmark) -> LogFile:
+def _read_on(file: DumpFile, kind: LogKind, stream: BinaryIO, start: LogProgress) -> LogFile:
     offset, passages, damaged = start.offset, list(start.passages), start.damaged
     rest, lost = b"", False
     while not lost and (more := stream.read(_BLOCK)):
@@ -103,11 +103,11 @@ def _read_on(file: DumpFile, kind: LogKind, stream: BinaryIO, start: Bookmark) -
         rest = block[parsed.consumed :]
         if kind is CONSOLE and len(rest) > _LONGEST_LINE:
             offset, rest = offset + len(rest), b""
-    bookmark = Bookmark(offset, damaged=damaged, passages=compacted(passages))
+    progress = LogProgress(offset, damaged=damaged, passages=compacted(passages))
     # The end is parsed again next time, when its writer may have finished it.
     end = kind.parse_rest(rest)
     fault = _fault(kind, damaged, offset if lost or end.lost else None, unfinished=end.damaged)
-    return log_at(file, kind, bookmark, end.passages, fault)
+    return log_at(file, kind, progress, end.passages, fault)
 
 
 def _fault(kind: LogKind, damaged: int, lost_at: int | None, *, unfinished: int) -> str | None:

@@ -1,7 +1,7 @@
 """TensorBoard's event files: checksummed records, each an Event message, of which only scalars are read.
 
-protobuf decodes them from the few fields declared here. The packages that bring the whole schema do not
-suit: tensorboard is 55 MB and reads only paths, and tensorboardX imports torch.
+protobuf decodes them from the few fields declared here. The package that brings the whole schema does not
+suit: tensorboard is 55 MB, takes five times as long, and can read neither a stream nor from an offset.
 """
 
 import functools

@@ -77,3 +77,16 @@ def test_without_logs_there_is_no_section(tmp_path):
     write_dumps(tmp_path, "a")
     write(tmp_path / "a/server.log", "nothing of note\n")
     assert TITLE not in text_of(run_page("compare", tmp_path))
+
+
+def test_a_click_opens_the_episodes_of_the_nearest_checkpoint(tmp_path, monkeypatch):
+    write_dumps(tmp_path, "a/1.jsonl a/5.jsonl b/1.jsonl b/5.jsonl")
+    for run in "ab":
+        write(tmp_path / run / "train.log", logs.verl_console(entropy_rows(range(1, 6))))
+    opened = []
+    monkeypatch.setattr(
+        "rollout_core.ui.trainer_logs.show_figure", lambda figure, key: figure.data[1].customdata[3]
+    )
+    monkeypatch.setattr("rollout_core.ui.links.open_checkpoint", lambda view, at, scope: opened.append(at))
+    run_page("compare", tmp_path)
+    assert opened == [("b", 5)]
