@@ -120,10 +120,9 @@ def compare_paths(
         for catalog, side in zip(catalogs, sides, strict=True)
     ]
     splits = [catalog.run_info[side.runs[0]].split for catalog, side in zip(catalogs, sides, strict=True)]
-    cautions = [
-        *(line for pair in zip(catalogs, addresses, sides, strict=True) for line in _passed_over(*pair)),
-        *unlike_splits(*splits),
-    ]
+    cautions = unlike_splits(*splits)
+    for catalog, address, side in zip(catalogs, addresses, sides, strict=True):
+        cautions += passed_over(catalog, side) if address.step == "last" else []
     return AddressedComparison(comparison, across_envs(*scores) if comparison.by_seed else None, cautions)
 
 
@@ -142,12 +141,13 @@ def _named_by_path(side: Side, address: Address) -> Side:
     return side._replace(name=Checkpoint(address.written, None if address.step is None else side.name.step))
 
 
-def _passed_over(catalog: Catalog, address: Address, side: Side) -> list[str]:
-    steps = [checkpoint.step or 0 for checkpoint in catalog.checkpoints_of(side.runs + side.lacking)]
-    if address.step != "last" or max(steps) <= (side.name.step or 0):
+def passed_over(catalog: Catalog, last: Side) -> list[str]:
+    """Says so where later steps exist than the last whole one."""
+    latest = max(checkpoint.step or 0 for checkpoint in catalog.checkpoints_of(last.runs + last.lacking))
+    if latest <= (last.name.step or 0):
         return []
-    why = "partial or lack a seed" if len(side.members) > 1 else "partial"
-    return [f"{address.written}@last is step {side.name.step}: those after it, to {max(steps)}, are {why}."]
+    why = "are partial or lack a seed" if len(last.members) > 1 else "are partial"
+    return [f"{last} counts as the last, since the later steps, to {latest}, {why}."]
 
 
 def _steps(steps: Sequence[int | None]) -> str:

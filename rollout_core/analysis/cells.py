@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core.analysis.memo import per_catalog
-from rollout_core.analysis.stretches import Stretch, stretches_of
+from rollout_core.analysis.stretches import CatalogStretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Floats, Ints, combine
 from rollout_core.stats.moments import Moments
@@ -45,7 +45,7 @@ def field_codes(catalog: Catalog, field: str) -> Ints:
 
 
 @per_catalog(kept=2)
-def units_of(catalog: Catalog, field: str | None) -> list[tuple[Stretch, Units]]:
+def units_of(catalog: Catalog, field: str | None) -> list[tuple[CatalogStretch, Units]]:
     if field is None:
         return [(stretch, stretch.remembered(units_in)) for stretch in stretches_of(catalog)]
     codes = field_codes(catalog, field)
@@ -65,7 +65,7 @@ def cells_of(catalog: Catalog, field: str | None) -> Cells:
     return Cells(*(joined([part[at] for part in parts]) for at in range(len(Cells._fields))))
 
 
-def units_in(stretch: Stretch, values: Ints | None = None) -> Units:
+def units_in(stretch: CatalogStretch, values: Ints | None = None) -> Units:
     unit = stretch.codes("cluster") if values is None else combine(stretch.codes("cluster"), values)
     sizes, example = np.bincount(unit), one_of_each(unit)
     value = np.full(len(sizes), NONE) if values is None else values[example]

@@ -57,7 +57,7 @@ class Comparison(NamedTuple):
     @property
     def seeds_needed(self) -> int | None:
         """Of each method, to settle an open question if the difference is as large as it seems."""
-        if not self.by_seed or self.significant or self.limited_by_problems:
+        if not self.by_seed or self.significant:
             return None
         needed = seeds_needed(self.a.seed_values, self.b.seed_values, self.difference.estimate.value)
         return needed and max(needed, min(self.seeds) + 1)

@@ -10,7 +10,7 @@ from rollout_core.analysis.metrics import SUCCESS
 from rollout_core.analysis.problems import Flip, problem_id, prompts_of, telling_pair
 from rollout_core.analysis.samples import identities, played_at
 from rollout_core.analysis.scope import EVERYTHING, Scope, env_label
-from rollout_core.analysis.stretches import Stretch, stretches_of
+from rollout_core.analysis.stretches import CatalogStretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Floats, Hashes, Ints, Mask, combine
 from rollout_core.catalog.columns import Checkpoint
@@ -185,7 +185,7 @@ def _meetings_at(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], envs: tu
     return _Meetings._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _meetings_in(stretch: Stretch) -> _Meetings:
+def _meetings_in(stretch: CatalogStretch) -> _Meetings:
     named = np.flatnonzero(stretch.codes("problem") != NONE)
     meeting = combine(*(stretch.codes(name)[named] for name in ("checkpoint", "env", "problem")))
     first, success = named[one_of_each(meeting)], stretch.column("success")[named]

@@ -17,7 +17,7 @@ from rollout_core.analysis.cells import (
 )
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.scope import Scope
-from rollout_core.analysis.stretches import Stretch, stretches_of
+from rollout_core.analysis.stretches import CatalogStretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Ints
 from rollout_core.errors import UsageError
@@ -60,7 +60,7 @@ def source_of(catalog: Catalog, metric: Metric) -> ValueSource:
     return values_of(catalog, metric) if catalog.provided.offers(metric.name) else metric
 
 
-def values_in(stretch: Stretch, source: ValueSource, positions: Ints | slice) -> Floats:
+def values_in(stretch: CatalogStretch, source: ValueSource, positions: Ints | slice) -> Floats:
     if not isinstance(source, Metric):
         return source[stretch.span][positions]
     if source.source == "field":
@@ -142,11 +142,11 @@ def _sums_of(catalog: Catalog, metric: Metric, field: str | None) -> CellSums:
     )
 
 
-def _sums_in(stretch: Stretch, metric: Metric, units: Units | None = None) -> CellSums:
+def _sums_in(stretch: CatalogStretch, metric: Metric, units: Units | None = None) -> CellSums:
     return stretch_sums(
         units or stretch.remembered(units_in), values_in(stretch, metric, slice(None)), ends=metric in SKEWED
     )
 
 
-def _has_negatives(stretch: Stretch, name: str) -> bool:
+def _has_negatives(stretch: CatalogStretch, name: str) -> bool:
     return bool((stretch.field(name) < 0).any())

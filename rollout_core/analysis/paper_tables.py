@@ -9,8 +9,9 @@ from rollout_core.analysis.leaderboard import AT_THE_TOP, Leaderboard, Rank
 from rollout_core.analysis.methods import Side
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.summary import Breakdown, Summary
+from rollout_core.analysis.wording import errors_fate
 from rollout_core.stats import Estimate
-from rollout_core.text import UNKNOWN, count_of, number, one_line, percent
+from rollout_core.text import UNKNOWN, number, one_line, percent
 
 _MOST_PARTS_ACROSS = 6
 _LATEX = {
@@ -58,6 +59,7 @@ def paper_table(
     sides, by_method = list(dict.fromkeys(row.side for row in rows)), by.by_method
     headers = ["Method" if by_method else "Run", "Step", *["Seeds"] * by_method]
     seeded = any(len(side.members) > 1 for side in sides)
+    note = _note(measure, sides, rows, excludes_errors=any(board.excludes_errors for board in boards))
 
     def lead(side: Side) -> list[PaperCell]:
         step = UNKNOWN if side.name.step is None else str(side.name.step)
@@ -70,7 +72,7 @@ def paper_table(
         body = [
             lead(side) + [cells.get((side, part), PaperCell(UNKNOWN)) for part in names] for side in sides
         ]
-        return PaperTable(headers, 1, body, _note(measure, sides, rows))
+        return PaperTable(headers, 1, body, note)
     extras = _extra_columns(rows, rate=all(board.metric.is_rate for board in boards))
     body = [
         [
@@ -82,7 +84,7 @@ def paper_table(
         for row in rows
     ]
     headers = [*[by.part_title] * bool(names), *headers, measure, *extras]
-    return PaperTable(headers, 1 + bool(names), body, _note(measure, sides, rows))
+    return PaperTable(headers, 1 + bool(names), body, note)
 
 
 def board_table(board: Leaderboard, by_method: bool) -> PaperTable:
@@ -153,7 +155,7 @@ def _extra_columns(rows: Sequence[Summary], *, rate: bool) -> dict[str, Callable
     return columns
 
 
-def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary]) -> str:
+def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], *, excludes_errors: bool) -> str:
     seeded = any(len(side.members) > 1 for side in sides)
     errors = sum(row.errors for row in rows)
     sentences = [
@@ -161,7 +163,7 @@ def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary]) -> str:
         "Bold: the best, and those that cannot be told from it (Holm-corrected tests).",
         "† One seed, so any interval covers only the problems."
         * (seeded and any(len(side.members) == 1 for side in sides)),
-        f"{count_of(errors, 'episode')} had an error." * bool(errors),
+        f"Episodes with an error ({errors:,}) {errors_fate(excludes_errors)}." * bool(errors),
     ]
     return " ".join(filter(None, sentences))
 

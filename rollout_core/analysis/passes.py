@@ -12,7 +12,7 @@ from rollout_core.analysis.metrics import SUCCESS
 from rollout_core.analysis.samples import played_at
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.slices import Slices
-from rollout_core.analysis.stretches import Stretch
+from rollout_core.analysis.stretches import CatalogStretch
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Ints, combine
 from rollout_core.catalog.columns import Checkpoint
@@ -130,7 +130,7 @@ def _group_kinds(catalog: Catalog, field: str | None) -> _GroupKinds:
     return _GroupKinds(*(joined([part[at] for part in parts]) for at in range(len(_GroupKinds._fields))))
 
 
-def _kinds_in(stretch: Stretch, units: Units | None = None) -> _GroupKinds:
+def _kinds_in(stretch: CatalogStretch, units: Units | None = None) -> _GroupKinds:
     units = units or stretch.remembered(units_in)
     wins, size = (sums.astype(np.int64) for sums in unit_sums(units, stretch.column("success")))
     cell, wins, size = units.cell[size > 0], wins[size > 0], size[size > 0]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rollout_core.analysis.across_envs import AcrossEnvs, aggregated, env_scores
-from rollout_core.analysis.addresses import Address, AddressedComparison, no_such_step, scope_at
+from rollout_core.analysis.addresses import Address, AddressedComparison, no_such_step, passed_over, scope_at
 from rollout_core.analysis.gate import is_worse
 from rollout_core.analysis.metrics import REWARD, SUCCESS
 from rollout_core.analysis.passes import BEST_AT_K, PASS_AT_K, PASS_HAT_K
@@ -25,6 +25,7 @@ class AskedSummary(NamedTuple):
     scope: Scope
     by: Breakdown
     rows: list[Summary]
+    passed_over: list[str]  # says where @last is not the latest step
 
 
 def summary_at(catalog: Catalog, address: Address, by: Sequence[str], split: str | None) -> AskedSummary:
@@ -34,7 +35,10 @@ def summary_at(catalog: Catalog, address: Address, by: Sequence[str], split: str
         rows = only_lasts(rows)
     elif address.step is not None and not (rows := [r for r in rows if r.side.name.step == address.step]):
         raise no_such_step(catalog, scope, address)
-    return AskedSummary(scope, breakdown, rows)
+    sides = dict.fromkeys(row.side for row in rows) if address.step == "last" else ()
+    return AskedSummary(
+        scope, breakdown, rows, [line for side in sides for line in passed_over(catalog, side)]
+    )
 
 
 def summary_records(catalog: Catalog, asked: AskedSummary) -> list[Record]:

@@ -12,7 +12,7 @@ from rollout_core.analysis.stretches import stretch_at
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Hashes, Ints, Mask, combine
 from rollout_core.catalog.columns import Checkpoint
-from rollout_core.stats.estimates import allowing_for_skew
+from rollout_core.stats.estimates import allowing_for_skew, kept_in_scale
 from rollout_core.stats.seeds import across_seeds
 
 
@@ -103,14 +103,16 @@ def sample_of(
         problem = problem[np.unique(cluster, return_index=True)[1]][cluster]
         cluster = combine(problem, np.where(problem, 0, cluster))
     pooled = _estimate(cluster, every.values * weight, weight, rate=rate)
-    if isinstance(source, Metric) and source in SKEWED:
-        pooled = allowing_for_skew(pooled, float(every.values.min()), float(every.values.max()))
+    is_reward = isinstance(source, Metric) and source in SKEWED
+    ends = float(every.values.min()), float(every.values.max())
+    pooled = allowing_for_skew(pooled, *ends) if is_reward else pooled
     seed_values = (pooled.value,) if len(seeds) == 1 else tuple(float(seed.values.mean()) for seed in seeds)
+    estimate = across_seeds(seed_values, pooled, rate=rate) if len(seeds) > 1 else pooled
     known = every.values[named]
     means = np.bincount(member, known * weight[named]) / np.bincount(member, weight[named])
     return Sample(
         side=side,
-        estimate=across_seeds(seed_values, pooled, rate=rate) if len(seeds) > 1 else pooled,
+        estimate=kept_in_scale(estimate, *ends) if is_reward else estimate,
         over_problems=pooled,
         seed_values=seed_values,
         examples=every.ids[named][firsts],

@@ -15,7 +15,7 @@ from rollout_core.analysis.scope import FieldValue, Scope, env_label
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Ints, combine
 from rollout_core.catalog.columns import Checkpoint
-from rollout_core.stats.estimates import allowing_for_skew
+from rollout_core.stats.estimates import allowing_for_skew, kept_in_scale
 
 
 class Part(NamedTuple):
@@ -94,7 +94,7 @@ class Slices:
         np.fmin.at(lowest, self.of_chosen, sums.lowest[self.chosen])
         np.fmax.at(highest, self.of_chosen, sums.highest[self.chosen])
         return [
-            estimate and allowing_for_skew(estimate, low, high)
+            estimate and kept_in_scale(allowing_for_skew(estimate, low, high), low, high)
             for estimate, low, high in zip(estimates, lowest.tolist(), highest.tolist(), strict=True)
         ]
 

@@ -37,7 +37,7 @@ class _Results(dict[Hashable, Any]):
 _RESULTS: weakref.WeakKeyDictionary[Segment, dict[Hashable, _Results]] = weakref.WeakKeyDictionary()
 
 
-class Stretch:
+class CatalogStretch:
     """A segment under the catalog's rules. A *position* counts its episodes from 0."""
 
     def __init__(
@@ -62,7 +62,7 @@ class Stretch:
 
     def remembered(
         self,
-        function: Callable[Concatenate["Stretch", Arguments], Result],
+        function: Callable[Concatenate["CatalogStretch", Arguments], Result],
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
@@ -73,7 +73,11 @@ class Stretch:
         return cast(Result, self._results[key])
 
     def remembered_with(
-        self, others: Sequence["Stretch"], question: Hashable, about: Hashable, answer: Callable[[], Result]
+        self,
+        others: Sequence["CatalogStretch"],
+        question: Hashable,
+        about: Hashable,
+        answer: Callable[[], Result],
     ) -> Result:
         """For a result that rests on `others` too. Only the last answer to each question is kept."""
         basis = about, [other._results.token for other in others]
@@ -121,7 +125,7 @@ class Stretch:
 
 
 @per_catalog(kept=1)
-def stretches_of(catalog: Catalog) -> list[Stretch]:
+def stretches_of(catalog: Catalog) -> list[CatalogStretch]:
     dumps = [dump for dump in catalog.dumps if dump.info.episodes]
     ends = np.cumsum([dump.info.episodes for dump in dumps]).tolist()
     conditions = (rule.condition for rule in catalog.rules.values() if rule.condition)
@@ -130,17 +134,17 @@ def stretches_of(catalog: Catalog) -> list[Stretch]:
     stretches, start = [], 0
     for segment in catalog.segments:
         own = dumps[bisect.bisect_right(ends, start) : bisect.bisect_right(ends, start + segment.size)]
-        stretches.append(Stretch(catalog, segment, own, start, judged))
+        stretches.append(CatalogStretch(catalog, segment, own, start, judged))
         start += segment.size
     return stretches
 
 
-def stretch_at(catalog: Catalog, checkpoint: Checkpoint) -> Stretch:
+def stretch_at(catalog: Catalog, checkpoint: Checkpoint) -> CatalogStretch:
     stretches, code = stretches_of(catalog), catalog.code_of(checkpoint)
     return stretches[bisect.bisect_right(stretches, code, key=lambda each: each.first_checkpoint) - 1]
 
 
-def stretch_holding(catalog: Catalog, episode_id: int) -> Stretch:
+def stretch_holding(catalog: Catalog, episode_id: int) -> CatalogStretch:
     stretches = stretches_of(catalog)
     return stretches[bisect.bisect_right(stretches, episode_id, key=lambda each: each.span.start) - 1]
 
@@ -154,17 +158,17 @@ def _kept(segment: Segment, rules: Hashable) -> _Results:
 
 
 @functools.lru_cache(maxsize=2)
-def _columns(stretch: Stretch) -> Columns:
+def _columns(stretch: CatalogStretch) -> Columns:
     """Kept only briefly, since they are as large as the segment."""
     return stretch.columns()
 
 
-def _success(stretch: Stretch) -> Any:
+def _success(stretch: CatalogStretch) -> Any:
     """Only 0, 1 and NaN, so kept narrow."""
     return stretch.columns().success.astype(np.float32)
 
 
-def _by_checkpoint(stretch: Stretch) -> tuple[Ints | None, Ints]:
+def _by_checkpoint(stretch: CatalogStretch) -> tuple[Ints | None, Ints]:
     """The positions in the order of their checkpoints, unless they are so already, and where each begins."""
     codes = stretch.codes("checkpoint")
     in_order = bool((codes[1:] >= codes[:-1]).all())

@@ -206,11 +206,10 @@ def _error_notes(comparison: Comparison) -> list[str]:
 
 
 def _how_to_settle(comparison: Comparison) -> str:
-    if comparison.limited_by_problems:
-        return "More seeds alone may not settle it: even with the seeds pooled, these problems show nothing."
-    if needed := comparison.seeds_needed:
-        return f"If the difference is as large as it seems, about {needed} seeds of each would settle it."
-    return f"A difference this small would take more than {MOST_SEEDS} seeds of each to settle."
+    if not (needed := comparison.seeds_needed):
+        return f"A difference this small would take more than {MOST_SEEDS} seeds of each to settle."
+    advice = f"If the difference is as large as it seems, about {needed} seeds of each would settle it"
+    return advice + ", and it may take more problems too" * comparison.limited_by_problems + "."
 
 
 def _value(rank: Rank, board: Leaderboard) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rollout_core.analysis.comparison import Comparison
 from rollout_core.analysis.methods import Side
-from rollout_core.analysis.stretches import Stretch, stretches_of
+from rollout_core.analysis.stretches import CatalogStretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE
 from rollout_core.formats.ragen_inference import recorded_rates
@@ -49,6 +49,10 @@ def interval_caveat(sides: Iterable[Side]) -> str:
     return ACROSS_SEEDS + " A single run's interval covers its problems, and not its seed." * (
         False in seeded
     )
+
+
+def errors_fate(excluded: bool) -> str:
+    return "are left out" if excluded else "count with their recorded score"
 
 
 def p_text(p_value: float | None) -> str:
@@ -122,7 +126,7 @@ def _gap_notes(catalog: Catalog, chosen: set[str]) -> list[str]:
     return notes
 
 
-def _runs_without_groups(stretch: Stretch) -> set[str]:
+def _runs_without_groups(stretch: CatalogStretch) -> set[str]:
     blind = np.unique(stretch.codes("checkpoint")[stretch.codes("group") == NONE])
     return {stretch.segment.checkpoints[code].run for code in blind.tolist()}
 

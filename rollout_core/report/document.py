@@ -7,8 +7,6 @@ from importlib import resources
 import numpy as np
 from plotly.offline import get_plotlyjs
 
-from rollout_core.analysis.health import diagnose
-from rollout_core.analysis.health.absences import silences
 from rollout_core.analysis.methods import lasts_of, sides_of
 from rollout_core.analysis.metrics import REWARD, SUCCESS, values_of
 from rollout_core.analysis.recorded import disagreements
@@ -20,7 +18,7 @@ from rollout_core.catalog.episodes import fetch_episode
 from rollout_core.errors import ReadError
 from rollout_core.figures.style import pens_of
 from rollout_core.figures.trainer_logs import overview_figures
-from rollout_core.report import standings
+from rollout_core.report import findings, standings
 from rollout_core.report.parts import bullets, escaped, figure_html
 from rollout_core.text import count_of, number
 from rollout_core.trainer_logs.curves import TrainerCurves
@@ -40,7 +38,8 @@ def report_html(catalog: Catalog, scope: Scope, title: str, logs: TrainerCurves 
         standings.between_methods(catalog, scope),
         standings.first_to_last(catalog, scope),
         _logged(catalog, scope, logs) if logs else (),
-        _findings(catalog, scope),
+        findings.top_changes(catalog, scope),
+        findings.findings(catalog, scope, logs),
         _examples(catalog, scope),
     )
     return "\n".join(
@@ -74,20 +73,6 @@ def _logged(catalog: Catalog, scope: Scope, logs: TrainerCurves) -> Iterator[str
         yield escaped("h3", title)
         yield figure_html(figure)
     yield bullets(logs.warnings(), "warnings")
-
-
-def _findings(catalog: Catalog, scope: Scope) -> Iterator[str]:
-    diagnosis = diagnose(catalog, scope)
-    yield escaped("h2", "Findings")
-    for run in dict.fromkeys(finding.run for finding in diagnosis.findings):
-        yield escaped("h3", run)
-        yield bullets(
-            f"{finding.severity.title()}: {finding.text}"
-            for finding in diagnosis.findings
-            if finding.run == run
-        )
-    yield from (escaped("p", line) for line in silences(diagnosis))
-    yield bullets(diagnosis.faults, "warnings")
 
 
 def _examples(catalog: Catalog, scope: Scope) -> Iterator[str]:

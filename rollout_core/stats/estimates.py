@@ -73,6 +73,13 @@ def allowing_for_skew(estimate: Estimate, lowest: float, highest: float) -> Esti
     return estimate
 
 
+def kept_in_scale(estimate: Estimate, lowest: float, highest: float) -> Estimate:
+    """Rewards that run from exactly 0 to exactly 1 are on that scale, and so is their mean."""
+    if (lowest, highest) != (0, 1) or estimate.low is None or estimate.high is None:
+        return estimate
+    return estimate._replace(low=max(estimate.low, 0.0), high=min(estimate.high, 1.0))
+
+
 def unseen_share(clusters: int, chance: float) -> float:
     """The share of all problems that a sample of this many misses altogether, with the given chance."""
     return 1 - math.pow(chance, 1 / clusters)

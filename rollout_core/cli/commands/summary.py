@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 
+from rollout_core.analysis.across_envs import BOOTSTRAP_CAVEAT
 from rollout_core.analysis.addresses import parse_address
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.records import AskedSummary, Record, part_names, summary_at, summary_records
@@ -42,11 +43,12 @@ def run(args: Namespace) -> int:
     catalog = open_path(address.path, args)
     asked = summary_at(catalog, address, args.by, args.split)
     sides = [row.side for row in asked.rows]
-    gaps = [*partial_notes(sides), *lacking_notes(sides)]
+    gaps = [*partial_notes(sides), *lacking_notes(sides), *asked.passed_over]
     warn_all(disagreements(catalog, asked.scope))
     if not (args.json or args.format):
-        _print_table(catalog, asked)
-        print("", *map(one_line, [*gaps, *_notes(catalog, asked)]), sep="\n")
+        records = summary_records(catalog, asked)
+        _print_table(catalog, asked, records)
+        print("", *map(one_line, [*gaps, *_notes(catalog, asked, records)]), sep="\n")
         return 0
     warn_all([*gaps, *unknown_notes(catalog, asked.scope.runs or catalog.runs)])
     if args.json:
@@ -60,16 +62,17 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _notes(catalog: Catalog, asked: AskedSummary) -> list[str]:
+def _notes(catalog: Catalog, asked: AskedSummary, records: Sequence[Record]) -> list[str]:
     runs = asked.scope.runs or catalog.runs
     notes = method_notes(catalog, runs)
     if any(catalog.rules[run].kind == "unknown" for run in runs):
         notes.append("To say what counts as success, give a rule such as --success 'score >= 0.5'.")
-    return [*notes, interval_caveat(row.side for row in asked.rows)]
+    notes.append(interval_caveat(row.side for row in asked.rows))
+    return notes + [BOOTSTRAP_CAVEAT] * any(record.get("iqm") is not None for record in records)
 
 
-def _print_table(catalog: Catalog, asked: AskedSummary) -> None:
-    records, names = summary_records(catalog, asked), part_names(catalog, asked)
+def _print_table(catalog: Catalog, asked: AskedSummary, records: Sequence[Record]) -> None:
+    names = part_names(catalog, asked)
     columns = _figure_columns(records, common_k(asked.rows))
     leading = ["method" if asked.by.by_method else "run", *[asked.by.part_title] * bool(names)]
     cells = [

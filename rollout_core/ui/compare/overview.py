@@ -6,6 +6,7 @@ from typing import NamedTuple
 import plotly.graph_objects as go
 import streamlit as st
 
+from rollout_core.analysis.comparison import excludes_errors
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.metrics import LENGTH, SUCCESS, TURNS, Metric, available_metrics
 from rollout_core.analysis.plotting import captioned_curve
@@ -13,7 +14,7 @@ from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scanned import CORRECTED, corrected_curve
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.verdicts import curve_cautions, curve_notes
-from rollout_core.analysis.wording import method_notes
+from rollout_core.analysis.wording import errors_fate, method_notes
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.curves import MOST_BANDS, MOST_PANELS, SMOOTHING, curve_figures, smooth_lines
 from rollout_core.figures.style import pens_of
@@ -97,7 +98,7 @@ def _main_chart(
     if curve.seed_points and lines:
         notes.append("Thin lines are single seeds.")
     if errors := sum(point.errors for point in curve.points):
-        treated = "are left out" if catalog.choices.errors == "exclude" else "count with their recorded score"
+        treated = errors_fate(excludes_errors(catalog))
         notes.append(f"Episodes with an error ({errors:,}) {treated}; the sidebar can change that.")
     if len(lines) > MOST_BANDS:
         notes.append(f"Bands are drawn for up to {MOST_BANDS} lines; hover over a point for its interval.")

@@ -19,6 +19,7 @@ from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.comparison import differences_figure
 from rollout_core.ui import links, notices
+from rollout_core.ui.behaviour.top import show_top_changes
 from rollout_core.ui.charts import can_list_together, open_checkpoints, show_figure
 from rollout_core.ui.compare.overview import Overview
 from rollout_core.ui.compare.sides import choose_sides
@@ -62,6 +63,7 @@ def show(view: View, overview: Overview) -> None:
         for column, name, changed in zip(st.columns(2), names, result.flips, strict=True):
             with column:
                 _show_flips(view, comparison, name, changed)
+    show_top_changes(view, a.members, b.members, scope)
 
 
 def _compared(catalog: Catalog, a: Side, b: Side, scope: Scope, metric: Metric) -> PairResult:
