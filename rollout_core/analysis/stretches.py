@@ -126,14 +126,11 @@ class CatalogStretch:
 
 @per_catalog(kept=1)
 def stretches_of(catalog: Catalog) -> list[CatalogStretch]:
-    dumps = [dump for dump in catalog.dumps if dump.info.episodes]
-    ends = np.cumsum([dump.info.episodes for dump in dumps]).tolist()
     conditions = (rule.condition for rule in catalog.rules.values() if rule.condition)
     provided = next((each for each in conditions if catalog.provided.offers(each.field)), None)
     judged = catalog.judged(provided) if provided else None
     stretches, start = [], 0
-    for segment in catalog.segments:
-        own = dumps[bisect.bisect_right(ends, start) : bisect.bisect_right(ends, start + segment.size)]
+    for segment, own in zip(catalog.segments, catalog.segment_dumps, strict=True):
         stretches.append(CatalogStretch(catalog, segment, own, start, judged))
         start += segment.size
     return stretches
