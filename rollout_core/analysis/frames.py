@@ -34,7 +34,7 @@ def leaderboard_table(board: Leaderboard) -> Table:
     unjudged = not any(rank.estimate for rank in board.ranks)
     rows = [
         {
-            "Run": rank.checkpoint.run,
+            "Method" if seeded else "Run": rank.checkpoint.run,
             "Step": rank.checkpoint.step,
             "Seeds": rank.summary.side.seeds_text if seeded else None,
             "Standing": _STANDINGS.get(rank.standing, rank.standing) if not unjudged else None,
@@ -67,7 +67,7 @@ def leaderboard_table(board: Leaderboard) -> Table:
 def curve_table(curve: Curve) -> Table:
     rows = [
         {
-            "Run": point.checkpoint.run,
+            "Method" if curve.seed_points else "Run": point.checkpoint.run,
             "Step": point.checkpoint.step,
             "Seeds": point.side.seeds_text if point.side and curve.seed_points else None,
             "Environment": env_label(point.env) if curve.by_env else None,

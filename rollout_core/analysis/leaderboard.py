@@ -41,6 +41,7 @@ class Leaderboard(NamedTuple):
     k: int
     ranks: list[Rank]  # the best first, and the unranked last
     unlisted: int = 0  # lower than all of these, and not tested
+    only_lasts: bool = False
     excludes_errors: bool = False
     # Where it would differ: the board with errors left out or, if they are, counted.
     otherwise: "Leaderboard | None" = None
@@ -63,7 +64,15 @@ def leaderboard(catalog: Catalog, scope: Scope, by_method: bool = False, lasts: 
         ]
     elif len(scope.checkpoints(catalog)) > MOST_RANKED:
         only, unlisted = _highest(catalog, scope, by_method)
-    return _checked_for_errors(catalog, summaries(catalog, scope, by, only), by, unlisted)
+    return _checked_for_errors(catalog, summaries(catalog, scope, by, only), by, unlisted)._replace(
+        only_lasts=lasts
+    )
+
+
+def has_earlier_checkpoints(catalog: Catalog, scope: Scope, by_method: bool) -> bool:
+    """Whether there is a choice between ranking every checkpoint and ranking the last ones."""
+    sides = sides_of(catalog, scope, by_method=by_method)
+    return 1 < len(lasts_of(sides)) < len(sides)
 
 
 def boards_of(catalog: Catalog, rows: Sequence[Summary], by: Breakdown) -> list[Leaderboard]:

@@ -118,7 +118,7 @@ def standings(board: Leaderboard) -> str:
     if len(board.ranks) == 1 or best.standing != "best":
         return f"{best.checkpoint}{' (partial)' * best.summary.side.partial}: {_value(best, board)}."
     rivals = [rank for rank in board.ranks[1:] if rank.standing not in UNRANKED]
-    others = f"every other {'whole ' * (len(rivals) < len(board.ranks) - 1)}checkpoint"
+    kind = "last " if board.only_lasts else "whole " * (len(rivals) < len(board.ranks) - 1)
     if tied := [str(rank.checkpoint) for rank in rivals if rank.standing == "tied with best"]:
         rest = f"It cannot be told from {listed(tied)}."
     elif any(rank.standing == "not testable" for rank in rivals):
@@ -126,9 +126,10 @@ def standings(board: Leaderboard) -> str:
     elif board.unlisted:
         rest = f"It beats the next {len(rivals):,}, and the lower ones were not tested."
     else:
-        rest = f"It beats {others}." if rivals else "It is the only whole checkpoint."
+        rest = f"It beats every other {kind}checkpoint." if rivals else "It is the only whole checkpoint."
     caveat = " Some play other problems than it does." * any(rank.paired is False for rank in rivals)
-    return f"The best is {best.checkpoint}, at {_value(best, board)}. {rest}{caveat}"
+    subject = "The best last checkpoint" if board.only_lasts else "The best"
+    return f"{subject} is {best.checkpoint}, at {_value(best, board)}. {rest}{caveat}"
 
 
 def board_note(board: Leaderboard) -> str:
@@ -137,7 +138,8 @@ def board_note(board: Leaderboard) -> str:
     if board.unlisted:
         listing = f"the {len(board.ranks):,} highest of {len(board.ranks) + board.unlisted:,}"
         return f"These are {listing}, each tested against the best, with Holm's correction for them all."
-    return "Each checkpoint is tested against the best, with Holm's correction."
+    which = "These are the last whole checkpoints. Each" if board.only_lasts else "Each checkpoint"
+    return f"{which} is tested against the best, with Holm's correction."
 
 
 def board_cautions(board: Leaderboard) -> list[str]:

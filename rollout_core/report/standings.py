@@ -7,7 +7,7 @@ from rollout_core.analysis import verdicts
 from rollout_core.analysis.across_envs import BOOTSTRAP_CAVEAT, across_envs, env_scores
 from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints
 from rollout_core.analysis.frames import aggregates_table, differences_table, leaderboard_table
-from rollout_core.analysis.leaderboard import leaderboard
+from rollout_core.analysis.leaderboard import has_earlier_checkpoints, leaderboard
 from rollout_core.analysis.methods import Side, has_seeds, lasts_of, side_of, sides_of
 from rollout_core.analysis.metrics import LENGTH, REWARD, SUCCESS, TURNS, available_metrics
 from rollout_core.analysis.plotting import captioned_curve
@@ -40,7 +40,10 @@ def curves(catalog: Catalog, scope: Scope) -> Iterator[str]:
 
 def leaderboards(catalog: Catalog, scope: Scope) -> Iterator[str]:
     for of_split, own in _splits(catalog, scope).items():
-        board = leaderboard(catalog, own, has_seeds(catalog, own))
+        by_method = has_seeds(catalog, own)
+        board = leaderboard(
+            catalog, own, by_method, by_method and has_earlier_checkpoints(catalog, own, True)
+        )
         yield escaped("h2", f"Leaderboard{of_split}")
         yield escaped("p", verdicts.standings(board), "verdict")
         yield bullets(verdicts.board_cautions(board), "warnings")

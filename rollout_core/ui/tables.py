@@ -85,8 +85,9 @@ def show_results(table: Table, name: str, **settings: Any) -> int | None:
     for column in set(columns) & set(table.frame):
         if table.styles[column] == "number" and 0 < table.frame[column].abs().max() < 0.01:
             columns[column] = st.column_config.NumberColumn(format="%.3g")
-    if "Run" in table.frame and (longest := table.frame["Run"].str.len().max()) > _SHORT_NAME:
-        columns["Run"] = st.column_config.TextColumn(width=min(7 * int(longest), 380), pinned=True)
+    for column in {"Run", "Method"} & set(table.frame):
+        if (longest := table.frame[column].str.len().max()) > _SHORT_NAME:
+            columns[column] = st.column_config.TextColumn(width=min(7 * int(longest), 380), pinned=True)
     columns["Step"] = st.column_config.NumberColumn(format="%d")
     return show_table(table.frame, name, columns, **settings)
 

@@ -1,3 +1,4 @@
+import csv
 import sys
 from urllib.parse import parse_qs, urlsplit
 
@@ -6,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import click_point, click_row, free_port, plotted, running, settle
 from tests.support.dumps import verl_row, write_lines, write_scores
+from tests.support.experiments import write_ablation, write_solving
 
 MARKUP = "<b>b<b> ![x](pixel.png) $x$ :smile: <a href=y>%{x}"
 PAGES = ("Episodes", "Health", "Files", "Environments", "Compare")
@@ -215,3 +217,56 @@ def test_a_row_of_pass_at_k_opens_its_checkpoint(page, serve, tmp_path):
     settle(page)
     click_row(page, 2)
     expect(page.locator(".ep-counts b")).to_have_text("6 episodes")
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).last.click()
+    return download.value.path()
+
+
+def test_an_ablation_leads_to_its_episodes_its_figure_and_health(page, serve, cli, tmp_path):
+    results = write_ablation(tmp_path / "results", envs=("code", "math"))
+    page.goto(serve(results))
+    expect(page.get_by_text("The best last checkpoint is grpo @ 10")).to_be_visible()
+    settle(page)
+    assert r"grpo & 10 & 3 & \textbf{80.0}" in downloaded(page, "LaTeX").read_text()
+    page.get_by_role("button", name="Figure").click()
+    cli("plot", results, "-o", tmp_path / "figure.pdf")
+    assert downloaded(page, "PDF").read_bytes() == (tmp_path / "figure.pdf").read_bytes()
+    page.keyboard.press("Escape")
+    click_point(page, 0, 1)
+    expect(page.locator(".ep-counts b")).to_have_text("120 episodes")
+    assert parameters(page)["run"] == [f"grpo/seed{seed}/val" for seed in (1, 2, 3)]
+    page.goto(page.url.partition("/episodes")[0] + "/?section=A+against+B")
+    expect(page.get_by_text("How the behaviour differs")).to_be_visible()
+    settle(page)
+    click_row(page, 2)
+    expect(page.locator(".ep-counts b")).to_have_text("120 episodes")
+    assert (parameters(page)["env"], len(parameters(page)["run"])) == (["math"], 6)
+    page.goto(page.url.partition("/episodes")[0] + "/?run=ppo*&env=code")
+    expect(page.get_by_text("The best is ppo @ 10")).to_be_visible()
+    settle(page)
+    page.get_by_role("link", name="Health").click()
+    page.wait_for_url("**/health?*env=code*")
+    assert parameters(page)["run"] == ["ppo*"]
+
+
+def test_a_large_problem_map_opens_a_cell_and_downloads_whole_prompts(page, serve, tmp_path):
+    for step, solved in enumerate((500, 1000, 2000)):
+        write_solving(tmp_path / f"{step}.jsonl", solved, problems=2500)
+    page.goto(f"{serve(tmp_path)}/?section=Problems")
+    expect(page.get_by_text("These are 100 of 1,500")).to_be_visible()
+    settle(page)
+    with downloaded(page, "CSV").open() as sheet:
+        rows = list(csv.DictReader(sheet))
+    assert (len({row["problem"] for row in rows}), rows[0]["prompt"]) == (1500, "Question 500?")
+    area = page.get_by_test_id("stPlotlyChart").nth(1).locator(".nsewdrag")
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+    page.mouse.move(box["x"] + 0.95 * box["width"], box["y"] + 0.3 * box["height"], steps=4)
+    page.wait_for_timeout(200)
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator(".ep-counts b")).to_have_text("1 episode")
+    assert parameters(page)["step"] == ["2"]

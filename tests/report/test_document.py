@@ -14,7 +14,7 @@ def test_a_run_that_cannot_be_tested_is_not_reported_as_unchanged(tmp_path):
 def test_the_report_keeps_training_apart_and_compares_methods(tmp_path):
     page = report_html(catalog_of(write_ablation(tmp_path)), EVERYTHING, "Results")
     validation, training = page.split("Leaderboard: validation")[1].split("Leaderboard: training")
-    assert "The best is grpo @ 10, at 80.0%" in validation
+    assert "The best last checkpoint is grpo @ 10, at 80.0%" in validation
     assert "grpo (train) @ 10, at 100.0%" in training
     assert "ppo @ 10 solves 30.0 points fewer than grpo @ 10" in page
 

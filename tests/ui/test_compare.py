@@ -7,9 +7,13 @@ from rollout_core.analysis.distributions import distribution
 from rollout_core.analysis.listing import all_of, condition_mask
 from rollout_core.analysis.metrics import REWARD
 from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.annotations import scans
+from rollout_core.annotations.scans import Answer
+from rollout_core.scans.questions import question_of
 from rollout_core.ui.links import within_bin
 from rollout_core.ui.tables import as_csv
-from tests.support.dumps import verl_row, write_lines, write_old_ragen, write_scores
+from tests.support.dumps import chat, verl_row, write_lines, write_old_ragen, write_scores
+from tests.support.experiments import write_ablation, write_solving
 from tests.support.health_runs import catalog_of
 from tests.support.pages import run_page, text_of
 
@@ -147,3 +151,66 @@ def test_a_cell_of_a_distribution_leads_to_just_its_episodes(tmp_path, scores):
     for position, [share] in enumerate(spread.shares):
         masks = [condition_mask(catalog, text) for text in within_bin(spread, position)["where"]]
         assert all_of([EVERYTHING.mask(catalog), *masks]).sum() == round(share * (len(scores) - 1))
+
+
+def lines_of(app, chart=0):
+    traces = json.loads(app.get("plotly_chart")[chart].proto.spec)["data"]
+    return {trace["name"]: trace["y"] for trace in traces if "name" in trace}
+
+
+def test_an_ablation_opens_on_its_methods_in_validation(tmp_path):
+    write_ablation(tmp_path, envs=("code", "math"))
+    app = run_page("compare", tmp_path)
+    assert lines_of(app) == {"grpo": [0.25, pytest.approx(0.8)], "ppo": [0.25, 0.5]}
+    board, across = (table.value for table in app.dataframe)
+    assert board[["Method", "Seeds", "Standing"]].values.tolist() == [
+        ["grpo", "3", "★ best"],
+        ["ppo", "3", "below best"],
+    ]
+    assert across["Interquartile mean"].tolist() == [80, 50]
+    app.query_params.update(split="all", by="run", lasts="1")
+    assert [set(table.value["Run"].str[-3:]) for table in app.run().dataframe] == [{"val"}, {"ain"}]
+    app.query_params.update(split="all", by="method", section="Problems")
+    assert "Never solved" in text_of(app.run())
+    app.query_params.update(split="val", section="A against B")
+    assert "across 3 seeds of each" in text_of(app.run())
+    assert "beats a seed of A with probability 0.0%" in text_of(app)
+
+
+def test_one_plain_run_has_no_control_for_seeds_or_splits_and_no_partial_baseline(tmp_path):
+    for step, solved, problems in ((0, 2, 2), (1, 10, 40), (2, 30, 40), (3, 2, 2)):
+        write_solving(tmp_path / f"{step}.jsonl", solved, problems)
+    app = run_page("compare", tmp_path)
+    controls = [*app.main.selectbox, *app.main.multiselect, *app.main.toggle, *app.main.get("button_group")]
+    assert [control.label for control in controls] == ["Metric", "Section"]
+    assert "Partial: " in text_of(app)
+    app.query_params.update(section="A against B")
+    assert "Step 2 solves 50.0 points more than step 1" in text_of(app.run())
+    assert app.main.selectbox[2].options == ["0 (partial)", "1", "2", "3 (partial)"]
+    app.main.selectbox[2].select("3 (partial)").run()
+    assert "@ 3 is partial" in text_of(app)
+
+
+def test_without_rewards_the_page_leads_with_turns_and_length(tmp_path):
+    for step in (1, 2):
+        rows = [{"messages": chat(f"Q{p}", "A" * (step + p % 2)) * step} for p in range(8)]
+        write_lines(tmp_path / f"{step}.jsonl", rows)
+    app = run_page("compare", tmp_path, section="A against B")
+    assert [*lines_of(app).values(), *lines_of(app, 1).values()] == [[1, 2], [1.5, 5]]
+    assert "Mean turns: step 2 is 1.000 higher than step 1" in text_of(app)
+
+
+def test_a_readers_remark_and_a_judges_caveat_are_shown(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("ROLLOUT_LENS_DATA", str(tmp_path_factory.mktemp("store")))
+    for step in (1, 2):
+        write_lines(tmp_path / f"{step}.jsonl", [verl_row(p, [0, p % 2], output=str(step)) for p in range(4)])
+    keys = catalog_of(tmp_path).keys_of(range(8))
+    scan = scans.version_for("pleads", question_of("Does it plead?", "judge"))
+    scans.save_answers(scan, {key: Answer("answered", at > 4) for at, key in enumerate(keys) if at})
+    scans.adopt(scan)
+    app = run_page("compare", tmp_path, metric="Scan: pleads")
+    assert list(lines_of(app).values()) == [[0, 0.75]]
+    assert "model-labelled, unchecked" in app.get("plotly_chart")[0].proto.spec
+    assert "the score is our sum" in text_of(app)
+    scans.save_answers(scan, {keys[0]: Answer("answered", True)})
+    assert list(lines_of(app.run()).values()) == [[0.25, 0.75]]

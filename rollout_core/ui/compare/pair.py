@@ -56,6 +56,7 @@ def show(view: View, overview: Overview) -> None:
     (notices.caption if comparison.paired else notices.warning)(" ".join(result.notes))
     notices.warning(*result.cautions)
     _show_environments(view, result, scope)
+    behaviour = st.container()  # filled last, since it may have to read the text
     if result.across_envs:
         _show_across_envs(result.across_envs, rate=comparison.metric.is_rate)
     if comparison.paired:
@@ -63,7 +64,8 @@ def show(view: View, overview: Overview) -> None:
         for column, name, changed in zip(st.columns(2), names, result.flips, strict=True):
             with column:
                 _show_flips(view, comparison, name, changed)
-    show_top_changes(view, a.members, b.members, scope)
+    with behaviour:
+        show_top_changes(view, a.members, b.members, scope)
 
 
 def _compared(catalog: Catalog, a: Side, b: Side, scope: Scope, metric: Metric) -> PairResult:

@@ -11,8 +11,7 @@ from rollout_core.analysis.frames import (
     leaderboard_table,
     recorded_table,
 )
-from rollout_core.analysis.leaderboard import Leaderboard, leaderboard
-from rollout_core.analysis.methods import lasts_of, sides_of
+from rollout_core.analysis.leaderboard import Leaderboard, has_earlier_checkpoints, leaderboard
 from rollout_core.analysis.metrics import Metric
 from rollout_core.analysis.paper_tables import as_latex, as_markdown, board_table
 from rollout_core.analysis.recorded import has_own_rules, recorded_metrics
@@ -36,8 +35,11 @@ class Standings(NamedTuple):
 
 def show_leaderboard(view: View, page: PageScope) -> None:
     scope = without_probes(view, page)
-    has_choice = view.snapshot.compute(_has_earlier_checkpoints, scope, page.by_method)
-    lasts = has_choice and url.toggle("Only the last checkpoint of each", "lasts")
+    has_choice = view.snapshot.compute(has_earlier_checkpoints, scope, page.by_method)
+    if page.by_method:  # a few seeds can tell a few methods apart, but not all their checkpoints
+        lasts = has_choice and not url.toggle("Every checkpoint, not only each method's last", "every")
+    else:
+        lasts = has_choice and url.toggle("Only each run's last checkpoint", "lasts")
     splits = view.snapshot.compute(by_split, scope)
     for split, own in splits.items():
         if len(splits) > 1:
@@ -78,11 +80,6 @@ def show_recorded(view: View, scope: Scope) -> None:
     row = show_results(recorded_table(items), "recorded", clickable=True, hint=hint)
     if row is not None:
         links.go_to(view, "episodes", {"dump": items[row].dump.file.name})
-
-
-def _has_earlier_checkpoints(catalog: Catalog, scope: Scope, by_method: bool) -> bool:
-    sides = sides_of(catalog, scope, by_method=by_method)
-    return 1 < len(lasts_of(sides)) < len(sides)
 
 
 def _standings(catalog: Catalog, scope: Scope, by_method: bool, lasts: bool) -> Standings:
