@@ -44,6 +44,7 @@ def read(source: Source) -> Iterator[Episode]:
     if _FILE_NAME.fullmatch(source.name) and source.path.parent.name == "completions":
         notes.placement = Placement(levels=1)
     batches = study_batches(source)
+    notes.scores_may_judge = len(batches.rewards) <= 1  # a sum of 1 may be the format reward alone
     for sentence in _remarks(batches):
         notes.remark(sentence)
     for place, row in source.rows(_is_episode):
@@ -98,4 +99,4 @@ def _lacks_image(message: Any) -> bool:
     return _IMAGE_LEFT_OUT in map(_without_nulls, parts)
 
 
-FORMAT = Format("trl", _claims, read, priority=45, fields_are_rewards=True)
+FORMAT = Format("trl", _claims, read, version=2, priority=45, fields_are_rewards=True)

@@ -61,7 +61,13 @@ def choose_rule(
     if ways and not graded:
         return SuccessRule("file", ", or else ".join(ways), field=" or ".join(fields) or "success")
     if not all(info.scores_may_judge for info in dumps):
-        return SuccessRule("unknown", "unknown for each episode: only the trainer's overall rate is recorded")
+        if any(info.metrics for info in dumps):
+            return SuccessRule(
+                "unknown", "unknown for each episode: only the trainer's overall rate is recorded"
+            )
+        return SuccessRule(
+            "unknown", "unknown: no success is recorded, and here a score of 1 need not mean it"
+        )
     if has_binary_scores(dumps):
         low = "−1" if any(-1 in info.scores for info in dumps) else "0"
         return SuccessRule(
