@@ -23,6 +23,7 @@ MOST_VALUES_SEARCHED = 2 * MOST_FIELDS  # for them; lists and mappings count too
 _SEQUENCES = (list, tuple)
 _PLAIN = frozenset({bool, int, float, str, dict, list, type(None)})  # quicker to rule out than a Tensor
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,15}")  # as Python spells it, so "007" stays a name
+_GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2}([,'\s][0-9]{3})+")  # as spreadsheets show a whole number
 _FLAG_WORDS = {"true": True, "yes": True, "y": True, "t": True}
 _FLAG_WORDS |= {"false": False, "no": False, "n": False, "f": False}
 _UNKNOWN_WORDS = frozenset({"", "none", "null", "nan", "n/a", "na", "inf", "-inf", "infinity", "-infinity"})
@@ -70,6 +71,8 @@ def as_flag(value: Any) -> bool | None:
 
 
 def as_step(value: Any) -> int | None:
+    if type(value) is str and _GROUPED_DIGITS.fullmatch(value.strip()):
+        value = "".join(filter(str.isdigit, value))
     number = None if isinstance(value, bool) else as_number(value)
     return int(number) if number is not None and number.is_integer() and abs(number) < LARGEST_STEP else None
 

@@ -22,6 +22,7 @@ class Container(ABC):
     kind: ContainerKind
     held_whole = False  # whether reading one row costs as much as reading them all
     cells_are_text = False  # as in CSV, where a number is text and an unknown value is empty
+    decimal_commas = False
     bytes_held = 0  # of a pickle, whose values may be shared and so unfold to far more
 
     @abstractmethod

@@ -27,6 +27,7 @@ class _Header(NamedTuple):
     width: int
     separator: str
     cells: list[str]
+    spaced: bool  # a space follows each separator
 
 
 class CsvRows(Container):
@@ -44,6 +45,7 @@ class CsvRows(Container):
         if not headers:
             raise NotADumpError("it is a table without rows")
         self._header = max(headers, key=lambda header: (header.width > 1, header.rows_fitting, header.width))
+        self.decimal_commas = self._header.separator == ";"
 
     def records(self, faults: list[Fault]) -> Iterator[Record]:
         names = [encodable(cell).strip() for cell in self._header.cells]
@@ -75,7 +77,10 @@ class CsvRows(Container):
         """The cells of each row beneath the header, or None, with the line on which it begins."""
         with json_text.open_utf8(self._file) as stream:
             lines = _Lines(io.TextIOWrapper(stream, "utf-8", "surrogateescape", newline=""))
-            reader, begun = csv.reader(lines, delimiter=self._header.separator, strict=True), False
+            header, begun = self._header, False
+            reader = csv.reader(
+                lines, delimiter=header.separator, skipinitialspace=header.spaced, strict=True
+            )
             while True:
                 line = reader.line_num + 1
                 try:
@@ -117,9 +122,9 @@ class _Lines:
         self.ended = True
 
 
-def _header(sample: str, separator: str) -> _Header | None:
+def _header(sample: str, separator: str, *, spaced: bool = False) -> _Header | None:
     """The first row that names every column, if this is the separator."""
-    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator)
+    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=spaced)
     rows = list(islice(filter(_filled, reader), _ROWS_SAMPLED))
     widths = Counter(len(row) for row in rows if _filled(row) > 1) or Counter(map(len, rows))
     if not widths:
@@ -128,7 +133,13 @@ def _header(sample: str, separator: str) -> _Header | None:
     fullest = max(_filled(row) for row in rows if len(row) == width)
     # pandas leaves the first column, its index, without a name.
     cells = next(row for row in rows if len(row) >= width and _filled(row) + (not row[0]) >= fullest)
-    return _Header(count, len(cells), separator, cells)
+    if not spaced and _is_spaced(cells):
+        return _header(sample, separator, spaced=True)
+    return _Header(count, len(cells), separator, cells, spaced)
+
+
+def _is_spaced(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
 
 
 def _filled(cells: Sequence[str]) -> int:

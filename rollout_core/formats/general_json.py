@@ -13,7 +13,7 @@ from rollout_core.formats.endings import error_in, expected_in, truncated_in
 from rollout_core.formats.format import Format
 from rollout_core.formats.notes import SUCCESS_FIELDS
 from rollout_core.formats.source import Source
-from rollout_core.values import as_label, as_list, as_mapping, as_step, first_present, without
+from rollout_core.values import as_label, as_list, as_mapping, without
 
 STEP_KEYS = ("step", "global_step", "global_steps")
 _PROMPT_KEYS = ("instruction", "prompt", "input", "question", "query", "problem")
@@ -80,7 +80,7 @@ def _read(source: Source) -> Iterator[Episode]:
         # A numeric env_id counts copies of an environment; it does not name one.
         env = as_label(next((outcome[key] for key in _ENV_KEYS if isinstance(outcome.get(key), str)), None))
         yield Episode(
-            step=as_step(first_present(row, STEP_KEYS)),
+            step=source.notes.step(row, *STEP_KEYS),
             env=env,
             problem=problem_of(env, chat.prompt),
             success=source.notes.success(outcome),

@@ -1,6 +1,7 @@
 """What a reader learns about a whole file while it reads the episodes."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,9 +13,10 @@ from rollout_core.episode import Fault
 from rollout_core.formats.dialects.chat import as_text
 from rollout_core.formats.placement import Placement
 from rollout_core.text import count_of, shorten
-from rollout_core.values import as_flag, as_list, as_number, is_blank
+from rollout_core.values import as_flag, as_list, as_number, as_step, is_blank
 
 SUCCESS_FIELDS = ("success", "acc", "is_correct")
+_DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")  # 1,250 may be thousands
 
 
 @dataclass
@@ -32,6 +34,7 @@ class ReaderNotes:
     success_fields: set[str] = field(default_factory=set)  # where recorded successes came from
     graded_fields: set[str] = field(default_factory=set)  # named like a success, but not only yes or no
     scores_may_judge: bool = True  # False where a score of 1 is known not to mean success
+    decimal_commas: bool = False  # as in a CSV with semicolons
     _not_numbers: Counter[str] = field(default_factory=Counter)
     _examples: dict[str, str] = field(default_factory=dict)
 
@@ -44,7 +47,7 @@ class ReaderNotes:
             value = row.get(key)
             if value is None or is_blank(value):
                 continue
-            flag = as_flag(value)
+            flag = as_flag(self._with_point(value))
             (self.graded_fields if flag is None else self.success_fields).add(key)
             return flag
         return None
@@ -57,9 +60,17 @@ class ReaderNotes:
         for key in keys:
             value = row.get(key)
             if value is not None:
-                number = as_number(value)
+                number = as_number(self._with_point(value))
                 return self._sum(key, value) if number is None and not is_blank(value) else number
         return None
+
+    def step(self, row: Mapping[str, Any], *keys: str) -> int | None:
+        """Text that has digits and yet is no step is reported, since its rows would be pooled."""
+        key = next((key for key in keys if row.get(key) is not None), "")
+        step = as_step(value := row.get(key))
+        if step is None and isinstance(value, str) and any(map(str.isdigit, value[:40])):
+            self._report(key, value)
+        return step
 
     def finish(self) -> None:
         for key, count in self._not_numbers.items():
@@ -75,7 +86,15 @@ class ReaderNotes:
                 self.remark(f"{key} is a list of numbers, and the score is our sum of them.")
             return as_number(round(math.fsum(numbers), 12))
         if items != []:
-            self._not_numbers[key] += 1
-            if key not in self._examples:
-                self._examples[key] = shorten(as_text(value), 40)
+            self._report(key, value)
         return None
+
+    def _with_point(self, value: Any) -> Any:
+        if self.decimal_commas and isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value.strip()):
+            return value.replace(",", ".")
+        return value
+
+    def _report(self, key: str, value: Any) -> None:
+        self._not_numbers[key] += 1
+        if key not in self._examples:
+            self._examples[key] = shorten(as_text(value), 40)

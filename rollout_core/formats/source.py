@@ -74,6 +74,7 @@ class Source:
             if self._is_text_without_rows():
                 raise NotADumpError("it is not JSON, a table or a pickle") from None
             raise
+        self.notes.decimal_commas = self.container.decimal_commas
         self.batch = self.container.batch if isinstance(self.container, PickledBatch) else None
         if self.batch:
             self.notes.meta = self.batch.meta

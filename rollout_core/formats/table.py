@@ -8,4 +8,4 @@ def _claims(source: Source) -> bool:
     return source.container.kind == "table" and general_json.FORMAT.claims(source)
 
 
-FORMAT = general_json.FORMAT._replace(name="table", claims=_claims, priority=1)
+FORMAT = general_json.FORMAT._replace(name="table", claims=_claims, priority=25)

@@ -128,6 +128,29 @@ def test_a_csv_with_chats_in_a_cell_and_a_title_above(tmp_path, separator, spell
     ]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'step,prompt,response,reward,acc\n"1,200","Q, then","A",0.25,1.0\n',
+        'step, prompt, response, reward, acc\n1200, "Q, then", A, 0.25, 1\n',
+        "step;prompt;response;reward;acc\n1\u202f200;Q, then;A;0,25;1,0\n",
+    ],
+)
+def test_numbers_and_spaces_as_spreadsheets_and_people_write_them(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    (found,) = records(tmp_path)
+    assert (found["step"], found["reward"], found["success"]) == (1200, 0.25, True)
+    assert [message["content"] for message in found["messages"]] == ["Q, then", "A"]
+
+
+def test_an_ambiguous_cell_is_reported(tmp_path):
+    (tmp_path / "a.csv").write_text("step;prompt;response;reward\n1.200;Q;A;1,250\n")
+    assert rollout_core.load(tmp_path).warnings == [
+        "a.csv: step is unknown in 1 row: '1.200' is not a number",
+        "a.csv: reward is unknown in 1 row: '1,250' is not a number",
+    ]
+
+
 def test_secrets_are_hidden_at_any_depth_and_nothing_else_is():
     kept = {
         "token": "the",
