@@ -1,12 +1,15 @@
 """Messages as chat templates take them, and where a prompt ends."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
 
 from rollout_core.episode import Episode, Message
+from rollout_core.formats.dialects.calls import NOTE
 
+_ROLES = {"environment": "user"}  # which chat templates do not know
 _FUNCTION = pa.struct({"name": pa.string(), "arguments": pa.string()})
 _PLAIN = {"role": pa.string(), "content": pa.string()}
 _CALLS = pa.list_(pa.struct({"type": pa.string(), "function": _FUNCTION}))
@@ -25,8 +28,14 @@ def chat_of(messages: Sequence[Message]) -> list[dict[str, Any]]:
             calls = []
         extras = {"reasoning_content": message.reasoning, "tool_calls": calls}
         present = {name: value for name, value in extras.items() if value}
-        chat.append({"role": message.role, "content": message.content, **present})
+        chat.append({"role": _ROLES.get(message.role, message.role), "content": message.content, **present})
     return chat
+
+
+def first_chat(messages: Sequence[Message]) -> Sequence[Message]:
+    """Of an episode with several branches or agents, whose chats a note sets apart."""
+    chats = (list(chat) for is_note, chat in groupby(messages, lambda m: m.role == NOTE) if not is_note)
+    return next(chats, [])
 
 
 def chat_type(*, plain: bool) -> pa.DataType:

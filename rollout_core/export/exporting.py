@@ -1,6 +1,7 @@
 """A list of episodes into a file, the same from the page and from the command line."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -52,8 +53,11 @@ def export(
             sheet = data.prompts()
         case _:
             sheet = _whole_episodes(catalog, ids, tokenizer)
-    WRITERS[file_format](sheet, file)
-    return [f"{words}: {count:,}" for words, count in data.remarks.items()]
+    rows = iter(sheet.rows)
+    first = list(islice(rows, 1))
+    WRITERS[file_format](sheet._replace(rows=chain(first, rows)), file)
+    remarks = [f"{words}: {count:,}" for words, count in data.remarks.items()]
+    return remarks + ["no row is left to write"] * bool(len(ids) and not first)
 
 
 def leak_warning(catalog: Catalog, ids: Ints, shape: str) -> str | None:

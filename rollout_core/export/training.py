@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Ints, positions_by_code
 from rollout_core.dataproto import plain
 from rollout_core.episode import Episode
-from rollout_core.export.chats import chat_of, chat_type, prompt_length
+from rollout_core.export.chats import chat_of, chat_type, first_chat, prompt_length
 from rollout_core.export.writers import Sheet, as_string
+from rollout_core.formats.dialects.chat import model_turns
 from rollout_core.values import as_mapping, first_present
 
 Row = dict[str, Any]
@@ -83,7 +85,9 @@ class TrainingData:
             merits = list(
                 zip(*(values.round(9) for values in measures if not np.isnan(values).any()), strict=True)
             )
-            if len(set(merits)) > 1:
+            if len(positions) == 1:
+                self._remark("groups left out because the list has only one episode of theirs")
+            elif len(set(merits)) > 1:
                 found += [members[merits.index(max(merits))], members[merits.index(min(merits))]]
             else:
                 self._remark("groups left out because no episode of theirs did better than another")
@@ -128,13 +132,23 @@ class TrainingData:
         }
 
     def _chat_type(self, ids: Ints, typed: bool) -> pa.DataType:
-        messages = (message for readable in self._read(ids) for message in readable.episode.messages)
+        messages = (
+            message
+            for readable in readable_episodes(self._catalog, ids, self._tokenizer)
+            for message in readable.episode.messages
+        )
         return chat_type(
             plain=typed and not any(message.tool_calls or message.reasoning for message in messages)
         )
 
     def _read(self, ids: Ints) -> Iterator[Readable]:
-        return readable_episodes(self._catalog, ids, self._tokenizer)
+        for episode, has_reply in readable_episodes(self._catalog, ids, self._tokenizer):
+            chat = first_chat(episode.messages)
+            if len(chat) == len(episode.messages):
+                yield Readable(episode, has_reply)
+            else:
+                self._remark("episodes with several chats, of which only the first is taken")
+                yield Readable(replace(episode, messages=chat), has_reply and model_turns(chat) > 0)
 
     def _remark(self, words: str, count: int = 1) -> None:
         if count:

@@ -86,7 +86,18 @@ def test_pairs_come_from_within_a_group(cli, folder):
 
 def test_an_error_is_never_the_rejected_episode(cli, tmp_path):
     group = [verl_row(0, 1, output="Good."), verl_row(0, 0, output="", error="timeout")]
-    assert rows(cli("export", write_lines(tmp_path / "a.jsonl", group), "--as", "pairs")) == []
+    outcome = cli("export", write_lines(tmp_path / "a.jsonl", group), "--as", "pairs")
+    assert (rows(outcome), "no row is left" in outcome.err) == ([], True)
+
+
+def test_only_the_first_of_several_chats_is_trained_on(cli, tmp_path):
+    messages = [
+        *chat("Go.", "Done."),
+        {"role": "note", "content": "A new chat begins."},
+        *chat("Again.", "No."),
+    ]
+    outcome = cli("export", write_lines(tmp_path / "a.jsonl", [{"messages": messages}]), "--as", "sft")
+    assert (rows(outcome), "several chats" in outcome.err) == ([{"messages": messages[:2]}], True)
 
 
 def test_prompts_are_one_row_for_each_problem_as_verl_takes_them(cli, folder, tmp_path):
