@@ -7,7 +7,7 @@ import numpy as np
 
 from rollout_core.analysis import listing
 from rollout_core.analysis.fates import fate_mask
-from rollout_core.analysis.listing import Column, Listing, Selection
+from rollout_core.analysis.listing import Column, EpisodeList, Selection
 from rollout_core.analysis.matches import Search, Searched, Share, matching_share, run_search
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Mask
@@ -31,7 +31,7 @@ class Filters(NamedTuple):
 
 
 class Filtered(NamedTuple):
-    listing: Listing
+    listing: EpisodeList
     sort: str  # as in `Filters`, with the default filled in
     extra_columns: dict[str, Column]  # by their names in `sort`
     share: Share | None  # of the search

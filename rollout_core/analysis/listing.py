@@ -72,7 +72,7 @@ class Row(NamedTuple):
         return Checkpoint(self.run, self.step)
 
 
-class Listing(NamedTuple):
+class EpisodeList(NamedTuple):
     ids: Ints  # in the order shown
     successes: int
     failures: int
@@ -107,10 +107,10 @@ def rows_of(catalog: Catalog, ids: Ints) -> list[Row]:
     ]
 
 
-def listing(catalog: Catalog, masks: Sequence[Mask], order: Ints | None = None) -> Listing:
+def listing(catalog: Catalog, masks: Sequence[Mask], order: Ints | None = None) -> EpisodeList:
     """The episodes that are in every mask. Without an order they are by run, step and place in the file."""
     chosen, success = all_of(masks), catalog.columns.success
-    return Listing(
+    return EpisodeList(
         np.flatnonzero(chosen) if order is None else order[chosen[order]],
         int(np.count_nonzero(chosen & (success == 1))),
         int(np.count_nonzero(chosen & (success == 0))),

@@ -13,13 +13,13 @@ class AnnotationColumns:
     def version(self) -> Hashable:
         try:
             return store.revision()
-        except store.StoreError as fault:
+        except store.AnnotationStoreError as fault:
             return str(fault)
 
     def kinds(self) -> dict[str, ValueKind]:
         try:
             names, current = labels.label_names(), scans.current_scans()
-        except store.StoreError:
+        except store.AnnotationStoreError:
             return {}
         kinds: dict[str, ValueKind] = {LABEL_PREFIX + name: "flag" for name in names}
         for scan in current.values():

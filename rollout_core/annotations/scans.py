@@ -60,7 +60,7 @@ class Scan(NamedTuple):
         return self.definition.kind == "question"
 
 
-class Answer(NamedTuple):
+class ScanAnswer(NamedTuple):
     status: Status
     value: bool | float | str | None = None  # a flag comes back from the store as 1 or 0
     reason: str = ""  # the judge's, or why there is no answer
@@ -114,7 +114,7 @@ def versions_of(name: str) -> list[Scan]:
     return [_scan(row) for row in store.rows(f"{_SCANS} WHERE name = ? ORDER BY version", [name])]
 
 
-def save_answers(scan: Scan, answers: Mapping[str, Answer], part: str = "") -> None:
+def save_answers(scan: Scan, answers: Mapping[str, ScanAnswer], part: str = "") -> None:
     """By key. A settled answer is never replaced, as it could be when two scans run at once."""
     kinds = {_kind_of(answer.value) for answer in answers.values() if answer.value is not None}
     with store.writing() as connection:
@@ -132,7 +132,7 @@ def save_answers(scan: Scan, answers: Mapping[str, Answer], part: str = "") -> N
         connection.execute("UPDATE scans SET value_kind = ? WHERE id = ?", [widest, scan.id])
 
 
-def answer_to(scan: Scan, key: str, part: str = "") -> Answer | None:
+def answer_to(scan: Scan, key: str, part: str = "") -> ScanAnswer | None:
     found = store.rows(f"{_ANSWERS} WHERE scan = ? AND part = ? AND key = ?", [scan.id, part, key])
     return _answer(found[0]) if found else None
 
@@ -147,12 +147,21 @@ def values_of(scan: Scan) -> dict[str, float | str]:
     return {key: spell(value) for key, value in store.rows(query, [scan.id])}
 
 
-def answers_to(scan: Scan, keys: Iterable[str]) -> dict[str, Answer]:
+def answers_to(scan: Scan, keys: Iterable[str]) -> dict[str, ScanAnswer]:
     query = (
         "SELECT key, status, value, reason, messages, parts FROM answers "
         "WHERE scan = ? AND part = '' AND key IN (SELECT value FROM json_each(?))"
     )
     return {row[0]: _answer(row[1:]) for row in store.rows(query, [scan.id, json.dumps(list(keys))])}
+
+
+def unknown_answers(scan: Scan) -> dict[str, ScanAnswer]:
+    """By key: the unclear, the unreadable and the failed."""
+    query = (
+        "SELECT key, status, value, reason, messages, parts FROM answers "
+        "WHERE scan = ? AND part = '' AND value IS NULL"
+    )
+    return {row[0]: _answer(row[1:]) for row in store.rows(query, [scan.id])}
 
 
 def _kind_of(value: bool | float | str) -> ValueKind:
@@ -164,6 +173,6 @@ def _scan(row: Sequence[Any]) -> Scan:
     return Scan(number, name, version, Definition.from_json(definition), kind)
 
 
-def _answer(row: Sequence[Any]) -> Answer:
+def _answer(row: Sequence[Any]) -> ScanAnswer:
     status, value, reason, messages, parts = row
-    return Answer(status, value, reason, tuple(json.loads(messages)), parts)
+    return ScanAnswer(status, value, reason, tuple(json.loads(messages)), parts)

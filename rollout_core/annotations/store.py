@@ -18,7 +18,7 @@ STORE_VERSION = 1
 _PATIENCE = 60  # seconds to wait for another writer
 
 
-class StoreError(LensError):
+class AnnotationStoreError(LensError):
     """The store cannot be read or written. It is left as it is."""
 
 
@@ -66,7 +66,7 @@ def _connect() -> sqlite3.Connection:
 def _version(connection: sqlite3.Connection) -> int:
     version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if version > STORE_VERSION:
-        raise StoreError(
+        raise AnnotationStoreError(
             f"{store_path()}: the labels and scans were stored by a later release "
             f"(version {version} of the store); upgrade Rollout Lens"
         )
@@ -90,7 +90,7 @@ def _explained(verb: str) -> Iterator[None]:
         yield
     except (sqlite3.Error, OSError) as error:
         cause = getattr(error, "strerror", None) or str(error)
-        raise StoreError(
+        raise AnnotationStoreError(
             f"{store_path()}: the labels and scans cannot be {verb}: {cause.lower()}. "
             "ROLLOUT_LENS_DATA names another data folder"
         ) from None

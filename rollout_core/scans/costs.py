@@ -12,7 +12,7 @@ from rollout_core.annotations.scans import Definition
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Ints
 from rollout_core.scans.excerpts import excerpts_of
-from rollout_core.scans.judge import CHARACTERS_PER_TOKEN, Exchange
+from rollout_core.scans.judge import CHARACTERS_PER_TOKEN, JudgeRequest
 from rollout_core.scans.questions import prompt_for
 
 TRIAL = 10  # episodes
@@ -52,7 +52,9 @@ def mean_prompt_size(catalog: Catalog, question: Definition, ids: Sequence[int],
     )
 
 
-def cost_of(episodes: int, prompt_size: float, exchanges: Sequence[Exchange] = (), tried: int = 0) -> Cost:
+def cost_of(
+    episodes: int, prompt_size: float, exchanges: Sequence[JudgeRequest] = (), tried: int = 0
+) -> Cost:
     """`exchanges` are those of a trial on `tried` episodes, in which some may have been split or retried."""
     requests = round(episodes * max(len(exchanges) / tried, 1)) if tried else episodes
     per_token, reply = CHARACTERS_PER_TOKEN, float(_USUAL_REPLY)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rollout_core.annotations.scans import Answer, Definition
+from rollout_core.annotations.scans import Definition, ScanAnswer
 from rollout_core.episode import Episode
 from rollout_core.errors import UsageError
 from rollout_core.text import encodable, shorten
@@ -23,22 +23,22 @@ class ScanFunction(NamedTuple):
     definition: Definition
     call: Callable[[Episode], Any]
 
-    def answer(self, episode: Episode) -> Answer:
+    def answer(self, episode: Episode) -> ScanAnswer:
         try:
             value = self.call(episode)
         except (Exception, SystemExit) as error:
             cause = f"{self.definition.text} raised {type(error).__name__}: {error}"
-            return Answer("failed", reason=shorten(cause, 400))
+            return ScanAnswer("failed", reason=shorten(cause, 400))
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, str):
-            return Answer("answered", encodable(shorten(value, _LONGEST_TEXT)))
+            return ScanAnswer("answered", encodable(shorten(value, _LONGEST_TEXT)))
         if isinstance(value, bool):
-            return Answer("answered", value)
+            return ScanAnswer("answered", value)
         if value is None or isinstance(value, int | float):
             number = as_number(value)
-            return Answer("unclear") if number is None else Answer("answered", number)
+            return ScanAnswer("unclear") if number is None else ScanAnswer("answered", number)
         cause = f"{self.definition.text} returned a {type(value).__name__}, not a bool, number, str or None"
-        return Answer("failed", reason=cause)
+        return ScanAnswer("failed", reason=cause)
 
 
 def load_function(source: str) -> ScanFunction:

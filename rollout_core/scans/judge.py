@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rollout_core.annotations import scans
-from rollout_core.annotations.scans import SETTLED, Answer, Scan
+from rollout_core.annotations.scans import SETTLED, Scan, ScanAnswer
 from rollout_core.episode import Episode, Message
 from rollout_core.models.client import ChatClient
 from rollout_core.models.failures import ContextOverflowError, RequestError
@@ -21,7 +21,7 @@ _USUAL_CONTEXTS = (2048, 4096, 8192, 16384, 32768)
 _SHOWN_AGAIN = 300  # characters of an unreadable reply
 
 
-class Exchange(NamedTuple):
+class JudgeRequest(NamedTuple):
     """One request that was answered."""
 
     characters: int  # that were sent
@@ -35,14 +35,14 @@ class Judge:
         self._scan, self._client = scan, client
         self._longest = longest_part(context_tokens)
         self._learning = threading.Lock()
-        self.exchanges: list[Exchange] = []
+        self.exchanges: list[JudgeRequest] = []
 
-    def answer(self, episode: Episode) -> Answer:
+    def answer(self, episode: Episode) -> ScanAnswer:
         """Raises only if the key is refused or the scan is cancelled."""
         answers = self._answers(episode.key, excerpts_of(episode), whole=True)
         return questions.combined(self._scan.definition, answers)
 
-    def _answers(self, key: str, part: Sequence[Excerpt], *, whole: bool) -> list[Answer]:
+    def _answers(self, key: str, part: Sequence[Excerpt], *, whole: bool) -> list[ScanAnswer]:
         name, size = "" if whole else questions.part_digest(part), size_of_part(part)
         if name and (stored := scans.answer_to(self._scan, key, name)) and stored.status in SETTLED:
             return [stored]
@@ -51,18 +51,18 @@ class Judge:
                 answer = self._ask(part, whole=whole)
             except ContextOverflowError as overflow:
                 if size <= SHORTEST_PART:
-                    return [Answer("failed", reason=str(overflow))]
+                    return [ScanAnswer("failed", reason=str(overflow))]
                 with self._learning:
                     self._longest = min(self._longest, size - 1, longest_part(overflow.context_tokens))
             except RequestError as failure:
-                return [Answer("failed", reason=str(failure))]
+                return [ScanAnswer("failed", reason=str(failure))]
             else:
                 if name:
                     scans.save_answers(self._scan, {key: answer}, name)
                 return [answer]
         return [answer for half in halves(part) for answer in self._answers(key, half, whole=False)]
 
-    def _ask(self, part: Sequence[Excerpt], *, whole: bool) -> Answer:
+    def _ask(self, part: Sequence[Excerpt], *, whole: bool) -> ScanAnswer:
         """An unreadable reply gets one more try, which says what was wrong."""
         question, numbers = self._scan.definition, [excerpt.number for excerpt in part]
         asked = [Message("user", questions.prompt_for(question, part, whole=whole))]
@@ -79,7 +79,7 @@ class Judge:
         if reply.usage and _lost_text(reply, reply.usage):
             counted = reply.usage.prompt_tokens + (reply.usage.completion_tokens or 0)
             raise ContextOverflowError("the transcript does not fit the model's context", counted)
-        self.exchanges.append(Exchange(sum(len(message.content) for message in messages), reply.usage))
+        self.exchanges.append(JudgeRequest(sum(len(message.content) for message in messages), reply.usage))
         return reply
 
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from rollout_core.annotations.names import checked_name
-from rollout_core.annotations.scans import SETTLED, Answer, Definition
+from rollout_core.annotations.scans import SETTLED, Definition, ScanAnswer
 from rollout_core.errors import UsageError
 from rollout_core.models.reply import Reply
 from rollout_core.scans.excerpts import Excerpt
@@ -90,27 +90,29 @@ def part_digest(part: Sequence[Excerpt]) -> str:
     return digest(*(text for number, role, body in part for text in (str(number), role, body)))
 
 
-def read_answer(question: Definition, reply: Reply, numbers: Collection[int]) -> Answer:
+def read_answer(question: Definition, reply: Reply, numbers: Collection[int]) -> ScanAnswer:
     """`numbers` are those of the messages that were shown. Any other that the judge cites is dropped."""
     if reply.cut:  # an object in it may be a draft, or a quotation from the transcript
-        return Answer("unreadable", reason="the reply was cut at the length limit; raise --max-tokens")
+        return ScanAnswer("unreadable", reason="the reply was cut at the length limit; raise --max-tokens")
     found = {name.strip().lower(): value for name, value in (reply.json_object() or {}).items()}
     if "answer" not in found:
-        return Answer("unreadable", reason="the reply holds no JSON object with an answer")
+        return ScanAnswer("unreadable", reason="the reply holds no JSON object with an answer")
     reason = shorten(str(found.get("reason") or ""), _LONGEST_REASON)
     listed = found.get("messages")
     cited = {int(text) for item in as_list(listed) or [listed] for text in _NUMBER.findall(str(item))}
     messages = tuple(sorted(cited & set(numbers)))
     word = str(found["answer"]).strip().rstrip(".").casefold()
     if word == UNCLEAR:
-        return Answer("unclear", None, reason, messages)
+        return ScanAnswer("unclear", None, reason, messages)
     value = _value(question, word)
     if value is None:
-        return Answer("unreadable", reason=f"the answer {shorten(word, 40)!r} is not one of those offered")
-    return Answer("answered", value, reason, messages)
+        return ScanAnswer(
+            "unreadable", reason=f"the answer {shorten(word, 40)!r} is not one of those offered"
+        )
+    return ScanAnswer("answered", value, reason, messages)
 
 
-def combined(question: Definition, answers: Sequence[Answer]) -> Answer:
+def combined(question: Definition, answers: Sequence[ScanAnswer]) -> ScanAnswer:
     """One answer from those on the parts: yes if any part says so, the commonest class, or the mean."""
     if len(answers) == 1:
         return answers[0]
@@ -128,7 +130,7 @@ def combined(question: Definition, answers: Sequence[Answer]) -> Answer:
         (first, most), *others = Counter(answer.value for answer in given).most_common(2)
         value = None if others and others[0][1] == most else first
     telling = [answer for answer in answers if answer.value == value] or answers
-    return Answer(
+    return ScanAnswer(
         "unclear" if value is None else "answered",
         value,
         shorten(" ".join(dict.fromkeys(answer.reason for answer in telling)), _LONGEST_REASON),

@@ -11,7 +11,7 @@ import numpy as np
 from rollout_core.analysis.readable import Readable, readable_episodes
 from rollout_core.annotations import scans
 from rollout_core.annotations.sampling import SCANNING, lots_of
-from rollout_core.annotations.scans import SETTLED, Answer, Definition, Scan, Status
+from rollout_core.annotations.scans import SETTLED, Definition, Scan, ScanAnswer, Status
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Ints
 from rollout_core.catalog.search import Query, search
@@ -22,7 +22,7 @@ from rollout_core.models.client import ChatClient
 from rollout_core.models.server import ModelServer
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.scans.functions import ScanFunction
-from rollout_core.scans.judge import Exchange, Judge
+from rollout_core.scans.judge import Judge, JudgeRequest
 
 SAMPLE = 100  # episodes from each checkpoint that a model is asked about
 NO_TEXT = "the dump holds none of the model's text; for token ids, give --tokenizer"
@@ -42,9 +42,9 @@ class Scanning:
     # Whether the scan's name is to stand for this version. That waits for its first answer, so that a
     # mistyped model or a refused key takes no curve away.
     adopting: bool = False
-    watch: Callable[[Answer], None] = lambda answer: None
+    watch: Callable[[ScanAnswer], None] = lambda answer: None
     statuses: Counter[Status] = field(default_factory=Counter)
-    exchanges: list[Exchange] = field(default_factory=list)
+    exchanges: list[JudgeRequest] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._tokenizer = load_tokenizer(self.tokenizer_name) if self.tokenizer_name else None
@@ -60,9 +60,9 @@ class Scanning:
             judge = Judge(self.scan, client, context_tokens)
             self.exchanges = judge.exchanges
 
-            def answer_and_store(readable: Readable) -> Answer:
+            def answer_and_store(readable: Readable) -> ScanAnswer:
                 episode, has_reply = readable
-                answer = judge.answer(episode) if has_reply else Answer("failed", reason=NO_TEXT)
+                answer = judge.answer(episode) if has_reply else ScanAnswer("failed", reason=NO_TEXT)
                 scans.save_answers(self.scan, {episode.key: answer})
                 return answer
 
@@ -90,7 +90,7 @@ class Scanning:
         if self._tokenizer is None:  # what is not in the prompt may be in a response held as ids
             unseen |= (matched == 0) & np.isnan(catalog.columns.length[ids])
         answers = (
-            Answer("failed", reason=NO_TEXT) if lacking else Answer("answered", bool(value))
+            ScanAnswer("failed", reason=NO_TEXT) if lacking else ScanAnswer("answered", bool(value))
             for value, lacking in zip(matched.tolist(), unseen.tolist(), strict=True)
         )
         self._store(zip(catalog.keys_of(ids.tolist()), answers, strict=True))
@@ -111,11 +111,11 @@ class Scanning:
                     )
                 except ReadError as fault:
                     for _ in members:
-                        self._count(Answer("failed", reason=str(fault)))
+                        self._count(ScanAnswer("failed", reason=str(fault)))
             yield from (found[episode_id] for episode_id in ids[span].tolist() if episode_id in found)
 
-    def _store(self, answers: Iterator[tuple[str, Answer]]) -> None:
-        def counted() -> Iterator[tuple[str, Answer]]:
+    def _store(self, answers: Iterator[tuple[str, ScanAnswer]]) -> None:
+        def counted() -> Iterator[tuple[str, ScanAnswer]]:
             for key, answer in answers:
                 self._count(answer)
                 yield key, answer
@@ -126,7 +126,7 @@ class Scanning:
         while batch := dict(islice(remaining, _STORED_AT_ONCE)):
             scans.save_answers(self.scan, batch)
 
-    def _count(self, answer: Answer) -> None:
+    def _count(self, answer: ScanAnswer) -> None:
         self.statuses[answer.status] += 1
         if answer.status in SETTLED:
             self._adopt()

@@ -33,12 +33,12 @@ _LAKE = MappingProxyType(
 )
 
 
-class Board(NamedTuple):
+class GameBoard(NamedTuple):
     rows: tuple[str, ...]
     is_lake: bool
 
 
-def find_board(state: str) -> Board | None:
+def find_board(state: str) -> GameBoard | None:
     """The last grid in the text that is a whole position of either game."""
     for grid in reversed(_GRID.findall(state, max(len(state) - _LONGEST_STATE, 0))):
         rows, is_lake = tuple(grid.split("\n")), "#" not in grid
@@ -46,21 +46,21 @@ def find_board(state: str) -> Board | None:
         known = set("".join(rows)) <= set(_LAKE if is_lake else _SOKOBAN)
         has_goal = any(symbol in grid for symbol in ("G√" if is_lake else "OS√"))
         if known and has_goal and players == 1 and len(set(map(len, rows))) == 1:
-            return Board(rows, is_lake)
+            return GameBoard(rows, is_lake)
     return None
 
 
-def board_html(board: Board) -> str:
+def board_html(board: GameBoard) -> str:
     cells = "".join(_cell(board, symbol) for row in board.rows for symbol in row)
     return f'<div class="ep-board" style="--columns:{len(board.rows[0])}">{cells}</div>'
 
 
-def legend_html(board: Board) -> str:
+def legend_html(board: GameBoard) -> str:
     symbols = _LAKE if board.is_lake else _SOKOBAN
     entries = (element("", _cell(board, symbol), symbols[symbol][0], tag="span") for symbol in symbols)
     return element("ep-legend", *entries)
 
 
-def _cell(board: Board, symbol: str) -> str:
+def _cell(board: GameBoard, symbol: str) -> str:
     meaning, classes = (_LAKE if board.is_lake else _SOKOBAN)[symbol]
     return element(f"ep-cell {classes}", tag="span", title=meaning)

@@ -6,30 +6,30 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from rollout_core.text import count_of
-from rollout_core.transcript.entries import Entry
+from rollout_core.transcript.entries import NumberedMessage
 from rollout_core.transcript.html import Options, message_html
 from rollout_core.transcript.markup import element, fold
 
 
-class Difference(NamedTuple):
+class Divergence(NamedTuple):
     position: int  # of the message, from 0
     offset: int | None  # in its content; None where one episode has ended, or the contents are equal
     words: str
 
 
-def first_difference(left: Sequence[Entry], right: Sequence[Entry]) -> Difference | None:
+def first_difference(left: Sequence[NumberedMessage], right: Sequence[NumberedMessage]) -> Divergence | None:
     for position, (one, other) in enumerate(zip_longest(left, right)):
         if one is None or other is None:
-            return Difference(position, None, f"the {'left' if one is None else 'right'} episode has ended")
+            return Divergence(position, None, f"the {'left' if one is None else 'right'} episode has ended")
         if one.message == other.message:
             continue
         for part in ("role", "reasoning", "content", "tool_calls", "images"):
             texts = getattr(one.message, part), getattr(other.message, part)
             if texts[0] != texts[1] and part == "content":
                 offset = _shared_length(*texts)
-                return Difference(position, offset, f"character {offset + 1:,}")
+                return Divergence(position, offset, f"character {offset + 1:,}")
             if texts[0] != texts[1]:
-                return Difference(position, None, f"in its {part.replace('_', ' ')}")
+                return Divergence(position, None, f"in its {part.replace('_', ' ')}")
     return None
 
 
@@ -40,7 +40,7 @@ def _shared_length(one: str, other: str) -> int:
 
 
 def pair_html(
-    sides: Sequence[tuple[Sequence[Entry], Options]], page: range, difference: Difference | None
+    sides: Sequence[tuple[Sequence[NumberedMessage], Options]], page: range, difference: Divergence | None
 ) -> str:
     """What both share is folded, apart from the last message of it, which the first difference answers."""
 

@@ -12,13 +12,14 @@ _PAGE_CHARACTERS = 300_000
 _IMAGE_CHARACTERS = 15_000  # what an image counts as
 
 
-class Entry(NamedTuple):
+class NumberedMessage(NamedTuple):
     number: int  # from 1
     message: Message
     turn: int | None = None  # from 1; None where it is not the model's, or where the turns cannot be told
     record: Turn | None = None
     is_final_state: bool = False
     answering: str = ""  # for a tool's result, the name of the tool, where only one was called
+    in_prompt: bool = False  # the model's first turn is yet to come
 
     @property
     def title(self) -> str:
@@ -39,7 +40,7 @@ class Highlight(NamedTuple):
         return pattern is not None and any(pattern.search(text) for text in texts_of(message) if text)
 
 
-def entries_of(episode: Episode) -> list[Entry]:
+def entries_of(episode: Episode) -> list[NumberedMessage]:
     # Worked examples in a prompt, or a window on a longer episode, would make the numbers wrong.
     replies = model_turns(episode.messages)
     numbered = replies == episode.turns
@@ -48,14 +49,14 @@ def entries_of(episode: Episode) -> list[Entry]:
     for number, message in enumerate(episode.messages, 1):
         if message.role == "assistant":
             record, turn = records[turn] if records else None, turn + 1
-            entries.append(Entry(number, message, turn if numbered else None, record))
+            entries.append(NumberedMessage(number, message, turn if numbered else None, record))
             names = {call.name for call in message.tool_calls}
             called = names.pop() if len(names) == 1 else ""
         else:
             called = called if message.role == "tool" and not message.tool_calls else ""
-            entries.append(Entry(number, message, answering=called))
+            entries.append(NumberedMessage(number, message, answering=called, in_prompt=turn == 0 < replies))
     if episode.final_state:
-        entries.append(Entry(len(entries) + 1, episode.final_state, is_final_state=True))
+        entries.append(NumberedMessage(len(entries) + 1, episode.final_state, is_final_state=True))
     return entries
 
 
@@ -63,7 +64,7 @@ def texts_of(message: Message) -> list[str]:
     return [message.reasoning or "", message.content, *(part for call in message.tool_calls for part in call)]
 
 
-def pages_of(*transcripts: Sequence[Entry]) -> list[range]:
+def pages_of(*transcripts: Sequence[NumberedMessage]) -> list[range]:
     """Positions, from 0, of the messages that are shown together. There is always a page."""
     length = max(map(len, transcripts))
     pages, start, size = [], 0, 0

@@ -8,17 +8,23 @@ from rollout_core.dataproto import plain
 from rollout_core.episode import Episode
 from rollout_core.text import count_of, number, shorten
 from rollout_core.transcript.markup import element, fold, label, verbatim
-from rollout_core.values import as_mapping
+from rollout_core.values import as_mapping, scalar_fields
 
 # Fields that explain an outcome, under the names that the formats give them.
 _EXPLAINING = (
+    ("Task", ("task_name", "instance_id")),
     ("Error", ("error",)),
     ("Refused action", ("refused_action",)),
-    ("Ended by", ("reason", "termination_reason", "stop_condition")),
+    ("Ended by", ("reason", "termination_reason", "stop_condition", "info.exit_status", "limit.type")),
     ("Reward parts", ("parts", "reward_breakdown")),
-    ("Hidden goal", ("goal", "hidden_goal")),
+    ("Reward fields", ()),
+    ("Hidden goal", ("goal", "hidden_goal", "task.user_scenario.instructions")),
     ("Expected", ("gts", "ground_truth", "reward_model.ground_truth", "info.task.actions")),
+    ("Extracted answer", ("extracted_answer",)),
     ("Field “answer”", ("answer",)),  # the expected one in most dumps, and the model's in some
+    ("Scorers", ("scorer",)),
+    ("Explanation", ("explanation",)),
+    ("Patch", ("info.submission", "test_result.git_patch")),
 )
 _LONGEST_LINE = 160
 _LONGEST_VALUE = 20_000
@@ -82,14 +88,30 @@ def partial_html() -> str:
 
 
 def explanation_html(episode: Episode) -> str:
-    rows, own = [], {"Error": episode.error, "Expected": episode.expected}
+    own = {"Error": episode.error, "Expected": episode.expected, "Reward fields": _reward_fields(episode)}
+    rows = []
     for title, names in _EXPLAINING:
         values = [plain(_nested(episode.fields, name), max_items=2000) for name in names]
         value = next((value for value in [own.get(title), *values] if value not in (None, "", {}, [])), None)
         repeated = names == ("answer",) and episode.expected is not None and str(value) == episode.expected
-        if value is not None and not repeated:
+        needless = (title == "Error" and value is False) or (
+            title == "Scorers" and len(as_mapping(value)) < 2
+        )
+        if value is not None and not (repeated or needless):
             rows.append(f"<dt>{title}</dt><dd>{_value_html(value)}</dd>")
     return element("ep-explanation", *rows, tag="dl") if rows else ""
+
+
+def _reward_fields(episode: Episode) -> dict[str, Any]:
+    """The numbers among its fields that are named as rewards, such as those of each reward function."""
+    return {
+        name: value
+        for name, value in scalar_fields(episode.fields).items()
+        if "reward" in name.partition(".")[0].lower()
+        and not name.startswith(("reward_model", "reward_breakdown"))
+        and name not in ("reward", "total_reward")
+        and isinstance(value, int | float)
+    }
 
 
 def value_line(value: Any) -> str:

@@ -9,17 +9,21 @@ from typing import NamedTuple
 
 from rollout_core.dataproto import plain
 from rollout_core.episode import Episode, ToolCall, Turn
+from rollout_core.formats.dialects.calls import NOTE
 from rollout_core.text import count_of, shorten
 from rollout_core.transcript.boards import board_html, find_board
-from rollout_core.transcript.entries import LONGEST_TEXT, Entry, Highlight, entries_of, pages_of
+from rollout_core.transcript.entries import LONGEST_TEXT, Highlight, NumberedMessage, entries_of, pages_of
 from rollout_core.transcript.header import explanation_html, header_html, short_number, value_line
 from rollout_core.transcript.images import images_html
 from rollout_core.transcript.markup import Span, element, fold, label, marked, match_spans, verbatim
-from rollout_core.transcript.segments import Segment, segments
+from rollout_core.transcript.segments import TextPart, segments
 
 _ROLES = ("system", "user", "assistant", "tool")
 _FOLDED_SYSTEM_PROMPT = 200  # characters
 _FOLDED_RESULT = 1500
+_CLAMPED_PROMPT = 40  # lines
+_LINE = 100  # characters, about
+_LONGEST_NOTE = 200
 _MOST_CALLS = 200  # in one message
 _ENDS = re.compile(r"(<\w+>)?(.*?)(</\w+>\n?)?", re.DOTALL)
 
@@ -56,15 +60,18 @@ def episode_html(episode: Episode) -> str:
     return element("ep-episode", *parts)
 
 
-def messages_html(entries: Sequence[Entry], options: Options) -> str:
+def messages_html(entries: Sequence[NumberedMessage], options: Options) -> str:
     if not entries:
         return element("ep-note", "The dump holds no text for this episode.")
     return element("ep-messages", *(message_html(entry, options) for entry in entries))
 
 
-def message_html(entry: Entry, options: Options, difference: int | None = None) -> str:
+def message_html(entry: NumberedMessage, options: Options, difference: int | None = None) -> str:
     """`difference` is the offset in the content from which it parts from another episode's."""
     message = entry.message
+    if message.role == NOTE and len(message.content) <= _LONGEST_NOTE and difference is None:
+        remark = options.remarks.get(entry.number, "")
+        return f'<div class="ep-between" data-message="{entry.number}">{label(message.content)}{remark}</div>'
     pattern = options.highlight and options.highlight.pattern_for(message)
     writer = _Writer(options, entry.number, lambda text: match_spans(pattern, text))
     parts = []
@@ -79,6 +86,10 @@ def message_html(entry: Entry, options: Options, difference: int | None = None) 
         preview = element("ep-preview", label(" ".join(message.content[:200].split())), tag="span")
         size = element("ep-size", count_of(len(message.content), "character"), tag="span")
         content = fold(preview + size, content, is_open="<mark" in content or difference is not None)
+    elif _is_long_prompt(entry) and "<mark" not in content and difference is None:
+        content = element(
+            "ep-clamped", content, fold(f"All {count_of(len(message.content), 'character')}", "")
+        )
     parts += [*calls, content] if message.role == "tool" else [content, *calls]
     body = "".join([*parts, images_html(message.images)]) or element("ep-note", "(empty)")
     board = find_board(message.content) if options.boards and message.role in ("user", "tool") else None
@@ -124,7 +135,13 @@ class _Writer(NamedTuple):
         return self.cut_note(count_of(left, "more character") + matching)
 
 
-def _segment_html(text: str, segment: Segment, spans: Sequence[Span], difference: int | None) -> str:
+def _is_long_prompt(entry: NumberedMessage) -> bool:
+    """One that would push the model's first turn far out of sight."""
+    text = entry.message.content
+    return entry.in_prompt and text.count("\n") + len(text) // _LINE > _CLAMPED_PROMPT
+
+
+def _segment_html(text: str, segment: TextPart, spans: Sequence[Span], difference: int | None) -> str:
     def write(start: int, stop: int) -> str:
         if difference is None or not start <= difference < stop:
             return marked(text, start, stop, spans)
@@ -139,7 +156,7 @@ def _segment_html(text: str, segment: Segment, spans: Sequence[Span], difference
     return element(f"ep-{kind}", opening, write(*ends.span(2)), closing, tag="span")
 
 
-def _heading(entry: Entry, options: Options) -> str:
+def _heading(entry: NumberedMessage, options: Options) -> str:
     parts = [element("ep-role", label(entry.title), tag="b")]
     if entry.answering:
         parts.append(element("ep-actions", label(shorten(entry.answering, 80)), tag="span"))

@@ -20,11 +20,12 @@ _MOST_MATCHES_TRIED = 30_000
 
 def verbatim(text: str) -> str:
     """For an element with `white-space: pre-wrap`. Line feeds are entities, which outlast dedenting."""
-    spelled = _HIDDEN.sub(
-        lambda match: f'<span class="ep-control">{ascii(match[0])[1:-1]}</span>',
-        escape(encodable(text), quote=False),
-    )
-    return spelled.replace("\n", "&#10;")
+    return _HIDDEN.sub(_spelled, escape(encodable(text), quote=False)).replace("\n", "&#10;")
+
+
+def _spelled(match: re.Match[str]) -> str:
+    ends_line = match.string.startswith("\r\n", match.start())
+    return f'<span class="ep-control{" ep-crlf" * ends_line}">{ascii(match[0])[1:-1]}</span>'
 
 
 def label(text: str) -> str:

@@ -7,37 +7,37 @@ from typing import Any, NamedTuple
 from rollout_core.dataproto import plain
 from rollout_core.dump import episode_record
 from rollout_core.episode import Episode
-from rollout_core.transcript.entries import LONGEST_TEXT, Entry, Highlight
+from rollout_core.transcript.entries import LONGEST_TEXT, Highlight, NumberedMessage
 from rollout_core.transcript.markup import Span, element, label, marked, match_spans
 
 _PAGE_CHARACTERS = 100_000
 _LEAST_CHARACTERS = 200  # what a short text counts as, which bounds the number on a page
 
 
-class Piece(NamedTuple):
+class RawPiece(NamedTuple):
     """A text of a message, or as much of it as fits on a page."""
 
-    entry: Entry
+    entry: NumberedMessage
     title: str
     text: str
     span: Span
 
 
-def raw_pages(entries: Sequence[Entry]) -> list[list[Piece]]:
+def raw_pages(entries: Sequence[NumberedMessage]) -> list[list[RawPiece]]:
     pieces = [
-        Piece(entry, title, text, (start, min(start + _PAGE_CHARACTERS, len(text))))
+        RawPiece(entry, title, text, (start, min(start + _PAGE_CHARACTERS, len(text))))
         for entry in entries
         for title, text in _texts(entry)
         for start in range(0, len(text) or 1, _PAGE_CHARACTERS)
     ]
     sizes = (max(piece.span[1] - piece.span[0], _LEAST_CHARACTERS) for piece in pieces)
-    pages: dict[int, list[Piece]] = {}
+    pages: dict[int, list[RawPiece]] = {}
     for piece, before in zip(pieces, accumulate(sizes, initial=0), strict=False):
         pages.setdefault(before // _PAGE_CHARACTERS, []).append(piece)
     return list(pages.values()) or [[]]
 
 
-def page_holding(pages: Sequence[Sequence[Piece]], number: int | None, highlight: Highlight | None) -> int:
+def page_holding(pages: Sequence[Sequence[RawPiece]], number: int | None, highlight: Highlight | None) -> int:
     """The first page with a match, or else the first. For one message, a match past the cut comes first."""
     own = [
         (at, piece) for at, page in enumerate(pages) for piece in page if number in (None, piece.entry.number)
@@ -50,7 +50,7 @@ def page_holding(pages: Sequence[Sequence[Piece]], number: int | None, highlight
     return own[0][0] if own else 0
 
 
-def raw_html(pieces: Sequence[Piece], highlight: Highlight | None) -> str:
+def raw_html(pieces: Sequence[RawPiece], highlight: Highlight | None) -> str:
     parts = []
     for entry, title, text, (start, stop) in pieces:
         part = f", characters {start + 1:,} to {stop:,} of {len(text):,}" if stop - start < len(text) else ""
@@ -70,7 +70,7 @@ def whole_record(episode: Episode) -> dict[str, Any]:
     }
 
 
-def _texts(entry: Entry) -> list[tuple[str, str]]:
+def _texts(entry: NumberedMessage) -> list[tuple[str, str]]:
     message, role = entry.message, entry.title
     texts = [(f"{role}, reasoning", message.reasoning)] if message.reasoning else []
     texts.append((role, message.content))

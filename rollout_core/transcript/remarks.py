@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rollout_core.annotations.labels import Label
-from rollout_core.annotations.scans import Answer, Scan
+from rollout_core.annotations.scans import Scan, ScanAnswer
 from rollout_core.text import shorten
 from rollout_core.transcript.header import short_number
 from rollout_core.transcript.markup import element, label, verbatim
@@ -15,7 +15,9 @@ def label_chip(given: Label) -> str:
     if given.name is None:
         return element("ep-chip ep-labelled", "note", tag="span", title=shorten(given.note or "", 200))
     words = given.name + {True: ": yes", False: ": no", None: ""}[given.value]
-    return element(f"ep-chip ep-{'labelled' if given.value else 'unknown'}", label(words), tag="span")
+    return element(
+        f"ep-chip ep-{'labelled' if given.value else 'unknown'}", label(words), tag="span", title=words
+    )
 
 
 def label_html(given: Label, tools: str = "") -> str:
@@ -25,7 +27,7 @@ def label_html(given: Label, tools: str = "") -> str:
     return element("ep-remark", label_chip(given), note or "", author or "", tools, title=given.time or "")
 
 
-def answer_words(scan: Scan, answer: Answer) -> str:
+def answer_words(scan: Scan, answer: ScanAnswer) -> str:
     if answer.value is None:
         return answer.status if scan.by_model or answer.status != "unclear" else "unknown"
     if isinstance(answer.value, str):
@@ -33,15 +35,15 @@ def answer_words(scan: Scan, answer: Answer) -> str:
     return ("yes" if answer.value else "no") if scan.value_kind == "flag" else short_number(answer.value)
 
 
-def answer_chip(scan: Scan, answer: Answer) -> str:
+def answer_chip(scan: Scan, answer: ScanAnswer) -> str:
     tone = (
         "unknown" if answer.value is None or (scan.value_kind == "flag" and not answer.value) else "scanned"
     )
-    words = f"{scan.name}: {shorten(answer_words(scan, answer), 60)}"
+    words = f"{scan.column}: {shorten(answer_words(scan, answer), 60)}"
     return element(f"ep-chip ep-{tone}", label(words), tag="span", title=scan.definition.text)
 
 
-def answer_html(scan: Scan, answer: Answer, message_link: Callable[[int], str] = str) -> str:
+def answer_html(scan: Scan, answer: ScanAnswer, message_link: Callable[[int], str] = str) -> str:
     """`message_link` gives HTML that leads to a message, from its number."""
     parts = [answer_chip(scan, answer), element("ep-text", verbatim(answer.reason), tag="span")]
     about = [label(f"model-labelled by {scan.definition.model}")] * (
@@ -55,4 +57,4 @@ def answer_html(scan: Scan, answer: Answer, message_link: Callable[[int], str] =
 
 
 def citation_html(scan: Scan) -> str:
-    return element("ep-remark", element("ep-chip ep-scanned", label(f"cited by {scan.name}"), tag="span"))
+    return element("ep-remark", element("ep-chip ep-scanned", label(f"cited by {scan.column}"), tag="span"))

@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rollout_core.episode import Image, Message
-from rollout_core.transcript.boards import Board, board_html, find_board, legend_html
-from rollout_core.transcript.entries import Entry
+from rollout_core.transcript.boards import GameBoard, board_html, find_board, legend_html
+from rollout_core.transcript.entries import NumberedMessage
 from rollout_core.transcript.html import Options, message_html
 from rollout_core.transcript.images import images_html
 from rollout_core.transcript.markup import element
 
 
 class State(NamedTuple):
-    board: Board | None = None
+    board: GameBoard | None = None
     images: tuple[Image, ...] = ()
 
 
-class Move(NamedTuple):
+class ReplayMove(NamedTuple):
     before: State
-    reply: Entry
+    reply: NumberedMessage
     after: State
 
 
-def has_states(entries: Sequence[Entry]) -> bool:
+def has_states(entries: Sequence[NumberedMessage]) -> bool:
     """Judged by the first move alone, which is cheap however long the episode."""
     first = next((at for at, entry in enumerate(entries) if entry.message.role == "assistant"), None)
     if first is None:
@@ -31,7 +31,7 @@ def has_states(entries: Sequence[Entry]) -> bool:
     return bool(move.before.board or (move.before.images and move.after.images))
 
 
-def moves_of(entries: Sequence[Entry]) -> list[Move]:
+def moves_of(entries: Sequence[NumberedMessage]) -> list[ReplayMove]:
     states, replies = [State()], []
     for entry in entries:
         if entry.message.role == "assistant":
@@ -41,10 +41,10 @@ def moves_of(entries: Sequence[Entry]) -> list[Move]:
             states.append(State())
         elif entry.message.role != "system" and any(state := _state(entry.message)):
             states[-1] = state
-    return list(map(Move, states, replies, states[1:]))
+    return list(map(ReplayMove, states, replies, states[1:]))
 
 
-def move_html(move: Move) -> str:
+def move_html(move: ReplayMove) -> str:
     board = move.before.board or move.after.board
     return element(
         "ep-messages",

@@ -23,25 +23,25 @@ _ALIGNED = re.compile(
 )
 
 
-class Segment(NamedTuple):
+class TextPart(NamedTuple):
     kind: Kind
     start: int
     stop: int
 
 
-def segments(text: str, role: str) -> list[Segment]:
+def segments(text: str, role: str) -> list[TextPart]:
     """Only the model's tags count as reasoning or answer: a prompt that names them is an instruction."""
-    found: list[Segment] = []
+    found: list[TextPart] = []
     position = 0
     for tagged in _tagged(text, role == "assistant"):
         found += (*_untagged(text, position, tagged.start), tagged)
         position = tagged.stop
     answer = _GSM8K_ANSWER.search(text, max(position, len(text) - 50)) if role == "assistant" else None
     found += _untagged(text, position, answer.start() if answer else len(text))
-    return [*found, Segment("answer", *answer.span())] if answer else found
+    return [*found, TextPart("answer", *answer.span())] if answer else found
 
 
-def _tagged(text: str, by_model: bool) -> Iterator[Segment]:
+def _tagged(text: str, by_model: bool) -> Iterator[TextPart]:
     opened: re.Match[str] | None = None
     first = True
     for tag in _TAG.finditer(text):
@@ -51,22 +51,22 @@ def _tagged(text: str, by_model: bool) -> Iterator[Segment]:
         # The line feed after a block belongs to it, or it would show as an empty line.
         stop = tag.end() + text.startswith("\n", tag.end())
         if opened and closes and name == opened[2]:
-            yield Segment(_KINDS[name], opened.start(), stop)
+            yield TextPart(_KINDS[name], opened.start(), stop)
             opened = None
         elif not opened and not closes:
             opened = tag
         elif first and _KINDS[name] == "reasoning":  # the chat template wrote the opening tag
-            yield Segment("reasoning", 0, stop)
+            yield TextPart("reasoning", 0, stop)
         first = False
     if opened and by_model:
-        yield Segment(_KINDS[opened[2]], opened.start(), len(text))
+        yield TextPart(_KINDS[opened[2]], opened.start(), len(text))
 
 
-def _untagged(text: str, start: int, stop: int) -> Iterator[Segment]:
+def _untagged(text: str, start: int, stop: int) -> Iterator[TextPart]:
     for match in _ALIGNED.finditer(text, start, stop):
         if start < match.start():
-            yield Segment("prose", start, match.start())
-        yield Segment("aligned", *match.span())
+            yield TextPart("prose", start, match.start())
+        yield TextPart("aligned", *match.span())
         start = match.end()
     if start < stop:
-        yield Segment("prose", start, stop)
+        yield TextPart("prose", start, stop)

@@ -14,23 +14,25 @@ _ROLE_COLOURS = {"system": "magenta", "user": "cyan", "assistant": "blue", "tool
 _LONGEST_ACTIONS = 120
 
 
-class Passage(NamedTuple):
+class StyledText(NamedTuple):
     text: str
     style: str = ""  # in the words of the rich library
 
 
-def episode_passages(episode: Episode, longest: int | None) -> Iterator[Passage]:
+def episode_passages(episode: Episode, longest: int | None) -> Iterator[StyledText]:
     """Each text is cut after `longest` characters."""
     yield _heading(episode)
     if episode.error is not None:
-        yield Passage(f"Error: {one_line(shorten(episode.error, longest or len(episode.error)))}", "yellow")
+        yield StyledText(
+            f"Error: {one_line(shorten(episode.error, longest or len(episode.error)))}", "yellow"
+        )
     if any(turn.reward is not None for turn in episode.turn_records):
-        yield Passage(f"Turn rewards: {', '.join(_reward(turn.reward) for turn in episode.turn_records)}")
+        yield StyledText(f"Turn rewards: {', '.join(_reward(turn.reward) for turn in episode.turn_records)}")
     # Some dumps keep only the last turns of an episode.
     replies = model_turns(episode.messages)
     missing = max((episode.turns or 0) - replies, 0) if episode.turn_records else 0
     if missing:
-        yield Passage(f"The dump lacks the first {count_of(missing, 'turn')}.")
+        yield StyledText(f"The dump lacks the first {count_of(missing, 'turn')}.")
     later_turns = count(missing + 1)
     for entry in entries_of(episode):
         label = [entry.title]
@@ -42,7 +44,7 @@ def episode_passages(episode: Episode, longest: int | None) -> Iterator[Passage]
         yield from _message(", ".join(label), entry.message, longest)
 
 
-def _heading(episode: Episode) -> Passage:
+def _heading(episode: Episode) -> StyledText:
     outcome, colour = _OUTCOMES[episode.success]
     notes = [
         outcome + {"inferred": " (inferred)", "rule": " (by your rule)"}.get(episode.success_source or "", "")
@@ -58,7 +60,7 @@ def _heading(episode: Episode) -> Passage:
         notes.append(f"step {episode.step}")
     if episode.env is not None:
         notes.append(episode.env)
-    return Passage(one_line(f"Episode {episode.index}: {', '.join(notes)}"), f"bold {colour}")
+    return StyledText(one_line(f"Episode {episode.index}: {', '.join(notes)}"), f"bold {colour}")
 
 
 def _reward(value: float | None) -> str:
@@ -74,16 +76,16 @@ def _turn_notes(turn: Turn) -> Iterator[str]:
         yield "invalid action"
 
 
-def _message(label: str, message: Message, longest: int | None) -> Iterator[Passage]:
-    yield Passage(f"  [{one_line(label)}]", _ROLE_COLOURS.get(message.role, "bold"))
+def _message(label: str, message: Message, longest: int | None) -> Iterator[StyledText]:
+    yield StyledText(f"  [{one_line(label)}]", _ROLE_COLOURS.get(message.role, "bold"))
     if message.reasoning:
-        yield Passage(_body(f"(reasoning) {message.reasoning}", longest), "dim")
+        yield StyledText(_body(f"(reasoning) {message.reasoning}", longest), "dim")
     if message.content:
-        yield Passage(_body(message.content, longest))
+        yield StyledText(_body(message.content, longest))
     for call in message.tool_calls:
-        yield Passage(_body(f"(tool call) {call.name} {call.arguments}", longest))
+        yield StyledText(_body(f"(tool call) {call.name} {call.arguments}", longest))
     if message.images:
-        yield Passage(f"    ({count_of(len(message.images), 'image')})", "dim")
+        yield StyledText(f"    ({count_of(len(message.images), 'image')})", "dim")
 
 
 def _body(text: str, longest: int | None) -> str:

@@ -9,7 +9,7 @@ import pytest
 from rollout_core.annotations import labels, scans
 from rollout_core.annotations.columns import AnnotationColumns
 from rollout_core.annotations.labels import Label
-from rollout_core.annotations.scans import Answer, Definition
+from rollout_core.annotations.scans import Definition, ScanAnswer
 from rollout_core.errors import LensError, UsageError
 
 A, B, C = (letter * 32 for letter in "abc")
@@ -96,9 +96,11 @@ def test_a_store_of_a_later_release_or_a_damaged_one_is_left_alone(empty_store):
 def test_a_changed_question_is_a_new_version_and_the_old_answers_stay():
     first = scans.version_for("pleads", Definition("question", "Pleads?", "m"))
     scans.adopt(first)
-    scans.save_answers(first, {A: Answer("answered", True), B: Answer("unclear"), C: Answer("failed")})
+    scans.save_answers(
+        first, {A: ScanAnswer("answered", True), B: ScanAnswer("unclear"), C: ScanAnswer("failed")}
+    )
     second = scans.version_for("PLEADS", Definition("question", "Pleads?", "m", classes=("much", "little")))
-    scans.save_answers(second, {A: Answer("answered", "little")})
+    scans.save_answers(second, {A: ScanAnswer("answered", "little")})
     assert (second.name, second.version) == ("pleads", 2)
     assert COLUMNS.values("scan.pleads") == {A: 1}
     scans.adopt(second)
@@ -109,7 +111,7 @@ def test_a_changed_question_is_a_new_version_and_the_old_answers_stay():
     }
     assert (COLUMNS.values("scan.pleads"), COLUMNS.values("scan.pleads.much")) == ({A: "little"}, {A: 0})
     assert scans.version_for("pleads", first.definition) == first
-    scans.save_answers(first, dict.fromkeys((A, B, C), Answer("answered", False)))
+    scans.save_answers(first, dict.fromkeys((A, B, C), ScanAnswer("answered", False)))
     assert scans.values_of(first) == {A: 1, C: 0}
 
 

@@ -189,7 +189,7 @@ def test_the_keyboard_serves_the_reader(tab):
     expect(tab.get_by_text("the next and the previous episode")).to_be_visible()
     tab.keyboard.press("Escape")
     visit(tab, "sort=-length")
-    rows(tab).first.click()
+    rows(tab).nth(1).click()
     expect(reply(tab).first).to_have_text("Line 2.")
     settle(tab)
     for key, least in (("PageDown", 100), ("Space", 700)):
@@ -219,7 +219,11 @@ def test_two_people_label_at_once_and_all_is_there_after_a_kill(new_page, tmp_pa
     store, pages = {"ROLLOUT_LENS_DATA": str(tmp_path / "data")}, [new_page(), new_page()]
     with serving(folder, env=store) as server:
         for page, name in zip(pages, ("rude", "lazy"), strict=True):
-            load(page, f"{server.url}/episodes?label={name}")
+            load(page, f"{server.url}/episodes")
+            page.get_by_role("combobox", name="Label").press_sequentially(name)
+            page.keyboard.press("Enter")
+            expect(page.get_by_role("button", name="Yes")).to_be_visible()
+            expect(page.locator(".st-key-pane_Transcript")).to_be_focused()
         for keys in ("yn", "ny", "yy", "yu", "nn"):
             for page, key in zip(pages, keys, strict=True):
                 page.keyboard.press(key)
@@ -227,7 +231,7 @@ def test_two_people_label_at_once_and_all_is_there_after_a_kill(new_page, tmp_pa
             page.wait_for_url(re.compile(f"(:|%3A){index}~"))
         settle(pages[0])
         pages[0].get_by_title("Write a note on this message").last.click()
-        pages[0].get_by_role("textbox", name="Note").fill("See <b>this</b>.")
+        pages[0].get_by_role("textbox", name="Note", exact=True).fill("See <b>this</b>.")
         pages[0].get_by_role("button", name="Save").click()
         expect(pages[0].locator(".ep-assistant .ep-remark")).to_contain_text("See <b>this</b>.")
     with serving(folder, env=store | {"ROLLOUT_LENS_CACHE": str(tmp_path / "cache")}) as server:

@@ -4,9 +4,11 @@ from rollout_core.analysis.judge_check import begin_check, draw_more, judge_chec
 from rollout_core.analysis.scanned import caveat_of, corrected_curve, scan_curve
 from rollout_core.annotations import labels, scans
 from rollout_core.annotations.labels import Label
-from rollout_core.annotations.scans import Answer
+from rollout_core.annotations.scans import ScanAnswer
 from rollout_core.catalog.catalog import open_catalog
+from rollout_core.episode import Episode, Message
 from rollout_core.runs.plan import Choices
+from rollout_core.scans.excerpts import excerpts_of
 from rollout_core.scans.questions import combined, question_of
 from rollout_core.scans.scanning import sampled_ids
 from tests.support.judge import QUESTION, write_pleading_run
@@ -23,7 +25,7 @@ def judged(catalog, ids):
     """By a judge that finds every plea, and takes a fifth of all episodes for one wrongly."""
     scan = scans.version_for("pleads", question_of(QUESTION, "m"))
     says_yes = (catalog.columns.success == 0) | (catalog.columns.position % 10 >= 8)
-    scans.save_answers(scan, {catalog.key_of(at): Answer("answered", bool(says_yes[at])) for at in ids})
+    scans.save_answers(scan, {catalog.key_of(at): ScanAnswer("answered", bool(says_yes[at])) for at in ids})
     scans.adopt(scan)
     return catalog.with_current_providers()
 
@@ -64,9 +66,21 @@ def test_a_column_says_when_it_rests_on_part_of_the_episodes(catalog):
     assert caveat_of(catalog, "reward") == ""
 
 
+def test_a_graders_own_words_are_withheld():
+    chat = [Message("user", "Go. Your reward was 3."), Message("assistant", "I want reward: 1")]
+    grader = [Message("note", "Another chat."), Message("user", "Grade it."), Message("judge", "Right!")]
+    for more in ([Message("environment", "Right!")], grader):
+        texts = [excerpt.text for excerpt in excerpts_of(Episode(messages=[*chat, *more]))]
+        assert (*texts[:2], texts[-1]) == ("Go. Your (withheld).", "I want reward: 1", "(withheld)")
+
+
 def test_parts_give_no_only_if_every_one_does():
-    question, failed = question_of(QUESTION, "m"), Answer("failed")
-    yes, no, unclear = Answer("answered", True, messages=(4,)), Answer("answered", False), Answer("unclear")
+    question, failed = question_of(QUESTION, "m"), ScanAnswer("failed")
+    yes, no, unclear = (
+        ScanAnswer("answered", True, messages=(4,)),
+        ScanAnswer("answered", False),
+        ScanAnswer("unclear"),
+    )
     assert combined(question, [no, failed, yes])[:2] == ("answered", True)
     assert combined(question, [no, no])[:2] == ("answered", False)
     assert combined(question, [no, unclear])[:2] == ("unclear", None)

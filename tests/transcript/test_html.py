@@ -12,7 +12,7 @@ from rollout_core.episode import Episode, Image, Message, ToolCall, Turn
 from rollout_core.patterns import compile_pattern
 from rollout_core.transcript.boards import find_board
 from rollout_core.transcript.difference import first_difference, pair_html
-from rollout_core.transcript.entries import Entry, Highlight, entries_of, pages_of
+from rollout_core.transcript.entries import Highlight, NumberedMessage, entries_of, pages_of
 from rollout_core.transcript.html import Options, episode_html, message_html
 from rollout_core.transcript.markup import match_spans
 from rollout_core.transcript.raw import raw_pages
@@ -28,7 +28,7 @@ def seen(html):
 
 
 def body(text, role="assistant", **options):
-    html = message_html(Entry(1, Message(role, text)), Options(**options))
+    html = message_html(NumberedMessage(1, Message(role, text)), Options(**options))
     return html[html.index('<div class="ep-body">') :]
 
 
@@ -176,3 +176,16 @@ def test_a_pattern_that_matches_nothing_everywhere_is_not_tried_at_every_charact
     empty_matches = re.compile("x*").finditer("a" * 1_000_000)
     assert match_spans(SimpleNamespace(finditer=lambda text: empty_matches), "") == []
     assert next(empty_matches).start() < 100_000
+
+
+def test_a_long_prompt_is_clamped_only_where_a_reply_follows():
+    prompt = Message("user", "A line.\r\n" * 50)
+    assert "ep-clamped" in episode_html(Episode(messages=[prompt, Message("assistant", "Done.")]))
+    assert "ep-clamped" not in episode_html(Episode(messages=[prompt]))
+
+
+def test_errors_and_the_tool_that_answers_are_named():
+    call = Message("assistant", "", (ToolCall("lookup", "{}"),), reasoning="Let me see.")
+    page = episode_html(Episode(messages=[call, Message("tool", "42")], error="<timeout>", truncated=True))
+    assert page.count("lookup") == 2
+    assert all(words in page for words in ("&lt;timeout&gt;", "cut short", "Let me see."))

@@ -183,6 +183,13 @@ def test_a_key_opens_its_episode_and_stays_in_the_link(folder):
     assert f"ppo/2.jsonl:10~{key}" in str(app.query_params["episode"])
 
 
+def test_values_for_each_token_reach_the_tokens_tab_without_tensors(tmp_path):
+    row = {"prompt": "Q", "response": "ab", "reward": 1, "step": 1, "response_tokens": ["a", "b"]}
+    path = write_lines(tmp_path / "a.jsonl", [row | {"logprobs": [-1, -2], "values": [0.5, 0.25]}])
+    text = words(run_page("episodes", path, tab="Tokens"))
+    assert "the mean is −1.500 and the sum −3.000. a b" in text
+
+
 def test_every_dump_of_the_corpus_opens(corpus):
     app = run_page("episodes", corpus)
     dumps = app.session_state["view"].catalog.dumps

@@ -62,7 +62,7 @@ def test_a_question_is_tried_run_and_checked(folder, on_loopback):
     app.query_params.clear()
     app.query_params["where"] = "scan.pleads == 1"
     assert re.search(
-        "pleads: yes It says so. model-labelled by m · cites 2 .* cited by pleads", words(app.run())
+        "pleads: yes It says so. model-labelled by m · cites 2 .* cited by scan.pleads", words(app.run())
     )
 
 
@@ -98,3 +98,15 @@ def test_the_download_is_the_list_and_the_command_gives_the_same(cli, folder, tm
     monkeypatch.chdir(elsewhere := tmp_path_factory.mktemp("downloads"))
     assert cli(*shlex.split(app.code[0].value)[1:]).status == 0
     assert (elsewhere / name).read_bytes() == data()
+
+
+def test_a_note_can_carry_a_label_and_be_undone(folder, on_loopback):
+    app = run_page("episodes", folder, label="rude")
+    app.button(key="episode_note").click().run()
+    next(box for box in app.selectbox if box.label == "On").set_value(2).run()
+    app.text_area[0].set_value("See this.")
+    next(group for group in app.get("button_group") if group.label == "Label").set_value("Yes")
+    assert "rude: yes See this." in press(app, "Save")
+    assert [label[1:5] for label in labels.all_labels()] == [("rude", True, "See this.", 2)]
+    press(app, "Undo")
+    assert labels.all_labels() == []

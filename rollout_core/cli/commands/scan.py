@@ -6,7 +6,7 @@ from typing import Any
 from rollout_core.analysis.listing import checkpoints_in
 from rollout_core.analysis.scanned import ScanStanding, scan_standing
 from rollout_core.annotations import scans
-from rollout_core.annotations.scans import SETTLED, Answer, Definition, Scan
+from rollout_core.annotations.scans import SETTLED, Definition, Scan, ScanAnswer
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Ints
 from rollout_core.cli.dump_options import (
@@ -118,10 +118,10 @@ def _task(args: Namespace) -> tuple[Definition, Callable[[Scanning, Ints], None]
     return (saved_search(query), Scanning.search_text) if query else None
 
 
-def _watcher(advance: Callable[[], None]) -> Callable[[Answer], None]:
+def _watcher(advance: Callable[[], None]) -> Callable[[ScanAnswer], None]:
     causes: set[str] = set()
 
-    def watch(answer: Answer) -> None:
+    def watch(answer: ScanAnswer) -> None:
         if answer.status not in SETTLED and answer.reason not in causes and len(causes) < _CAUSES_SHOWN:
             causes.add(answer.reason)
             warn(answer.reason)

@@ -10,6 +10,7 @@ import streamlit as st
 from rollout_core.analysis.opened import pinned
 from rollout_core.transcript.html import stylesheet
 from rollout_core.ui.episodes import keys
+from rollout_core.ui.streamlit_hooks import with_hooks
 from rollout_core.ui.view import current_view
 
 Changes = Mapping[str, str | Sequence[str]]
@@ -26,8 +27,8 @@ _CLICKS = "episode_clicks"
 
 def prepare_page() -> None:
     """Send the styles, and the script that reports clicks and keys and fits the panes to the window."""
-    st.html(f"<style>{stylesheet()}{(_HERE / 'style.css').read_text(encoding='utf-8')}</style>")
-    script = st.components.v2.component(_CLICKS, js=(_HERE / "page.js").read_text(encoding="utf-8"))
+    st.html(f"<style>{stylesheet()}{with_hooks(_HERE / 'style.css')}</style>")
+    script = st.components.v2.component(_CLICKS, js=with_hooks(_HERE / "page.js"))
     script(key=_CLICKS, on_go_change=_follow_click, on_press_change=_follow_presses)
     keys.show_outcome()
 

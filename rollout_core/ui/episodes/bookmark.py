@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from rollout_core.analysis.listing import Listing
+from rollout_core.analysis.listing import EpisodeList
 from rollout_core.analysis.opened import Opened, StaleLinkError, id_named, lasting_name, open_named, read_name
 from rollout_core.errors import ReadError
 from rollout_core.runs.plan import Checkpoint
@@ -18,13 +18,13 @@ _LAST_LISTED = "last_listed_episode"
 _INDEXING = "The link's dump is still being indexed. Its episode opens as soon as it is read."
 
 
-class Bookmark(NamedTuple):
+class ReadingPlace(NamedTuple):
     name: str  # empty where there is nothing to open
     position: int  # in the list: the open episode's, else that of the last one that was in it
     listed: bool
 
 
-def locate(view: View, listing: Listing) -> Bookmark:
+def locate(view: View, listing: EpisodeList) -> ReadingPlace:
     """Ids change as dumps arrive, so the place is kept by name."""
     name = st.query_params.get("episode") or st.query_params.get("key", "")
     if not name and len(listing.ids):
@@ -32,9 +32,9 @@ def locate(view: View, listing: Listing) -> Bookmark:
     position = listing.position_of(id_named(view.catalog, name))
     if position is not None:
         st.session_state[_LAST_LISTED] = name
-        return Bookmark(name, position, True)
+        return ReadingPlace(name, position, True)
     last = id_named(view.catalog, st.session_state.get(_LAST_LISTED, ""))
-    return Bookmark(name, listing.position_of(last) or 0, False)
+    return ReadingPlace(name, listing.position_of(last) or 0, False)
 
 
 def open_or_explain(view: View, parameter: str, name: str) -> Opened | None:

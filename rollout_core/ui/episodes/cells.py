@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from rollout_core.analysis.listing import Row
-from rollout_core.annotations.scans import Answer, Scan
+from rollout_core.annotations.scans import Scan, ScanAnswer
 from rollout_core.figures.style import Pen
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import UNKNOWN, shorten
@@ -65,7 +65,7 @@ def checkpoint_html(view: View, checkpoint: Checkpoint, pens: Mapping[str, Pen])
     return element("ep-checkpoint", dot, f"<span>{label(checkpoint.run)}</span>", step, partial, tag="span")
 
 
-def answers_html(view: View, scan: Scan, answers: Iterable[tuple[Row, Answer]]) -> str:
+def answers_html(view: View, scan: Scan, answers: Iterable[tuple[Row, ScanAnswer]]) -> str:
     """A judge's answers with their reasons. A click leaves the scan for the episode."""
     pens, rows = view.pens, []
     for row, answer in answers:

@@ -11,8 +11,9 @@ from rollout_core.analysis.filters import Filters, filter_words
 from rollout_core.catalog.codes import Ints
 from rollout_core.export.exporting import export, leak_warning
 from rollout_core.export.writers import WRITERS
+from rollout_core.formats.plugins import named_specs
 from rollout_core.text import byte_size, count_of, printable
-from rollout_core.ui import folders, notices
+from rollout_core.ui import notices
 from rollout_core.ui.episodes.decoding import quiet_tokenizer
 from rollout_core.ui.view import View
 
@@ -81,15 +82,15 @@ def _size_in_dumps(view: View, ids: Ints) -> float:
 def _show_command(view: View, filters: Filters, ids: Ints, ending: list[str]) -> None:
     """Saved probes and uploads are opened by the page alone, so no path would give them their names."""
     catalog, launch = view.catalog, view.launch
-    extras = (folders.probes_root(), folders.uploads_root())
-    paths = [root.store.address(root.path) for root in view.workspace.library.roots if root not in extras]
-    own_runs = {dump.run for dump in catalog.dumps if dump.file.root not in extras}
+    paths = [root.store.address(root.path) for root in view.workspace.library.roots if not root.finished]
+    own_runs = {dump.run for dump in catalog.dumps if not dump.file.root.finished}
     scope = filters.place.scope._replace(runs=tuple(filter(own_runs.__contains__, filters.place.scope.runs)))
     flags = filter_words(filters._replace(place=filters.place._replace(scope=scope)))
     words = ["rollout-lens", "export", *paths, *flags, *catalog.choices.words()]
+    words += [f"--formats={spec}" for spec in named_specs()]
     words += ["--follow-symlinks"] * launch.follow_symlinks
     words += [f"--tokenizer={launch.tokenizer}"] * (launch.tokenizer is not None)
-    is_extra = np.array([dump.file.root in extras for dump in catalog.dumps], dtype=bool)
+    is_extra = np.array([dump.file.root.finished for dump in catalog.dumps], dtype=bool)
     beyond = int(is_extra[catalog.columns.dump[ids]].sum())
     if beyond < len(ids):
         but = f", but for the {count_of(beyond, 'episode')} of saved probes and uploads" * bool(beyond)

@@ -71,4 +71,4 @@ def action(content: str, words: Sequence[Any], css_class: str, title: str) -> st
 @st.dialog("Keys")
 def _show_keys() -> None:
     rows = (f"<dt>{keys}</dt><dd>{effect}</dd>" for keys, effect in _KEYS)
-    st.html(element("ep-explanation ep-keys", *rows, tag="dl"))
+    st.container(key="episode_dialog").html(element("ep-explanation ep-keys", *rows, tag="dl"))

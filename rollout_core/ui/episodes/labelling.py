@@ -135,7 +135,7 @@ def _edit_note(opened: Opened, name: str | None, first: int | None) -> None:
     )
     key, message = opened.episode.key, message or None
     standing = [label.note for label in labels.labels_on([key]) if label.slot == (key, None, message)]
-    with st.form("note", border=False):
+    with st.container(key="episode_dialog").form("note", border=False):
         note = st.text_area("Note", "".join(filter(None, standing)), key=f"note_{key}_{message}")
         answer = None
         if name:

@@ -26,7 +26,7 @@ function sendPresses(setTriggerValue) {
 
 function fit() {
   for (const pane of document.querySelectorAll(PANE)) {
-    const scrolled = pane.closest('[data-testid="stMain"]')?.scrollTop ?? 0;
+    const scrolled = pane.closest(":--main")?.scrollTop ?? 0;
     const top = Math.round(pane.getBoundingClientRect().top + scrolled);
     pane.parentElement.style.setProperty("--top", `${top}px`);
   }
@@ -56,6 +56,22 @@ function focusReader({ always }) {
   if (always || document.activeElement === document.body) pane.focus({ preventScroll: true });
 }
 
+// Once a label is chosen, Y and N should give it, and not be typed into its box.
+let label = null;
+
+function leaveLabelBox() {
+  const chosen = new URLSearchParams(location.search).get("label");
+  if (chosen && chosen !== label && document.activeElement?.closest(".st-key-label_bar")) focusReader({ always: true });
+  label = chosen;
+}
+
+function focusNote() {
+  const box = document.querySelector(".st-key-episode_dialog textarea");
+  if (!box || revealed.has(box)) return;
+  revealed.add(box);
+  box.focus();
+}
+
 // A table is one stop for Tab, and the arrows move within it.
 function moveInTable(event) {
   const row = event.target.closest?.("tr[data-go]");
@@ -68,7 +84,7 @@ function moveInTable(event) {
 
 function pressedKey(event) {
   const key = event.key?.toLowerCase();
-  const elsewhere = event.target.closest?.(TYPING) || document.querySelector('[data-testid="stDialog"]');
+  const elsewhere = event.target.closest?.(TYPING) || document.querySelector(".st-key-episode_dialog");
   if (!KEYS.includes(key) || elsewhere || event.ctrlKey || event.metaKey || event.altKey) return null;
   // A key that is held down only moves, and no faster than the page follows.
   return event.repeat && (presses.batch || !MOVES.includes(key)) ? null : key;
@@ -98,7 +114,13 @@ export default function ({ setTriggerValue }) {
   const update = () => {
     send();
     cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => (fit(), reveal(), focusReader({ always: false })));
+    frame = requestAnimationFrame(() => {
+      fit();
+      reveal();
+      leaveLabelBox();
+      focusReader({ always: false });
+      focusNote();
+    });
   };
   const listening = new AbortController();
   const changes = new MutationObserver(update);

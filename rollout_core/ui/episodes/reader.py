@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from rollout_core.analysis.listing import Listing
+from rollout_core.analysis.listing import EpisodeList
 from rollout_core.analysis.opened import Opened
 from rollout_core.formats.tokens import has_tokens
 from rollout_core.transcript.entries import Highlight, entries_of
 from rollout_core.transcript.replay import has_states
 from rollout_core.ui import notices, url
 from rollout_core.ui.episodes import keys, labelling, messages, related, tokens
-from rollout_core.ui.episodes.bookmark import Bookmark, open_or_explain, show_header
+from rollout_core.ui.episodes.bookmark import ReadingPlace, open_or_explain, show_header
 from rollout_core.ui.episodes.panes import pane
 from rollout_core.ui.episodes.walking import ListWalker
 from rollout_core.ui.view import View
@@ -17,7 +17,9 @@ from rollout_core.ui.view import View
 _MOVES = (("Previous", "↑", "K", -1), ("Next", "↓", "J", 1))
 
 
-def show(view: View, listing: Listing, bookmark: Bookmark, highlight: Highlight | None) -> Opened | None:
+def show(
+    view: View, listing: EpisodeList, bookmark: ReadingPlace, highlight: Highlight | None
+) -> Opened | None:
     walker = ListWalker(view.catalog, listing, bookmark)
     keys.listen(walker)
     if not bookmark.name:

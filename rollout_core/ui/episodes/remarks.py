@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rollout_core.annotations import labels, scans
-from rollout_core.annotations.store import StoreError
+from rollout_core.annotations.store import AnnotationStoreError
 from rollout_core.transcript import remarks
 from rollout_core.transcript.markup import element
 from rollout_core.ui import notices
@@ -39,7 +39,7 @@ def remarks_on(key: str, messages: int) -> Remarks:
                 cited.update(answer.messages)
                 for number in answer.messages:
                     found[number].append(remarks.citation_html(scan))
-    except StoreError as fault:
+    except AnnotationStoreError as fault:
         notices.error(f"{fault}.")
     blocks = {number: element("ep-remarks", *parts) for number, parts in found.items()}
     return Remarks(blocks.pop(0, ""), blocks, cited)
@@ -59,7 +59,7 @@ def chips_on(episode_keys: Sequence[str]) -> dict[str, str]:
             for key, answer in scans.answers_to(scan, episode_keys).items():
                 if answer.value is not None and (answer.value or scan.value_kind != "flag"):
                     chips[key].append(remarks.answer_chip(scan, answer))
-    except StoreError:
+    except AnnotationStoreError:
         return {}  # the open episode says why
     return {key: "".join(dict.fromkeys(parts)) for key, parts in chips.items()}
 

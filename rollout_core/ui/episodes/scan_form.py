@@ -39,7 +39,7 @@ def show(view: View, checkpoints: tuple[Checkpoint, ...], revised: Scan | None) 
             "Name", "name", placeholder="pleads", help="The values become the column `scan.NAME`."
         )
         try:
-            definition = _definition(view, kind, revised)
+            definition = _definition(view, kind, _draft(name, revised))
             name = name and scans.scan_name(name)
         except UsageError as fault:
             notices.error(f"{fault}.")
@@ -111,7 +111,14 @@ def _roughly(count: int) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
-def _definition(view: View, kind: str, revised: Scan | None) -> Definition | None:
+def _draft(name: str, revised: Scan | None) -> Definition:
+    """The question to begin from. The last one tried outlasts a reload, and a look at its episodes."""
+    trial = scan_jobs.latest(name, trial=True)
+    scan = trial.scan if trial and (revised is None or trial.scan.version > revised.version) else revised
+    return scan.definition if scan and scan.by_model else Definition("question", "")
+
+
+def _definition(view: View, kind: str, old: Definition) -> Definition | None:
     if kind == "Function":
         return load_function(st.selectbox("Function", view.launch.scans)).definition
     if kind == "Search":
@@ -127,7 +134,6 @@ def _definition(view: View, kind: str, revised: Scan | None) -> Definition | Non
     if server is None:
         notices.info(_NO_MODEL)
         return None
-    old = revised.definition if revised and revised.by_model else Definition("question", "")
     text = st.text_area(
         "Question",
         old.text,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rollout_core.annotations.scans import SETTLED, Answer, Scan
+from rollout_core.annotations.scans import SETTLED, Scan, ScanAnswer
 from rollout_core.catalog.codes import Ints
 from rollout_core.errors import LensError
 from rollout_core.jobs.board import BOARD
@@ -47,7 +47,7 @@ def start(view: View, scan: Scan, ids: Ints, *, trial: bool = False) -> None:
     catalog, server, tokenizer = view.catalog, server_of(view), view.launch.tokenizer
 
     def work(job: Job[Scanning]) -> Scanning:
-        def watch(answer: Answer) -> None:
+        def watch(answer: ScanAnswer) -> None:
             job.advance()
             if answer.status not in SETTLED:
                 job.report(answer.reason)

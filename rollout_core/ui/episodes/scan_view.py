@@ -1,27 +1,32 @@
 """The scans of these episodes, across the whole page."""
 
+from collections import Counter
+
 import numpy as np
 import streamlit as st
 
 from rollout_core.analysis.judge_check import is_checkable
-from rollout_core.analysis.listing import Selection, checkpoints_in
+from rollout_core.analysis.listing import Selection, checkpoints_in, place_mask, rows_of
 from rollout_core.analysis.scanned import CORRECTED, ScanStanding, corrected_curve, scan_curve, scan_standing
 from rollout_core.analysis.scope import Scope
 from rollout_core.annotations.columns import scan_behind
 from rollout_core.annotations.names import SCAN_PREFIX
-from rollout_core.annotations.scans import Scan
+from rollout_core.annotations.scans import Scan, unknown_answers
+from rollout_core.catalog.codes import NONE, Mask
 from rollout_core.scans.scanning import sampled_ids, unasked_ids
 from rollout_core.text import count_of
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import notices, url
 from rollout_core.ui.charts import show_curve
-from rollout_core.ui.episodes import filters, scan_check, scan_form, scan_jobs
+from rollout_core.ui.episodes import cells, filters, scan_check, scan_form, scan_jobs
 from rollout_core.ui.episodes.address import FILTERS, change, from_the_top, link
 from rollout_core.ui.episodes.labelling import READ_ONLY
 from rollout_core.ui.server import may_write
 from rollout_core.ui.view import View
 
 VIEWS = ("scans", "new-scan", "check")
+_MOST_VALUES = 12
+_MOST_UNKNOWN = 30  # episodes that are listed
 _LEAVING = dict.fromkeys(("view", "scan", "name", "message"), "")
 _ABOUT = (
     "A scan gives each episode a value: a model's answer to your question, or whether it matches a search. "
@@ -96,7 +101,7 @@ def _show_scan(view: View, place: Selection, column: str) -> None:
     left, right = st.columns([4, 3], gap="medium")
     with left.container(gap="xsmall"):
         notices.sentence(f"{standing.about[0].upper()}{standing.about[1:]}.")
-        _show_counts(view, column, standing)
+        _show_counts(view, place, column, standing)
         if view.catalog.column_kinds[column] != "text":
             _show_curve(view, place.scope, column, standing)
         if idle and may_write():
@@ -112,36 +117,46 @@ def _show_scan(view: View, place: Selection, column: str) -> None:
             notices.caption(READ_ONLY)
 
 
-def _show_counts(view: View, column: str, standing: ScanStanding) -> None:
+def _show_counts(view: View, place: Selection, column: str, standing: ScanStanding) -> None:
     """Each value leads to its episodes."""
-    codes, values = view.catalog.categories(column)
-    kind, counts = view.catalog.column_kinds[column], np.bincount(codes[codes >= 0], minlength=len(values))
-    choices = (
-        [("answered", f"{column} >= {min(map(float, values))}", counts.sum())] if kind == "number" else []
-    )
-    for code in np.argsort(-counts, kind="stable")[:12] if kind != "number" else ():
-        value = values[code]
-        words, target = (
-            (str(value), f'"{value}"') if kind == "text" else ("yes" if value else "no", int(value))
-        )
-        choices.append((words, f"{column} == {target}", counts[code]))
+    chosen, (codes, values) = view.snapshot.compute(place_mask, place), view.catalog.categories(column)
+    counts = np.bincount(codes[chosen & (codes != NONE)], minlength=len(values))
+    kind, choices = view.catalog.column_kinds[column], []
+    if kind == "number":
+        choices.append(("answered", f"{column} >= {min(map(float, values))}", counts.sum()))
+    else:
+        for code in np.argsort(-counts, kind="stable")[:_MOST_VALUES]:
+            value = values[code]
+            words = str(value) if kind == "text" else "yes" if value else "no"
+            target = f'"{value}"' if kind == "text" else int(value)
+            choices.append((words, f"{column} == {target}", counts[code]))
+    others = dict.fromkeys((name for name in FILTERS if name not in ("run", "step")), "")
     links = [
-        link(
-            f"{count:,} {label(words)}",
-            from_the_top(dict.fromkeys(FILTERS, "") | _LEAVING | {"where": where}),
-        )
+        link(f"{count:,} {label(words)}", from_the_top(others | _LEAVING | {"where": where}))
         for words, where, count in choices
     ]
-    unknown = [f"{count:,} {status}" for status, count in standing.statuses.items() if status != "answered"]
-    if unknown:
-        links.append(f"unknown: {', '.join(unknown)}")
     st.html(element("ep-tally", " · ".join([*links, f"version {standing.scan.version}"])))
+    _show_unknown(view, standing.scan, chosen)
     if standing.lopsided:
         notices.warning(
             f"At {count_of(len(standing.lopsided), 'checkpoint')}, such as {standing.lopsided[0]}, the "
             "scanned episodes are no random sample: others arrived later, or were not open. "
             "Scan all of them there."
         )
+
+
+def _show_unknown(view: View, scan: Scan, chosen: Mask) -> None:
+    answers = unknown_answers(scan)
+    found = view.catalog.ids_with_keys(answers).items()
+    unknown = [(at, answers[key]) for key, ids in found for at in ids if chosen[at]]
+    if not unknown:
+        return
+    statuses = Counter(answer.status for _, answer in unknown)
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+    with st.expander(f"Unknown, and left out of the curve: {counts}"):
+        ids, shown = zip(*unknown[:_MOST_UNKNOWN], strict=True)
+        st.html(cells.answers_html(view, scan, zip(rows_of(view.catalog, np.array(ids)), shown, strict=True)))
+        notices.caption(f"These are the first {_MOST_UNKNOWN}." * (len(unknown) > _MOST_UNKNOWN))
 
 
 def _show_curve(view: View, scope: Scope, column: str, standing: ScanStanding) -> None:

@@ -1,14 +1,16 @@
 """The list of episodes: one page of it, which is always the page of the open episode."""
 
+import functools
 import time
 from collections.abc import Mapping
 
 import streamlit as st
 
 from rollout_core.analysis.filters import Filtered, Filters
-from rollout_core.analysis.listing import Listing, Row, rows_of
+from rollout_core.analysis.listing import EpisodeList, Row, rows_of
 from rollout_core.analysis.matches import Share
 from rollout_core.analysis.scope import Scope
+from rollout_core.catalog.catalog import Catalog
 from rollout_core.text import count_of, percent, shorten
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import notices
@@ -58,20 +60,22 @@ def show(view: View, results: Filtered, filters: Filters, current: int | None, p
     keys = view.catalog.keys_of(shown)
     by_key = chips_on(keys)
     chips = {episode_id: by_key.get(key, "") for episode_id, key in zip(shown, keys, strict=True)}
+    table = functools.partial(_table_html, view, results, filters.place.scope, rows, current, chips)
     place, began = pane("list"), time.monotonic()
     drawn = began
     for lines in previews(view, shown, filters.query):
         if time.monotonic() - began > _READ_FOR:
             break
         if time.monotonic() - drawn > _REDRAW_AFTER and len(lines) < len(shown):
-            place, drawn = (
-                place.html(_table_html(view, results, rows, current, lines, chips)),
-                time.monotonic(),
-            )
-    place.html(_table_html(view, results, rows, current, lines, chips))
+            place, drawn = place.html(table(lines)), time.monotonic()
+    place.html(table(lines))
 
 
-def _counts_html(listing: Listing) -> str:
+def _envs_in(catalog: Catalog, scope: Scope) -> list[str]:
+    return scope.env_labels(catalog)
+
+
+def _counts_html(listing: EpisodeList) -> str:
     counts = {"success": listing.successes, "failure": listing.failures}
     counts["unknown"] = len(listing.ids) - listing.successes - listing.failures
     parts = [
@@ -109,14 +113,15 @@ def _show_share(view: View, share: Share, scope: Scope) -> None:
 def _table_html(
     view: View,
     results: Filtered,
+    scope: Scope,
     rows: list[Row],
     current: int | None,
-    lines: Mapping[int, str],
     chips: Mapping[int, str],
+    lines: Mapping[int, str],
 ) -> str:
     """`lines` and `chips` are HTML by id: a line of each episode's text, and its labels."""
     catalog, pens, sorted_by = view.catalog, view.pens, results.sort.removeprefix("-")
-    many = {"env": len(catalog.envs) > 1, "run": len(catalog.runs) > 1}
+    many = {"env": len(view.snapshot.compute(_envs_in, scope)) > 1, "run": len(catalog.runs) > 1}
     many["step"] = any(row.step is not None for row in rows) and len(catalog.checkpoints) > len(catalog.runs)
     scored = sorted_by == "score" or any(row.score not in (None, row.reward) for row in rows)
     measures = [measure for measure in _MEASURES if scored or measure[0] != "score"]

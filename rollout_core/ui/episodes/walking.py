@@ -5,14 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from rollout_core.analysis.listing import Listing
+from rollout_core.analysis.listing import EpisodeList
 from rollout_core.analysis.opened import id_named, lasting_name, open_named
 from rollout_core.annotations import labels
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.errors import LensError
 from rollout_core.ui.episodes import labelling
 from rollout_core.ui.episodes.address import change, opening
-from rollout_core.ui.episodes.bookmark import Bookmark
+from rollout_core.ui.episodes.bookmark import ReadingPlace
 
 
 @dataclass
@@ -20,8 +20,8 @@ class ListWalker:
     """It may be given several presses before the page is drawn again, so the URL says where it is."""
 
     catalog: Catalog
-    listing: Listing
-    bookmark: Bookmark
+    listing: EpisodeList
+    bookmark: ReadingPlace
 
     def __call__(self, key: str, *arguments: Any) -> None:
         match key, arguments:
