@@ -8,9 +8,6 @@ import functools
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeAlias
 
-from xxhash import xxh3_128_hexdigest
-
-from rollout_core.paths import cache_folder
 from rollout_core.storage.local import LOCAL
 from rollout_core.storage.store import StoredPath
 
@@ -23,6 +20,11 @@ _ANSWERS = {b"yes": True, b"no": False}
 def kept_in_cache(look: Look[Details]) -> Look[Details]:
     @functools.wraps(look)
     def recall(file: StoredPath, stamp: str, /, *args: Details.args, **kwargs: Details.kwargs) -> bool:
+        # Here, so that the decoder of pickles, which imports this package, needs only NumPy.
+        from xxhash import xxh3_128_hexdigest
+
+        from rollout_core.paths import cache_folder
+
         question = ascii((look.__qualname__, file.address, stamp, args, kwargs))
         # Among the index's entries, so that it is trimmed and cleared with them.
         record = cache_folder() / "index" / f"{xxh3_128_hexdigest(question.encode())}.answer"

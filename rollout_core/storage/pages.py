@@ -16,15 +16,20 @@ class PageCache:
         self._pages: OrderedDict[tuple[Hashable, int], bytes] = OrderedDict()
         self._changing = threading.Lock()
 
-    def read(self, file: Hashable, size: int, span: range, download: Download, *, eagerness: float) -> bytes:
+    def read(
+        self, file: Hashable, size: int, span: range, download: Download, *, opening: int, eagerness: float
+    ) -> bytes:
         """The bytes in `span` of a file of this size. `file` must differ whenever its content does.
 
-        A download goes on past the span, by `eagerness` times what was read just before it without a gap.
+        The first `opening` bytes are downloaded together. A later download goes on past the span, by
+        `eagerness` times what was read just before it without a gap.
         """
         numbers = range(span.start // PAGE, -(-span.stop // PAGE))
         pages = {number: page for number in numbers if (page := self._get(file, number)) is not None}
         if missing := [number for number in numbers if number not in pages]:
             first, stop = missing[0], missing[-1] + 1
+            if first * PAGE < opening:
+                first, stop = 0, max(stop, -(-opening // PAGE))
             limit = stop + min(int(eagerness * self._held_before(file, first)), _MOST_AHEAD)
             while stop < limit and (file, stop) not in self._pages:
                 stop += 1

@@ -84,14 +84,13 @@ class RemoteStore(Store):
     def _read(self, path: Path, status: FileStatus, span: range, *, eagerness: float) -> bytes:
         if not span:
             return b""
-        identity, download = (
-            (self.address(path), status.stamp),
-            functools.partial(self._download, path, status),
-        )
-        if status.size <= (_WHOLE_IF_READ_THROUGH if _READ_THROUGH.search(path.name) else _WHOLE):
-            whole = _pages.read(identity, status.size, range(status.size), download, eagerness=0)
-            return whole[span.start : span.stop]
-        return _pages.read(identity, status.size, span, download, eagerness=eagerness)
+        if _READ_THROUGH.search(path.name):
+            opening = status.size if status.size <= _WHOLE_IF_READ_THROUGH else _WHOLE_IF_READ_THROUGH // 2
+        else:
+            opening = status.size if status.size <= _WHOLE else 0
+        identity = self.address(path), status.stamp
+        download = functools.partial(self._download, path, status)
+        return _pages.read(identity, status.size, span, download, opening=opening, eagerness=eagerness)
 
     def _download(self, path: Path, status: FileStatus, start: int, stop: int) -> bytes:
         system, inner = self._reach(path)
