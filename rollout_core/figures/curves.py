@@ -33,6 +33,7 @@ _PANELS_ACROSS = 3
 _LONGEST_ROW_LEGEND = 6
 _MOST_MARKERS = 40
 _MARKERS_IN_ALL = 1000  # on one figure
+_FEW_STEPS = 10
 _RING = 15  # pixels
 
 Known = list[tuple[Point, Estimate]]
@@ -105,6 +106,9 @@ def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, leg
     figure.add_traces(bands + lines + marks)
     figure.update_annotations(font_size=13)
     figure.update_xaxes(title_text="Step", title_standoff=14, row=down)
+    steps = [point.checkpoint.step or 0 for point, _ in known]
+    if max(steps) - min(steps) < _FEW_STEPS:  # there is no step 1.5
+        figure.update_xaxes(dtick=1)
     figure.update_yaxes(title_text=literal(curve.label, height // 9) if legend else None, col=1)
     if curve.is_rate:
         figure.update_yaxes(tickformat=".1~%", **_rate_range(known))

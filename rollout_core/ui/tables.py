@@ -83,8 +83,11 @@ def show_results(table: Table, name: str, **settings: Any) -> int | None:
     }
     columns = {column: makers[style]() for column, style in table.styles.items()}
     for column in set(columns) & set(table.frame):
-        if table.styles[column] == "number" and 0 < table.frame[column].abs().max() < 0.01:
+        largest = table.frame[column].abs().max() if table.styles[column] == "number" else 0
+        if 0 < largest < 0.01:
             columns[column] = st.column_config.NumberColumn(format="%.3g")
+        elif largest >= 100:
+            columns[column] = number_column(places=1)
     for column in {"Run", "Method"} & set(table.frame):
         if (longest := table.frame[column].str.len().max()) > _SHORT_NAME:
             columns[column] = st.column_config.TextColumn(width=min(7 * int(longest), 380), pinned=True)
