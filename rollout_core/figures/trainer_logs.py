@@ -32,18 +32,18 @@ def matched_lines(curves: TrainerCurves, runs: Sequence[str], pens: Mapping[str,
     return lines
 
 
-def unmatched_lines(curves: TrainerCurves, run_count: int) -> list[LogLine]:
+def unmatched_lines(curves: TrainerCurves, pens: Mapping[str, Pen]) -> list[LogLine]:
     """In the colours that follow the runs', so that none passes for a run."""
-    alone = curves.unmatched()
-    pens = list(run_pens([str(number) for number in range(run_count + len(alone))]).values())
-    return [LogLine(training, pen) for training, pen in zip(alone, pens[run_count:], strict=True)]
+    alone, taken = curves.unmatched(), len({pen.colour for pen in pens.values()})
+    spare = list(run_pens([str(number) for number in range(taken + len(alone))]).values())[taken:]
+    return [LogLine(training, pen) for training, pen in zip(alone, spare, strict=True)]
 
 
 def overview_figures(
     curves: TrainerCurves, runs: Sequence[str], pens: Mapping[str, Pen]
 ) -> list[tuple[str, go.Figure]]:
     """A title and a figure for each quantity: first for the runs, then for the logs that belong to none."""
-    groups = {"": matched_lines(curves, runs, pens), " (logs of no run)": unmatched_lines(curves, len(pens))}
+    groups = {"": matched_lines(curves, runs, pens), " (logs of no run)": unmatched_lines(curves, pens)}
     return [
         (title_of(name) + suffix, log_figure(lines, name, height=280, legend=True))
         for suffix, lines in groups.items()
@@ -72,7 +72,7 @@ def log_figure(
             traces.append(_crosses(number, line, series, float(finite.max()) if len(finite) else 0.0))
     figure = go.Figure(traces)
     figure.update_xaxes(title={"text": "Step", "standoff": 8, "font_size": 12}, range=_span(lines, steps))
-    figure.update_yaxes(exponentformat="e", showticklabels=bool(len(finite)))
+    figure.update_yaxes(exponentformat="e", nticks=6, showticklabels=bool(len(finite)))
     if is_share:
         figure.update_yaxes(tickformat=".3~%", rangemode="tozero")
     elif len(finite) and finite.min() > 0 and finite.max() > _SPIKE * np.median(finite):

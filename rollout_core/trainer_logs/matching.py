@@ -67,7 +67,7 @@ def _path_of(source: LogSource) -> _LogPath:
     file = source.files[-1]
     folder = folder_of(file)
     is_named = source.kind in (CONSOLE, VERL_FILE)
-    names = path_words.file_words(file.relative.rpartition("/")[2]) if is_named else [()]
+    names: list[Words] = path_words.file_words(file.relative.rpartition("/")[2]) if is_named else [()]
     folders, top = [folder], folder
     # verl writes <project>/<experiment>.jsonl, and tensorboard_log/<project>/<experiment>/.
     gathered = [depth for depth in range(len(folder))[-4:] if path_words.is_log_folder(folder[depth])]

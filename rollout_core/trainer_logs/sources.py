@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rollout_core.index.discovery import DumpFile
 from rollout_core.runs.layout import natural_key
@@ -91,7 +91,7 @@ def file_names(sources: Iterable[LogSource]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(file.name for source in sources for file in source.files))
 
 
-def _order_of_writing(log: LogFile) -> object:
+def _order_of_writing(log: LogFile) -> Any:
     if log.kind is TRAINER_STATE:
         return max(int(passage.points.steps.max()) for passage in log.passages)
     return natural_key(log.file.name)  # an event file's name has the time at which it was begun

@@ -102,7 +102,7 @@ def _kept_apart(places: Sequence[_RunPlace]) -> list[list[_RunPlace]]:
 
 
 def _training(places: Sequence[_RunPlace]) -> Training:
-    full, shown, endings = set(), set(), set()
+    full, shown, endings = set[Words](), set[Words](), set[Words]()
     for place in places:
         depth = len(path_words.folder_words(place.path[len(place.root) :]))
         for names in place.names():

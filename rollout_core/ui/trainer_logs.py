@@ -35,7 +35,7 @@ def show_trainer_curves(
     """Draws nothing where there are no logs. No `runs` means all."""
     curves = view.logs
     matched = matched_lines(curves, runs, pens or view.pens)
-    alone = unmatched_lines(curves, len(view.catalog.runs))
+    alone = unmatched_lines(curves, view.pens)
     if not matched and not alone:
         notices.warning(*curves.faults)
         return
@@ -120,7 +120,7 @@ def _show_unmatched(lines: Sequence[LogLine], names: Sequence[str], most: int) -
         if line.training.why_unmatched
     ]
     if reasons:
-        notices.info("To attach a log, put it in its run's folder, or name it after the run.", *reasons)
+        notices.info(*reasons, "To attach a log, put it in its run's folder, or name it after the run.")
     _show_legend(lines)
     _show_grid(lines, names or _usual_names(lines)[:most], "unmatched")
 

@@ -60,7 +60,7 @@ def test_every_command_answers_as_for_the_same_files_on_disk(s3, url, results, c
         "structure {}/samples/ragen.pkl",
         "export {}/grpo",
         "logs {} --json",
-        "problems {}/grpo --json",
+        "health {}/grpo --json",
         "index {} --text",
     ):
         here, there = (cli(*words.replace("{}", str(root)).split()) for root in (results, url))
