@@ -8,6 +8,7 @@ import numpy as np
 
 from rollout_core import stats
 from rollout_core.analysis.cells import CellSums, cell_sums, unit_sums, units_of
+from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.methods import Side, method_side, methods_of, step_order
 from rollout_core.analysis.metrics import Metric, refined, source_of, sums_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
@@ -107,6 +108,11 @@ def curve_of(
 def metric_curve(
     catalog: Catalog, metric: Metric, scope: Scope = EVERYTHING, by_env: bool = False, by_method: bool = False
 ) -> Curve:
+    build = _metric_curve if catalog.provided.offers(metric.name) else _kept_curve  # see `source_of`
+    return build(catalog, metric, scope, by_env, by_method)
+
+
+def _metric_curve(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool, by_method: bool) -> Curve:
     if metric.source == "recorded":
         curve = _recorded_curve(catalog, metric, scope)
         return means_of_seeds(catalog, curve, scope) if by_method else curve
@@ -125,6 +131,9 @@ def metric_curve(
         pooled.append(_joined(pool.side, members, estimate))
         seeds += members
     return Curve(metric.label, rate, by_env, pooled, seeds)
+
+
+_kept_curve = per_catalog(kept=4)(_metric_curve)
 
 
 def means_of_seeds(catalog: Catalog, curve: Curve, scope: Scope) -> Curve:

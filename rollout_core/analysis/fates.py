@@ -61,7 +61,7 @@ class ProblemMap(NamedTuple):
 
 
 class _Meetings(NamedTuple):
-    """Arrays have shape [meetings]. Here a meeting may be of unknown success."""
+    """Arrays have shape [meetings]. Here one may be in parts, or of an unknown problem or success."""
 
     identity: Hashes
     checkpoint: Ints
@@ -81,7 +81,8 @@ def histories_of(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], envs: tu
         np.bincount(problem, counts, count).astype(np.int64)
         for counts in (met.episodes, met.known, met.successes)
     )
-    examples = met.first[one_of_each(problem)]
+    examples = np.full(count, len(catalog))
+    np.minimum.at(examples, problem, met.first)
     judged = met.known > 0
     meeting = combine(problem[judged], met.checkpoint[judged])
     rates = np.bincount(meeting, met.successes[judged]) / np.bincount(meeting, met.known[judged])
@@ -180,15 +181,18 @@ def _meetings_at(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], envs: tu
             met = stretch.remembered(_meetings_in)
             met = met._replace(checkpoint=columns[met.checkpoint], first=stretch.span.start + met.first)
             in_envs = np.array([not envs or env_label(env) in envs for env in stretch.segment.envs])
-            kept = (met.checkpoint != NONE) & in_envs[met.env]
+            kept = (met.checkpoint != NONE) & in_envs[met.env] & (met.identity != 0)
             parts.append(_Meetings._make(values[kept] for values in met))
     return _Meetings._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _meetings_in(stretch: CatalogStretch) -> _Meetings:
-    named = np.flatnonzero(stretch.codes("problem") != NONE)
-    meeting = combine(*(stretch.codes(name)[named] for name in ("checkpoint", "env", "problem")))
-    first, success = named[one_of_each(meeting)], stretch.column("success")[named]
+    problem, meeting = stretch.codes("problem"), stretch.codes("cluster")
+    first = one_of_each(meeting)
+    if (problem[first][meeting] != problem).any():  # seldom, and sorting is what takes the time
+        meeting = combine(meeting, problem)
+        first = one_of_each(meeting)
+    success = stretch.column("success")
     counts = (
         np.bincount(meeting, each).astype(np.int32) for each in (None, ~np.isnan(success), success == 1)
     )

@@ -32,7 +32,7 @@ SMOOTHING = 9  # checkpoints
 _PANELS_ACROSS = 3
 _LONGEST_ROW_LEGEND = 6
 _MOST_MARKERS = 40
-_MARKERS_IN_ALL = 1000  # on one figure
+_MARKERS_IN_ALL = 600  # on one figure
 _FEW_STEPS = 10
 _RING = 15  # pixels
 

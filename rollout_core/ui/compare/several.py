@@ -7,7 +7,7 @@ from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.frames import passes_table
 from rollout_core.analysis.methods import lasts_of, sides_of
 from rollout_core.analysis.metrics import Metric
-from rollout_core.analysis.passes import UNEQUAL_GROUPS, pass_curves
+from rollout_core.analysis.passes import UNEQUAL_GROUPS, PassPoint, pass_curves
 from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
@@ -31,15 +31,15 @@ def show_passes(view: View, page: PageScope) -> None:
     hint = "The last of each run" if len({each.run for each in usual}) > 1 else "The first and the last"
     options = page.chosen.checkpoints(view.catalog)
     chosen = tuple(url.subset("Checkpoints", "at", options, placeholder=hint)) or usual
-    points = view.snapshot.compute(pass_curves, chosen, scope)
-    if not any(point.k > 1 for point in points):
+    points, figure = view.snapshot.compute(_passes, chosen, scope)
+    if figure is None:
         notices.info(
             "pass@k needs several rollouts of each problem, with known success.",
             "In verl, raise actor_rollout_ref.rollout.val_kwargs.n; in RAGEN, es_manager.val.group_size.",
             "If a field tells which episodes share a problem, give it as Group by in the sidebar.",
         )
         return
-    if clicked := show_figure(passes_figure(points, pens_of(view.catalog), partial), "passes"):
+    if clicked := show_figure(figure, "passes"):
         checkpoint = list(dict.fromkeys(point.checkpoint for point in points))[clicked[0]]
         links.open_checkpoint(view, checkpoint, scope)
     notices.caption(
@@ -65,6 +65,14 @@ def show_metrics(view: View, page: PageScope, metrics: list[Metric]) -> None:
                 notices.heading(metric.label)
                 curve, figures = view.snapshot.compute(_small_chart, metric, page.scope, page.by_method)
                 show_curve_figures(view, curve, figures, page.scope, f"multiple_{start + offset}")
+
+
+def _passes(
+    catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Scope
+) -> tuple[list[PassPoint], go.Figure | None]:
+    points = pass_curves(catalog, checkpoints, scope)
+    has_tries = any(point.k > 1 for point in points)
+    return points, passes_figure(points, pens_of(catalog), catalog.partial) if has_tries else None
 
 
 def _usual_checkpoints(catalog: Catalog, scope: Scope) -> tuple[Checkpoint, ...]:
