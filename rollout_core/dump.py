@@ -27,11 +27,16 @@ _ANNOTATION_DTYPES = {"flag": "Int64", "number": "float64", "text": "object"}
 
 
 class Dump:
-    """What `rollout_core.load` read: one dump, or all those in a folder."""
+    """What `rollout_core.load` read: one dump, or all those in a folder.
+
+    Attributes:
+        episodes: Each `Episode`, by run, step and place in its file. In Jupyter one shows as its transcript.
+        warnings: Each names a file, and what of it is missing from `episodes` or may mislead.
+    """
 
     def __init__(self, episodes: list[Episode], warnings: list[str], batches: Sequence[Batch | None]) -> None:
         self.episodes = episodes
-        self.warnings = warnings  # each names a file, and what of it is missing from `episodes`
+        self.warnings = warnings
         self._batches = batches
 
     def __repr__(self) -> str:
@@ -44,7 +49,7 @@ class Dump:
         that any of the episodes has.
 
         Args:
-            fields: also give each field that is a single value a column, nested ones under dotted names.
+            fields: Also give each field that is a single value a column, nested ones under dotted names.
                 One whose name is taken becomes `fields.NAME`.
         """
         import pandas as pd

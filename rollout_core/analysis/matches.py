@@ -12,6 +12,7 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Mask
 from rollout_core.catalog.search import Matches, Query, search
 from rollout_core.index.workers import Progress
+from rollout_core.text import count_of
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,12 @@ class Searched:
     key: object
     among: Mask = field(compare=False)
     matched: Floats = field(compare=False)
+    decoded: bool = False  # whether responses held as ids were searched
 
     @classmethod
     def of(cls, query: Query, among: Mask, matched: Floats) -> "Searched":
         """The key rests on the episodes themselves, since a new label changes what a filter lets pass."""
-        return cls((query, xxhash.xxh3_128_digest(np.packbits(among))), among, matched)
+        return cls((query, xxhash.xxh3_128_digest(np.packbits(among))), among, matched, bool(query.tokenizer))
 
 
 class Share(NamedTuple):
@@ -49,6 +51,19 @@ def run_search(catalog: Catalog, job: Search) -> Matches:
     """Reads only the dumps that hold episodes of the place."""
     codes = np.flatnonzero(np.bincount(catalog.columns.dump[place_mask(catalog, job.place)]))
     return search(catalog, job.query, [catalog.dumps[code] for code in codes], job.progress)
+
+
+def held_as_ids(catalog: Catalog) -> Mask:
+    """The episodes whose response a search misses without a tokenizer."""
+    columns = catalog.columns
+    with_tensors = np.array([dump.info.traits.has_tensors for dump in catalog.dumps], dtype=bool)
+    mask: Mask = with_tensors[columns.dump] & np.isnan(columns.length) & (columns.error != 1)
+    return mask
+
+
+def unsearched_warning(count: int) -> list[str]:
+    words = f"in {count_of(count, 'episode')} only the prompt was searched; --tokenizer decodes the responses"
+    return [words] * bool(count)
 
 
 def matching_share(catalog: Catalog, searched: Searched) -> Share:
@@ -66,6 +81,6 @@ def matching_share(catalog: Catalog, searched: Searched) -> Share:
         int(np.nansum(values)),
         int(has_text.sum()),
         int((searched.among & ~has_text).sum()),
-        int((has_text & np.isnan(catalog.columns.length)).sum()),
+        0 if searched.decoded else int((has_text & held_as_ids(catalog)).sum()),
         curve._replace(points=points),
     )

@@ -27,6 +27,11 @@ class AnnotationColumns:
             kinds |= {f"{scan.column}.{name}": "flag" for name in scan.definition.classes}
         return kinds
 
+    def version_of(self, name: str) -> Hashable:
+        """A scan's column may be large, and stays as it is while labels are given."""
+        scan, _ = scan_behind(name)
+        return (store.store_path(), scan, scans.count_of_values(scan)) if scan else self.version()
+
     def values(self, name: str) -> Mapping[str, float | str]:
         """By key. Yes is 1, and an episode without a value is absent."""
         if name.startswith(LABEL_PREFIX):

@@ -141,6 +141,12 @@ def statuses_of(scan: Scan) -> dict[str, Status]:
     return dict(store.rows("SELECT key, status FROM answers WHERE scan = ? AND part = ''", [scan.id]))
 
 
+def count_of_values(scan: Scan) -> int:
+    """A value is never replaced or removed, so this changes whenever they do."""
+    count: int = store.rows("SELECT count(value) FROM answers WHERE scan = ? AND part = ''", [scan.id])[0][0]
+    return count
+
+
 def values_of(scan: Scan) -> dict[str, float | str]:
     query = "SELECT key, value FROM answers WHERE scan = ? AND part = '' AND value IS NOT NULL"
     spell = str if scan.value_kind == "text" else float

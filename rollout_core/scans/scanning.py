@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from rollout_core.analysis.matches import held_as_ids
 from rollout_core.analysis.readable import Readable, readable_episodes
 from rollout_core.annotations import scans
 from rollout_core.annotations.sampling import SCANNING, lots_of
@@ -88,7 +89,7 @@ class Scanning:
         matched = search(catalog, query, dumps).matched[ids]
         unseen = np.isnan(matched)
         if self._tokenizer is None:  # what is not in the prompt may be in a response held as ids
-            unseen |= (matched == 0) & np.isnan(catalog.columns.length[ids])
+            unseen |= (matched == 0) & held_as_ids(catalog)[ids]
         answers = (
             ScanAnswer("failed", reason=NO_TEXT) if lacking else ScanAnswer("answered", bool(value))
             for value, lacking in zip(matched.tolist(), unseen.tolist(), strict=True)

@@ -149,3 +149,11 @@ def test_a_frame_has_length_and_can_spread_fields(cli, folder):
     assert "extra.level" not in dump.to_pandas()
     assert frame["key"].tolist() == [row["key"] for row in rows(cli("export", folder, "--split", "val"))]
     assert "Try 0 at 0." in dump.episodes[0]._repr_html_()
+
+
+def test_a_search_says_when_it_misses_responses_held_as_ids(cli, tmp_path):
+    dump = write_id_dump(tmp_path / "a.pkl", raw_prompt=[chat("Hi?")] * 2)
+    assert "in 2 episodes only the prompt" in cli("search", "ok", dump).err
+    assert "in 2 episodes only the prompt" in cli("export", dump, "--search", "ok").err
+    outcome = cli("export", dump, "--search", "ok", "--tokenizer", write_tokenizer(tmp_path / "bytes"))
+    assert ([row["index"] for row in rows(outcome)], outcome.err) == ([0], "")

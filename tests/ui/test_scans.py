@@ -110,3 +110,8 @@ def test_a_note_can_carry_a_label_and_be_undone(folder, on_loopback):
     assert [label[1:5] for label in labels.all_labels()] == [("rude", True, "See this.", 2)]
     press(app, "Undo")
     assert labels.all_labels() == []
+
+
+def test_a_damaged_store_is_named_and_episodes_still_open(folder, on_loopback, empty_store):
+    empty_store.write_bytes(b"not a database" * 100)
+    assert re.search("labels and scans cannot be read.* Question 0", words(run_page("episodes", folder)))

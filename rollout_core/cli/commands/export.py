@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rollout_core.analysis.filters import apply_filters
+from rollout_core.analysis.matches import unsearched_warning
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.cli.dump_options import (
     PATH_HELP,
@@ -48,7 +49,7 @@ def run(args: Namespace) -> int:
     with progress_bar("Searching") if args.search else nullcontext(lambda done, total: None) as progress:
         found = apply_filters(catalog, filters_of(catalog, args), progress=progress)
     ids = found.listing.ids
-    warn_all(found.faults)
+    warn_all([*found.faults, *unsearched_warning(found.share.without_response if found.share else 0)])
     if len(catalog) and not len(ids):
         warn("no episodes match the filters")
     if leak := leak_warning(catalog, ids, args.shape):

@@ -3,7 +3,7 @@ from typing import Any
 
 from rollout_core.analysis.curves import tallies
 from rollout_core.analysis.listing import checkpoints_in
-from rollout_core.analysis.matches import Search, run_search
+from rollout_core.analysis.matches import Search, held_as_ids, run_search, unsearched_warning
 from rollout_core.cli.dump_options import PATH_HELP, open_path, progress_bar, warn_all
 from rollout_core.cli.filter_options import add_query_options, query_of, selection_of
 from rollout_core.cli.output import add_json_option, print_json, print_table
@@ -29,7 +29,8 @@ def run(args: Namespace) -> int:
     with progress_bar("Searching") as progress:
         matches = run_search(catalog, Search(query, place, progress))
     chosen = set(checkpoints_in(catalog, place))
-    warn_all(matches.faults)
+    missed = 0 if query.tokenizer else int((held_as_ids(catalog) & (matches.matched == 0)).sum())
+    warn_all([*matches.faults, *unsearched_warning(missed)])
     rows: list[dict[str, Any]] = [
         {
             "run": tally.checkpoint.run,

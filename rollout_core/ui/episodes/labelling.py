@@ -8,6 +8,7 @@ from rollout_core.analysis.opened import Opened
 from rollout_core.annotations import labels
 from rollout_core.annotations.labels import Label
 from rollout_core.annotations.names import checked_name
+from rollout_core.annotations.store import AnnotationStoreError
 from rollout_core.errors import LensError
 from rollout_core.text import shorten
 from rollout_core.transcript.entries import entries_of
@@ -65,10 +66,14 @@ def begin_note(episode: str, message: int | None) -> None:
 
 def show_bar(opened: Opened) -> None:
     if not may_write():
-        notices.caption(READ_ONLY)
+        notices.caption("Labels are read-only here. Start the server with --token to write them.")
         return
+    try:
+        names = labels.label_names()
+    except AnnotationStoreError:
+        return  # the transcript says why
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center", key="label_bar"):
-        name = _choose_name()
+        name = _choose_name(names)
         if name:
             for title in _ANSWERS:
                 key_button(title, title[0], about="Label this episode, and move on")
@@ -100,11 +105,11 @@ def show_undo() -> None:
         notices.caption(f"Saved: {done[-1].words}{f' on #{index}' * bool(index)}.")
 
 
-def _choose_name() -> str | None:
+def _choose_name(names: list[str]) -> str | None:
     asked = st.query_params.get("label") or None
     st.selectbox(
         "Label",
-        list(dict.fromkeys([*labels.label_names(), *filter(None, [asked])])),
+        list(dict.fromkeys([*names, *filter(None, [asked])])),
         None,
         placeholder="Label as… type a name",
         accept_new_options=True,

@@ -25,6 +25,7 @@ from rollout_core.ui.server import may_write
 from rollout_core.ui.view import View
 
 VIEWS = ("scans", "new-scan", "check")
+_ENDED = "scan_seen_to_end"
 _MOST_VALUES = 12
 _MOST_UNKNOWN = 30  # episodes that are listed
 _LEAVING = dict.fromkeys(("view", "scan", "name", "message"), "")
@@ -92,8 +93,9 @@ def _show_scan(view: View, place: Selection, column: str) -> None:
     name = column.removeprefix(SCAN_PREFIX).partition(".")[0]
     started = scan_jobs.latest(name)
     idle = started is None or scan_jobs.show(started.job, name)
-    if idle and not view.catalog.provided.is_current():
-        st.rerun()  # it ended while this run waited for it
+    if started and idle and st.session_state.get(_ENDED) is not started.job:
+        st.session_state[_ENDED] = started.job
+        st.rerun()  # it may have ended after this run read its answers
     standing = view.snapshot.compute(scan_standing, column) if column in view.catalog.column_kinds else None
     if standing is None:
         return

@@ -99,7 +99,7 @@ def _show_share(view: View, share: Share, scope: Scope) -> None:
     if share.without_text:
         notes.append(f"{share.without_text:,} without text could not be searched.")
     if share.without_response:
-        notes.append(f"In {share.without_response:,} only the prompt was searched: the response is not text.")
+        notes.append(f"In {share.without_response:,} only the prompt was searched: see --tokenizer.")
     notices.caption(*notes)
     points = share.curve.points
     if share.matches and len(points) > 1:
