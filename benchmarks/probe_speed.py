@@ -5,7 +5,8 @@ import time
 from rollout_core.cli.output import print_table
 from rollout_core.envs.protocol import EnvSpec
 from rollout_core.envs.registry import load_registry
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
 from rollout_core.probe.record import levels_within
 from rollout_core.probe.runner import build
 

@@ -1,5 +1,16 @@
+import streamlit as st
+
 from rollout_core.ui import url
-from rollout_core.ui.environments import audit, curriculum, difficulty, episode, probe, solvability
+from rollout_core.ui.environments import (
+    audit,
+    curriculum,
+    difficulty,
+    episode,
+    jobs,
+    play,
+    probe,
+    solvability,
+)
 from rollout_core.ui.environments.bench import open_bench
 from rollout_core.ui.view import current_view
 
@@ -10,7 +21,14 @@ SECTIONS = {
     "Audit": audit.show,
     "Curriculum": curriculum.show,
     "Episode": episode.show,
+    "Play": play.show,
 }
 
-bench = open_bench(current_view())
-SECTIONS[url.sections("section", list(SECTIONS))](bench)
+jobs.begin_page()
+with st.container():
+    bench = open_bench(current_view())
+section = url.sections("section", list(SECTIONS), resets=["kept"])
+running_elsewhere = st.container()
+SECTIONS[section](bench)
+with running_elsewhere:
+    jobs.show_others()

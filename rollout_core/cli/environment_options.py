@@ -1,4 +1,4 @@
-"""The options that `serve` and the environment commands share."""
+"""The options that the environment commands share."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -8,47 +8,55 @@ from typing import TYPE_CHECKING, TypeVar
 
 from rollout_core.cli.output import console, warn
 from rollout_core.errors import UsageError
-from rollout_core.probe.options import add_environment_options as add_environment_options
-from rollout_core.probe.options import add_envs_option as add_envs_option
-from rollout_core.probe.options import at_least as at_least
+from rollout_core.models.server import ModelServer
+from rollout_core.probe import options
 
 if TYPE_CHECKING:
     from rollout_core.envs.registry import Registry
-    from rollout_core.probe.model import Server
 
 T = TypeVar("T")
 SEVERAL_ENVS = "an id, a collection such as C4, a comma list, or all"
 
 
-def add_play_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--difficulty", type=at_least(0), default=0, help="default: 0")
+def add_envs_options(parser: ArgumentParser) -> None:
+    options.add_envs_option(parser)
+    options.add_step_timeout_option(parser)
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    options.add_environment_options(parser)
+    options.add_request_options(parser)
+    options.add_step_timeout_option(parser)
+
+
+def add_play_options(parser: ArgumentParser, last_policies: str = "or model") -> None:
+    parser.add_argument("--difficulty", type=options.at_least(0), default=0, help="default: 0")
     add_seed_option(parser)
     parser.add_argument(
         "--policy",
         default="random",
-        help="empty, constant, random (the default), heuristic, oracle or model",
+        help=f"empty, constant, random (the default), heuristic, oracle, an audit's trick, {last_policies}",
     )
-    add_environment_options(parser)
+    add_model_options(parser)
 
 
 def add_seed_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--seed", type=at_least(0), default=42, help="of the first episode (default: 42)")
+    parser.add_argument(
+        "--seed", type=options.at_least(0), default=42, help="of the first episode (default: 42)"
+    )
 
 
 def registry_of(args: Namespace) -> "Registry":
-    from rollout_core.envs.registry import load_registry
+    from rollout_core.envs.isolation.remote import load_isolated
 
-    with redirect_stdout(sys.stderr):
-        registry = load_registry(args.envs)
+    registry = load_isolated(args.envs, options.probe_options_of(args).step_timeout)
     for fault in registry.faults:
         warn(fault)
     return registry
 
 
-def server_of(args: Namespace) -> "Server | None":
-    from rollout_core.probe.model import server_at
-
-    server = server_at(args.endpoint, args.model)
+def server_of(args: Namespace) -> ModelServer | None:
+    server = options.probe_options_of(args).server(args.endpoint, args.model)
     if server and args.policy != "model":
         raise UsageError("--endpoint and --model are for --policy model")
     return server

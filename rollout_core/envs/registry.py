@@ -3,19 +3,22 @@
 import difflib
 import pkgutil
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 from rollout_core.envs import shop, sokoban
-from rollout_core.envs.adapters import reasoning_tasks, shop_original
+from rollout_core.envs.adapters import gymnasium_text, reasoning_tasks, shop_original, text_arena
 from rollout_core.envs.protocol import EnvSpec
 from rollout_core.errors import UsageError
 
 ENTRY_POINT_GROUP = "rollout_lens.environments"
 DEFAULT_ENV = "PD"
+SOURCE_FORMS = "module:attribute, gymnasium:ID, textarena:ID, reasoning_gym, shop_rlve or ecom_rlve"
+BUILT_IN = {spec.id: spec for spec in (*shop.SPECS, sokoban.SPEC)}
+_ADAPTERS = {"gymnasium": gymnasium_text.load_specs, "textarena": text_arena.load_specs}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +27,11 @@ class Registry:
     collections: Mapping[str, Sequence[str]]
     sources: Sequence[str] = ()  # as given to `--envs`
     faults: Sequence[str] = ()  # plug-ins that could not be loaded
+    edited: Callable[[], list[str]] = list  # names the source files that have changed since it was loaded
 
     def select(self, names: str) -> list[EnvSpec]:
         """The environments meant by an id, a collection, `all`, or a comma list of those."""
-        words = [word.strip() for word in names.split(",")]
+        words = [names] if names in self.collections else [word.strip() for word in names.split(",")]
         if "all" in map(str.lower, words):
             return list(self.specs.values())
         chosen = [self.one(member) for word in words for member in self._members(word) or [word]]
@@ -65,7 +69,8 @@ class Registry:
 
 
 def load_registry(sources: Sequence[str] = ()) -> Registry:
-    specs = {spec.id: spec for spec in (*shop.SPECS, sokoban.SPEC)}
+    """In this process. Commands and the page use `isolation.remote.load_isolated`."""
+    specs = dict(BUILT_IN)
     collections: dict[str, Sequence[str]] = dict(shop.COLLECTIONS)
     faults = []
     for plugin in entry_points(group=ENTRY_POINT_GROUP):
@@ -84,6 +89,10 @@ def load_registry(sources: Sequence[str] = ()) -> Registry:
     return Registry(specs=specs, collections=collections, sources=tuple(sources), faults=faults)
 
 
+def versions_of(specs: Iterable[EnvSpec]) -> dict[tuple[str, int], EnvSpec]:
+    return {(spec.id, each.version): each for spec in specs for each in (*spec.earlier, spec)}
+
+
 def _load(source: str) -> list[EnvSpec]:
     # As with `python -m`, a module in the working folder can be named; it never shadows an installed one.
     if str(Path.cwd()) not in sys.path:
@@ -92,8 +101,11 @@ def _load(source: str) -> list[EnvSpec]:
         return reasoning_tasks.load_specs()
     if source in shop_original.CLASSES:
         return shop_original.load_specs(source)
-    if ":" not in source:
-        raise UsageError("write module:attribute, shop_rlve, ecom_rlve or reasoning_gym")
+    package, _, names = source.partition(":")
+    if not names:
+        raise UsageError(f"write {SOURCE_FORMS}")
+    if package in _ADAPTERS:
+        return _ADAPTERS[package](names)
     return _as_specs(pkgutil.resolve_name(source))
 
 

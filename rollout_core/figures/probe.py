@@ -9,18 +9,19 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from rollout_core.figures.style import BAD, COLOURS, GOOD, NEUTRAL, finish, literal, translucent
-from rollout_core.probe.band import band, in_band
+from rollout_core.probe.band import LIKELY, band
 from rollout_core.probe.curriculum import Lesson
 from rollout_core.probe.players import SCRIPTED
-from rollout_core.probe.summary import Summary
+from rollout_core.probe.summary import ProbeSummary
 from rollout_core.text import UNKNOWN, count_of, number, percent
 
 _BLUE, _ORANGE = COLOURS[:2]
 _PANELS_ACROSS = 5
 _ROW_HEIGHT = 30  # pixels
+_MAP_MARGINS = 64  # pixels
 
 
-def success_map(summaries: Sequence[Summary], policy: str, group_size: int) -> go.Figure:
+def success_map(summaries: Sequence[ProbeSummary], policy: str, group_size: int) -> go.Figure:
     """Environment by difficulty for one policy, with the cells in the learning band outlined."""
     envs = list(dict.fromkeys(summary.env_id for summary in summaries))
     levels = sorted({summary.difficulty for summary in summaries})
@@ -43,17 +44,20 @@ def success_map(summaries: Sequence[Summary], policy: str, group_size: int) -> g
     blanks = go.Scatter(x=[x for x, _ in gaps], y=[y for _, y in gaps], mode="markers", marker=markers.marker)
     blanks.update(hovertext="Not played", hoverinfo="text")
     figure = finish(
-        go.Figure([markers, blanks]), 60 + _ROW_HEIGHT * len(envs), showlegend=False, shapes=tiles
+        go.Figure([markers, blanks]), _MAP_MARGINS + _ROW_HEIGHT * len(envs), showlegend=False, shapes=tiles
     )
     fixed = {"showgrid": False, "zeroline": False, "fixedrange": True}
     figure.update_xaxes(
         _ticks([str(level) for level in levels]), title_text="Difficulty", title_standoff=12, **fixed
     )
     figure.update_yaxes(_ticks([_short(env) for env in envs]), **fixed)
-    return figure.update_layout(yaxis_range=[len(envs) - 0.5, -0.5], margin_t=4, hoverdistance=-1)
+    # Plotly's own margin leaves a low chart too little room, and the axis's title then covers its labels.
+    figure.update_xaxes(automargin=False)
+    margin = {"t": 4, "b": _MAP_MARGINS - 8}
+    return figure.update_layout(yaxis_range=[len(envs) - 0.5, -0.5], margin=margin, hoverdistance=-1)
 
 
-def success_curves(summaries: Sequence[Summary], group_size: int) -> go.Figure:
+def success_curves(summaries: Sequence[ProbeSummary], group_size: int) -> go.Figure:
     """A panel for each environment and a line for each policy, over the learning band."""
     envs = list(dict.fromkeys(summary.env_id for summary in summaries))
     policies = list(dict.fromkeys(summary.policy for summary in summaries))
@@ -99,7 +103,7 @@ def success_curves(summaries: Sequence[Summary], group_size: int) -> go.Figure:
     return figure.update_layout(legend_y=1 + 32 / height, margin_t=56)
 
 
-def reward_histogram(summary: Summary) -> go.Figure:
+def reward_histogram(summary: ProbeSummary) -> go.Figure:
     bins = list(pairwise(summary.reward_bin_edges))
     bars = go.Bar(
         x=[(low + high) / 2 for low, high in bins],
@@ -171,11 +175,15 @@ def axis_curve(levels: Sequence[int], values: Sequence[float], marked: int) -> s
     )
 
 
-def _tile(summary: Summary, column: int, row: int, group_size: int) -> dict[str, Any]:
+def _tile(summary: ProbeSummary, column: int, row: int, group_size: int) -> dict[str, Any]:
     rate = summary.success_rate
     fill = translucent(NEUTRAL, 0.25) if rate is None else translucent(_BLUE, round(0.06 + 0.54 * rate, 3))
     tile = _rectangle(column - 0.46, column + 0.46, row - 0.43, row + 0.43, fill)
-    return tile | {"line": {"color": _ORANGE, "width": 2}} if in_band(rate, group_size) else tile
+    return (
+        tile | {"line": {"color": _ORANGE, "width": 2}}
+        if (summary.mixed_at(group_size) or 0) >= LIKELY
+        else tile
+    )
 
 
 def _rectangle(x0: float, x1: float, y0: float, y1: float, fill: str) -> dict[str, Any]:
@@ -183,8 +191,10 @@ def _rectangle(x0: float, x1: float, y0: float, y1: float, fill: str) -> dict[st
     return {"type": "rect", "fillcolor": fill, "line": {"width": 0}, "layer": "below", **corners}
 
 
-def _cell_text(summary: Summary) -> str:
-    rate, flag = summary.success_rate, "*" if summary.n_errors or summary.n_unjudged else ""
+def _cell_text(summary: ProbeSummary) -> str:
+    rate = summary.success_rate
+    flag = "*" * bool(summary.n_errors or summary.n_unjudged or summary.n_missing)
+    flag += "†" * bool(summary.n_cut or summary.n_dropped_context)
     if rate is None:
         return UNKNOWN + flag
     return str(round(100 * rate) if rate in (0, 1) else min(max(round(100 * rate), 1), 99)) + flag
@@ -198,7 +208,7 @@ def _short(env_id: str) -> str:
     return literal(env_id.removeprefix("reasoning_gym/"), 26)
 
 
-def _line(own: dict[int, Summary], colour: str, name: str) -> go.Scatter:
+def _line(own: dict[int, ProbeSummary], colour: str, name: str) -> go.Scatter:
     rates = [summary.success_rate or 0.0 for summary in own.values()]
     sides = list(zip(own.values(), rates, strict=True))
     return go.Scatter(
@@ -218,9 +228,15 @@ def _line(own: dict[int, Summary], colour: str, name: str) -> go.Scatter:
     )
 
 
-def _hover(own: dict[int, Summary]) -> dict[str, Any]:
-    def text(summary: Summary) -> str:
-        errors = f", {summary.n_errors:,} left out as errors" if summary.n_errors else ""
+def _hover(own: dict[int, ProbeSummary]) -> dict[str, Any]:
+    def text(summary: ProbeSummary) -> str:
+        counts = {
+            "left out as errors": summary.n_errors,
+            "more not played": summary.n_missing,
+            "with a reply cut": summary.n_cut,
+            "with context dropped": summary.n_dropped_context,
+        }
+        errors = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
         return (
             f"{literal(summary.env_id)}, difficulty {summary.difficulty}, {literal(summary.policy)}<br>"
             f"<b>{literal(percent(summary.success_rate))}</b> ({literal(summary.interval_text)})<br>"

@@ -1,86 +1,73 @@
 """Playing many episodes: one after another, or many at once where the policy waits on a server."""
 
 import threading
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import NamedTuple
+from collections.abc import Container, Generator, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from itertools import groupby
 
-from rollout_core.envs.protocol import Environment, EnvSpec
-from rollout_core.errors import UsageError
-from rollout_core.probe.model import Server
+from rollout_core.envs.protocol import Environment
+from rollout_core.models.server import ModelServer
+from rollout_core.probe.junk.study import Study
+from rollout_core.probe.junk.trials import HungTrialError, Trials
+from rollout_core.probe.model_play import HANGS_BORNE, play_with_model
+from rollout_core.probe.plan import Booking, Probe, bookings_of
 from rollout_core.probe.players import make_player
-from rollout_core.probe.record import Problem, Record, pose
-from rollout_core.probe.runner import Player, Playthrough, build, play
-
-
-class Probe(NamedTuple):
-    """One environment at one difficulty under one policy. Episode i has the seed `seed + i`."""
-
-    spec: EnvSpec
-    difficulty: int
-    policy: str
-    episodes: int
-    seed: int
-    overrides: Mapping[str, float] | None = None
-    with_goals: bool = True  # statistics need none, and one can cost more than playing its episode
+from rollout_core.probe.record import EpisodeKey, Record
+from rollout_core.probe.runner import opened, play
 
 
 def run_probe(
-    probe: Probe, server: Server | None = None, env: Environment | None = None
+    probe: Probe, env: Environment | None = None, hangs_borne: int = HANGS_BORNE
 ) -> Generator[Record, None, None]:
-    """The episodes in the order of their seeds. A wrong request raises here, before any is played."""
-    spec, difficulty, policy, episodes, seed, overrides, with_goals = probe
-    if episodes < 1:
-        raise UsageError(f"at least one episode is needed, not {episodes}")
-    first = pose(spec, difficulty, seed, overrides)
-    problems = [first._replace(seed=seed + offset) for offset in range(episodes)]
-    instance = build(spec) if env is None else env
-    player = make_player(policy, spec, instance, difficulty, overrides, server)
-    if player.concurrency == 1:
-        return (play(instance, problem, player, with_goal=with_goals) for problem in problems)
-    others = [build(spec) for _ in range(min(player.concurrency, episodes) - 1)]
-    return _in_order(_play_together([instance, *others], problems, player, with_goals), seed)
+    """A scripted policy's episodes, in order. They end early once that many in a row have hung."""
+    with opened(probe.spec) if env is None else nullcontext(env) as instance:
+        yield from _play(probe, bookings_of(probe), instance, hangs_borne, None)
 
 
-def _play_together(
-    idle: list[Environment], problems: Sequence[Problem], player: Player, with_goals: bool
+def run_probes(
+    probes: Sequence[Probe],
+    server: ModelServer | None = None,
+    stop: threading.Event | None = None,
+    done: Container[EpisodeKey] = (),
+) -> Generator[Record, None, None]:
+    """The episodes that are not `done`, as they finish. Once `stop` is set, all that finished still come."""
+
+    def remaining(probe: Probe) -> Iterator[Booking]:
+        return (booking for booking in bookings_of(probe, server) if booking.key not in done)
+
+    for paid, alike in groupby(probes, key=lambda probe: probe.policy == "model"):
+        if paid and server:
+            yield from play_with_model((x for probe in list(alike) for x in remaining(probe)), server, stop)
+            continue
+        for spec, own in groupby(alike, key=lambda probe: probe.spec):
+            if stop and stop.is_set():
+                return
+            with opened(spec) as env:
+                hanging = False
+                for probe in own:
+                    for record in _play(probe, remaining(probe), env, 1 if hanging else HANGS_BORNE, stop):
+                        hanging = record.hung
+                        yield record
+
+
+def _play(
+    probe: Probe,
+    bookings: Iterable[Booking],
+    env: Environment,
+    hangs_borne: int,
+    stop: threading.Event | None,
 ) -> Iterator[Record]:
-    """Only the policy runs in threads. Environments are stepped here, so they need not be thread-safe."""
-    queue = list(reversed(problems))
-    waiting: dict[Future[str], Playthrough] = {}
-    while queue or waiting:
-        if queue and idle:
-            episode = Playthrough(idle.pop(), queue.pop(), player.name, with_goal=with_goals)
-        else:
-            reply = wait(waiting, return_when=FIRST_COMPLETED).done.pop()
-            episode = waiting.pop(reply)
-            episode.take_turn(reply.result)
-        if episode.over:
-            idle.append(episode.env)
-            yield episode.record
-        else:
-            waiting[_ask(player, episode)] = episode
-
-
-def _ask(player: Player, episode: Playthrough) -> Future[str]:
-    reply: Future[str] = Future()
-
-    def work() -> None:
+    player, hangs = None, 0
+    for _, problem, rollout, _ in bookings:
+        if hangs == hangs_borne or (stop and stop.is_set()):
+            return
         try:
-            reply.set_result(player.bind(episode.env)(tuple(episode.messages), episode.rng))
-        except Exception as error:
-            reply.set_exception(error)
-
-    # A pool's threads are joined at exit, so Ctrl-C would wait for every request to time out.
-    threading.Thread(target=work, daemon=True).start()
-    return reply
-
-
-def _in_order(records: Iterator[Record], seed: int) -> Generator[Record, None, None]:
-    """Short episodes finish first, so a probe that is stopped early would otherwise favour them."""
-    early: dict[int, Record] = {}
-    for record in records:
-        early[record.problem.seed] = record
-        while seed in early:
-            yield early.pop(seed)
-            seed += 1
+            player = player or make_player(
+                probe.policy, Study(probe.spec, Trials(env), probe.difficulty, probe.overrides)
+            )
+        except HungTrialError as hang:
+            yield Record(problem=problem, policy=probe.policy, rollout=rollout, error=str(hang), hung=True)
+            return
+        record = play(env, problem, player, rollout, with_goal=probe.with_goals)
+        hangs = hangs + 1 if record.hung else 0
+        yield record

@@ -1,28 +1,24 @@
 """What overriding axes does to success, measured on the same seeds."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from rollout_core.probe.batch import Probe
-from rollout_core.probe.record import Record
-from rollout_core.probe.summary import Outcome, Summary, summarize
+from rollout_core.probe.summary import Outcome, ProbeSummary, summarize
 from rollout_core.stats import Difference, paired_difference
 
 
 class Effect(NamedTuple):
-    default: Summary
-    overridden: Summary
+    default: ProbeSummary
+    overridden: ProbeSummary
     change: Difference | None  # None where no seed has a known success on both sides
     flipped_seeds: list[int]
 
 
-def measure_effect(probe: Probe, pairs: Iterable[tuple[Record, Record]]) -> Effect:
-    """Each pair is one seed, played without the probe's overrides and with them."""
-    outcomes = [(Outcome.of(default), Outcome.of(overridden)) for default, overridden in pairs]
-    default, overridden = (
-        summarize(probe.spec.id, probe.difficulty, probe.policy, [pair[side] for pair in outcomes])
-        for side in (0, 1)
-    )
+def measure_effect(cell: tuple[str, int, str], before: Sequence[Outcome], after: Sequence[Outcome]) -> Effect:
+    """The same seeds, without the overrides and with them. `cell` is environment, difficulty and policy."""
+    default, overridden = summarize(*cell, before), summarize(*cell, after)
+    by_seed = {outcome.seed: outcome for outcome in after}
+    outcomes = [(outcome, by_seed[outcome.seed]) for outcome in sorted(before) if outcome.seed in by_seed]
     known = [(a.success, b.success) for a, b in outcomes if a.success is not None and b.success is not None]
     if not known:
         return Effect(default, overridden, None, [])

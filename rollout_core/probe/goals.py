@@ -1,4 +1,4 @@
-"""An environment's hidden goal: copied for keeping, and laid out for reading."""
+"""An environment's hidden goal, laid out for reading."""
 
 import json
 from collections.abc import Mapping
@@ -6,21 +6,6 @@ from textwrap import indent
 from typing import Any
 
 _SHORT_LINE = 60  # characters
-
-
-def plain(value: Any) -> Any:
-    """A copy in strict JSON values. Only people read a goal, so whatever JSON lacks is written as text."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if value - value == 0 else str(value)
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=str)
-    return str(value)
 
 
 def goal_texts(goal: Mapping[str, Any]) -> dict[str, str]:

@@ -57,12 +57,18 @@ def add_envs_option(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="SPEC",
-        help="add environments: module:attribute, shop_rlve, ecom_rlve or reasoning_gym (may be repeated)",
+        help="add environments: module:attribute, gymnasium:ID, textarena:ID, reasoning_gym, shop_rlve or "
+        "ecom_rlve (may be repeated)",
     )
 
 
 def add_probe_options(parser: ArgumentParser) -> None:
     add_request_options(parser)
+    add_rollouts_option(parser)
+    add_step_timeout_option(parser)
+
+
+def add_rollouts_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--rollouts",
         type=at_least(1),
@@ -70,7 +76,6 @@ def add_probe_options(parser: ArgumentParser) -> None:
         metavar="N",
         help="episodes for each problem of a probe; 2 or more measure the share with a gradient (default: 1)",
     )
-    add_step_timeout_option(parser)
 
 
 def add_request_options(parser: ArgumentParser) -> None:

@@ -1,34 +1,40 @@
 """Playing episodes. Whatever an environment or a policy raises becomes the episode's error."""
 
-import math
+import sys
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
-from rollout_core.envs.protocol import Environment, EnvSpec, HasGoal, Policy, StepResult
+from rollout_core.envs.checked import (
+    FAILURES,
+    checked_action,
+    checked_messages,
+    checked_result,
+    describe,
+    plain,
+)
+from rollout_core.envs.isolation.process import HangError
+from rollout_core.envs.protocol import Environment, EnvSpec, HasClose, HasGoal, Policy
 from rollout_core.episode import Message
 from rollout_core.errors import LensError
-from rollout_core.probe.goals import plain
-from rollout_core.probe.record import Exchange, Problem, Record
-from rollout_core.text import shorten
+from rollout_core.probe.record import PlayedTurn, Problem, Record
+from rollout_core.text import one_line
 
 MAX_TURNS = 1000  # stops an environment that has no turn limit of its own
-_FAILURES = (Exception, SystemExit)  # a scorer that evaluates the answer may be told to exit
 
 
 class Player(NamedTuple):
-    """A named policy. Only the oracle's `bind` makes use of the environment that it is handed."""
+    """A named policy. `bind` is handed the environment, for those that may know its goal."""
 
     name: str
     bind: Callable[[Environment], Policy]
-    concurrency: int = 1  # above 1, turns are asked for from that many threads
 
 
-def blind(name: str, policy: Policy, concurrency: int = 1) -> Player:
-    return Player(name, lambda env: policy, concurrency)
+def blind(name: str, policy: Policy) -> Player:
+    return Player(name, lambda env: policy)
 
 
 class Playthrough:
@@ -45,31 +51,29 @@ class Playthrough:
         self.over = False
         try:
             opening = env.reset(seed=problem.seed, difficulty=problem.difficulty, axes=dict(problem.axes))
-            self.record.opening = _checked_messages(opening)
+            self.record.opening = checked_messages(opening)
             self.messages += self.record.opening
             if with_goal and isinstance(env, HasGoal):
                 self.record.goal = plain(dict(env.goal()))
-        except _FAILURES as error:
+        except FAILURES as error:
             self.fail("reset", error)
 
     def take_turn(self, choose: Callable[[], str]) -> None:
         try:
-            action = choose()
-            if not isinstance(action, str):
-                raise TypeError(f"an action must be text, not {type(action).__name__}")
+            action = checked_action(choose())
         except Exception as error:
             self.fail("policy", error)
             return
         started = time.perf_counter()
         try:
-            result = _checked_result(self.env.step(action))
-        except _FAILURES as error:
+            result = checked_result(self.env.step(action))
+        except FAILURES as error:
             self.record.refused_action = action
             self.fail("step", error)
             return
-        self.record.turns.append(Exchange(action, result, time.perf_counter() - started))
+        self.record.turns.append(PlayedTurn(action, result, time.perf_counter() - started))
         self.messages += (Message("assistant", action, tuple(result.tool_calls)), *result.messages)
-        self.over = bool(result.terminated or result.truncated)
+        self.over = result.terminated or result.truncated
         if not self.over and len(self.record.turns) == MAX_TURNS:
             self.fail("step", LensError(f"the episode had not ended after {MAX_TURNS} turns"))
 
@@ -80,17 +84,29 @@ class Playthrough:
                 self.take_turn(partial(str, action))
 
     def fail(self, stage: str, error: BaseException) -> None:
-        self.record.error = f"{stage}: {describe(error)}"
+        record = self.record
+        record.hung = isinstance(error, HangError)
+        where = f"{record.problem.env}, seed {record.problem.seed}, gave " if record.hung else ""
+        record.error = f"{stage}: {where}{describe(error)}"
         self.over = True
 
 
 def play(
-    env: Environment, problem: Problem, player: Player, rollout: int = 0, *, with_goal: bool = True
+    env: Environment,
+    problem: Problem,
+    player: Player,
+    rollout: int = 0,
+    *,
+    with_goal: bool = True,
+    most_turns: int = MAX_TURNS,
 ) -> Record:
+    """An episode that `most_turns` breaks off is unjudged, with the reward earned so far."""
+    started = time.perf_counter()
     episode = Playthrough(env, problem, player.name, rollout, with_goal=with_goal)
     policy = player.bind(env)
-    while not episode.over:
+    while not episode.over and len(episode.record.turns) < most_turns:
         episode.take_turn(lambda: policy(tuple(episode.messages), episode.rng))
+    episode.record.seconds = time.perf_counter() - started
     return episode.record
 
 
@@ -98,48 +114,38 @@ def build(spec: EnvSpec) -> Environment:
     """A new instance. One that cannot be made stands in for it, and reports the cause at every reset."""
     try:
         return spec.make()
+    except HangError as error:
+        return Unbuilt(f"{error} while it was made", HangError)
     except Exception as error:
-        return Unbuilt(f"{spec.id} could not be made: {describe(error)}")
+        return Unbuilt(f"{spec.id} could not be made: {describe(error)}", LensError)
+
+
+def close(spec: EnvSpec, env: Environment) -> None:
+    try:
+        if isinstance(env, HasClose):
+            env.close()
+    except FAILURES as error:  # the episodes stand, so it is no error of theirs
+        print(one_line(f"warning: {spec.id} could not be closed: {describe(error)}"), file=sys.stderr)
+
+
+@contextmanager
+def opened(spec: EnvSpec) -> Iterator[Environment]:
+    env = build(spec)
+    try:
+        yield env
+    finally:
+        close(spec, env)
 
 
 class Unbuilt(NamedTuple):
     cause: str
+    kind: type[LensError]
 
-    def reset(self, **problem: object) -> Sequence[Message]:
-        raise LensError(self.cause)
+    def reset(self, **problem: object) -> NoReturn:
+        raise self.kind(self.cause)
 
-    def step(self, action: str) -> StepResult:
-        raise LensError(self.cause)
+    def step(self, action: str) -> NoReturn:
+        raise self.kind(self.cause)
 
-    def oracle(self) -> str:
-        raise LensError(self.cause)
-
-
-def describe(error: BaseException) -> str:
-    return shorten(str(error) if isinstance(error, LensError) else f"{type(error).__name__}: {error}", 500)
-
-
-def _checked_messages(messages: Sequence[Message]) -> tuple[Message, ...]:
-    checked = tuple(messages)
-    for message in checked:
-        if not (isinstance(message, Message) and isinstance(message.content, str)):
-            raise TypeError(f"expected a Message with text in it, not {shorten(repr(message), 60)}")
-    return checked
-
-
-def _checked_result(result: StepResult) -> StepResult:
-    """Plain Python values, apart from any list or dict that the environment goes on changing."""
-    if not isinstance(result, StepResult):
-        raise TypeError(f"step must return a StepResult, not {type(result).__name__}")
-    reward, parts = float(result.reward), {name: float(value) for name, value in result.parts.items()}
-    if not math.isfinite(reward + sum(parts.values())):
-        raise ValueError(f"the reward is not a finite number: {reward}, with parts {parts}")
-    return replace(
-        result,
-        messages=_checked_messages(result.messages),
-        reward=reward,
-        success=None if result.success is None else bool(result.success),
-        valid=bool(result.valid),
-        tool_calls=tuple(result.tool_calls),
-        parts=parts,
-    )
+    def oracle(self) -> NoReturn:
+        raise self.kind(self.cause)

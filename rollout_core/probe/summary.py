@@ -2,17 +2,18 @@
 
 import math
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
 from rollout_core.probe.record import Record
-from rollout_core.stats import independent_rate
-from rollout_core.text import UNKNOWN, count_of, percent
+from rollout_core.stats import clustered_rate, independent_rate, mixed_group_chance, pass_at_k, pass_hat_k
+from rollout_core.text import UNKNOWN, percent
 
 BINS = 10
+_SAME_REWARD = 1e-9
 
 
 class Outcome(NamedTuple):
@@ -24,17 +25,18 @@ class Outcome(NamedTuple):
     turns: int
     reason: str | None
     error: str | None
+    cut: bool = False
+    dropped_context: bool = False
 
     @classmethod
     def of(cls, record: Record) -> "Outcome":
-        return cls(
-            record.problem.seed, record.success, record.reward, len(record.turns), record.reason, record.error
-        )
+        ending = (record.success, record.reward, len(record.turns), record.reason, record.error)
+        return cls(record.problem.seed, *ending, record.cut, record.dropped_context)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
-    """Its fields, but for `n_unjudged`, are the JSON keys of `rollout-lens probe`."""
+class ProbeSummary:
+    """Its fields, but for `n_unjudged` and `groups`, are the JSON keys of `rollout-lens probe`."""
 
     env_id: str
     difficulty: int
@@ -42,6 +44,9 @@ class Summary:
     n_episodes: int
     n_errors: int
     n_unjudged: int  # ended without an error, and without the environment's verdict
+    n_missing: int  # planned, and not played to an end
+    n_cut: int  # ended without an error, and had a reply that reached the length limit
+    n_dropped_context: int
     success_rate: float | None
     ci_low: float | None
     ci_high: float | None
@@ -55,37 +60,61 @@ class Summary:
     reward_bin_edges: list[float]
     reasons: dict[str, int]
     errors: list[dict[str, object]]
+    # A group is a problem with all its rollouts judged. With one rollout there are none.
+    rollouts: int
+    n_groups: int
+    mixed_share: float | None  # of groups that hold a success and a failure
+    gradient_share: float | None  # of groups whose rewards differ
+    gradient_ci_low: float | None
+    gradient_ci_high: float | None
+    groups: list[int]  # the successes in each
+
+    @property
+    def of_a_model(self) -> bool:
+        return self.policy.startswith("model ")
+
+    def measures(self, group_size: int) -> bool:
+        return bool(self.groups) and group_size <= self.rollouts
+
+    def mixed_at(self, group_size: int) -> float | None:
+        """The share of groups of this size that are mixed: measured if it can be, else an upper bound."""
+        if self.measures(group_size):
+            counts = (self.groups, [self.rollouts] * len(self.groups), group_size)
+            return float((pass_at_k(*counts) - pass_hat_k(*counts)).mean())
+        return None if self.success_rate is None else mixed_group_chance(self.success_rate, group_size)
 
     @property
     def interval_text(self) -> str:
         return UNKNOWN if self.ci_low is None else f"{percent(self.ci_low)} to {percent(self.ci_high)}"
 
 
-def unjudged_warning(summaries: Sequence[Summary]) -> str:
-    """An environment that reports only its wins would otherwise pass for one that is always won."""
-    count = sum(summary.n_unjudged for summary in summaries)
-    envs = ", ".join(dict.fromkeys(summary.env_id for summary in summaries if summary.n_unjudged))
-    if not count:
-        return ""
-    return (
-        f"{envs}: {count_of(count, 'episode')} ended without success set to true or false, "
-        "and success rates leave those out."
-    )
-
-
-def summarize(env_id: str, difficulty: int, policy: str, outcomes: Sequence[Outcome]) -> Summary:
+def summarize(
+    env_id: str, difficulty: int, policy: str, outcomes: Sequence[Outcome], planned: int | None = None
+) -> ProbeSummary:
     finished = [outcome for outcome in outcomes if not outcome.error]
     rewards = [outcome.reward for outcome in finished if outcome.reward is not None]
-    verdicts = [outcome.success for outcome in finished if outcome.success is not None]
-    rate = independent_rate(sum(verdicts), len(verdicts))
+    judged: dict[int, list[Outcome]] = defaultdict(list)
+    for outcome in finished:
+        if outcome.success is not None:
+            judged[outcome.seed].append(outcome)
+    # The rollouts of one problem are alike, so the interval counts problems.
+    sizes = list(map(len, judged.values()))
+    rate = clustered_rate(list(map(_successes, judged.values())), sizes)
+    rollouts = max(Counter(outcome.seed for outcome in outcomes).values(), default=1)
+    groups = [own for own in judged.values() if len(own) == rollouts > 1]
+    successes = list(map(_successes, groups))
+    gradient = independent_rate(sum(map(_rewards_differ, groups)), len(groups))
     edges = bin_edges(rewards)
-    return Summary(
+    return ProbeSummary(
         env_id=env_id,
         difficulty=difficulty,
         policy=policy,
         n_episodes=len(outcomes),
         n_errors=len(outcomes) - len(finished),
-        n_unjudged=len(finished) - len(verdicts),
+        n_unjudged=len(finished) - sum(sizes),
+        n_missing=max((planned or 0) - len(outcomes), 0),
+        n_cut=sum(outcome.cut for outcome in finished),
+        n_dropped_context=sum(outcome.dropped_context for outcome in finished),
         success_rate=rate.value if rate else None,
         ci_low=rate.low if rate else None,
         ci_high=rate.high if rate else None,
@@ -99,7 +128,23 @@ def summarize(env_id: str, difficulty: int, policy: str, outcomes: Sequence[Outc
         reward_bin_edges=edges,
         reasons=dict(Counter(outcome.reason for outcome in finished if outcome.reason).most_common()),
         errors=[{"seed": outcome.seed, "error": outcome.error} for outcome in outcomes if outcome.error],
+        rollouts=rollouts,
+        n_groups=len(groups),
+        mixed_share=fmean(0 < count < rollouts for count in successes) if groups else None,
+        gradient_share=gradient.value if gradient else None,
+        gradient_ci_low=gradient.low if gradient else None,
+        gradient_ci_high=gradient.high if gradient else None,
+        groups=successes,
     )
+
+
+def _successes(group: Sequence[Outcome]) -> int:
+    return sum(outcome.success is True for outcome in group)
+
+
+def _rewards_differ(group: Sequence[Outcome]) -> bool:
+    rewards = [outcome.reward or 0.0 for outcome in group]
+    return max(rewards) - min(rewards) > _SAME_REWARD
 
 
 def bin_edges(rewards: Sequence[float]) -> list[float]:

@@ -8,17 +8,21 @@ from rollout_core.jobs.job import Job
 from rollout_core.text import count_of
 from rollout_core.ui import notices
 
-_PATIENCE = 1.0  # seconds to wait for a result before showing a bar
+PATIENCE = 1.0  # seconds to wait for a result before showing a bar
 _POLLING = 0.5  # seconds
 _CAUSES_SHOWN = 3
 
 
 def finished(job: Job[Any], slot: str, unit: str) -> bool:
     """Until it is, show the job's progress; the page then runs again. `slot` keeps widget keys apart."""
-    if job.wait(_PATIENCE):
+    if job.wait(PATIENCE):
         return True
-    st.fragment(_show_progress, run_every=_POLLING)(job, slot, unit)
+    show_progress(job, slot, unit)
     return False
+
+
+def show_progress(job: Job[Any], slot: str, unit: str) -> None:
+    st.fragment(_show_progress, run_every=_POLLING)(job, slot, unit)
 
 
 def show_errors(job: Job[Any]) -> None:

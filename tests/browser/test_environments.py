@@ -1,10 +1,12 @@
 import re
+from itertools import count
 
 import pytest
 from playwright.sync_api import expect
 from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from tests.support.browser import click_point, settle
+from tests.support.chat_server import Hang, chat_server, completion
 
 
 @pytest.fixture
@@ -64,9 +66,66 @@ def test_a_probe_is_run_and_a_cell_of_its_map_opens_its_episodes(page, url):
     expect(page.get_by_test_id("stPlotlyChart").first).to_contain_text("oracle")
 
 
-def test_a_probe_can_be_cancelled(page, url):
-    page.goto(f"{url}/environments?section=Probe&among=JOURNEY&policies=heuristic&levels=0-19&episodes=5000")
-    page.get_by_role("button", name="Run probe").click()
-    expect(page.get_by_text("of 100,000 episodes")).to_be_visible()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text(re.compile("Cancelled after .* Those are saved"))).to_be_visible()
+def test_a_person_plays_to_a_reward(page, url):
+    def press(name):
+        page.get_by_role("button", name=name).click()
+        settle(page)
+
+    page.goto(f"{url}/environments?section=Play&env=Sokoban&level=0")
+    action = page.get_by_role("textbox", name="Your action")
+    action.fill("<b>north</b>")
+    press("Send")
+    expect(page.get_by_text("That reply was not in the format.")).to_be_visible()
+    expect(page.locator(".lens-parts tr", has_text="format")).to_contain_text("0.100")
+    page.reload()
+    expect(page.get_by_text("Not over after 1 turn")).to_be_visible()
+    press("Take back")
+    expect(action).to_have_value("<b>north</b>")
+    for outcome in ("Not over after 1 turn", "Success (solved) after 2 turns"):
+        press("Hint")
+        expect(action).to_have_value(re.compile("<answer>"))
+        press("Send")
+        expect(page.get_by_text(outcome)).to_be_visible()
+    expect(page.get_by_text("Reward 0.960")).to_be_visible()
+    press("Save")
+    expect(page.get_by_text("Saved as Sokoban-d0-human")).to_be_visible()
+
+
+def test_a_probe_of_a_hanging_server_outlasts_a_reload_and_is_cancelled_and_resumed(page, serve, tmp_path):
+    asked, hang = count(), Hang()
+
+    def answer(body, headers):
+        number = next(asked)
+        if number == 5:
+            return 400, {"error": "no such luck"}
+        return hang if number == 2 else completion("<answer></answer>", reasoning="I give up.")
+
+    (tmp_path / "results").mkdir()
+    with chat_server(answer) as endpoint:
+        model = ("--endpoint", endpoint, "--model", "tiny", "--timeout", 3600)
+        url = serve(tmp_path / "results", *model, env={"ROLLOUT_LENS_DATA": str(tmp_path / "data")})
+        page.goto(f"{url}/environments?section=Probe&among=Sokoban&policies=model&levels=0-1&episodes=20")
+        page.get_by_role("button", name="Run probe").click()
+        expect(page.get_by_text("39 of 40 episodes")).to_be_visible()
+        expect(page.get_by_text("no such luck")).to_be_visible()
+
+        page.reload()
+        expect(page.get_by_text("39 of 40 episodes")).to_be_visible()
+        for section in ("Episode", "Difficulty", "Probe"):
+            page.get_by_role("radio", name=section).click()
+            page.wait_for_url(f"**section={section}*")
+            for _ in range(3):  # the progress bar reruns by itself, and must not bring the old address back
+                page.wait_for_timeout(400)
+                assert f"section={section}" in page.url
+            expect(page.get_by_role("radio", name=section)).to_be_checked()
+            expect(page.get_by_text("39 of 40 episodes")).to_be_visible()
+
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_text("Stopped after 39 of 40 episodes. Those are saved.")).to_be_visible()
+        expect(page.get_by_text("so it may be biased").first).to_be_visible()
+        assert hang.left.acquire(timeout=60)
+
+        page.get_by_role("button", name="Resume").click()
+        expect(page.get_by_text("model tiny: % success in 20 episodes")).to_be_visible()
+        expect(page.get_by_role("button", name="Resume")).to_have_count(0)
+    assert next(asked) == 42

@@ -1,4 +1,5 @@
 import csv
+import io
 import sys
 from itertools import count
 from types import ModuleType
@@ -7,13 +8,18 @@ import numpy as np
 import pytest
 
 from rollout_core.envs import Axis, EnvSpec, StepResult
+from rollout_core.envs.registry import load_registry
 from rollout_core.envs.shop.environment import ShopEnvironment
 from rollout_core.probe.audit.checks import audit
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
 from rollout_core.probe.replay import saved_rows
 from rollout_core.text import number
 from tests.support.toy_envs import SOURCE, Sound, spec_of
+from tests.support.workers import without_workers  # noqa: F401
 
 TOYS = ("--envs", SOURCE)
+in_process = pytest.mark.usefixtures("without_workers")
 
 
 @pytest.mark.parametrize(
@@ -27,6 +33,10 @@ TOYS = ("--envs", SOURCE)
         "probe --env PD --seed x",
         "probe --env PD --seed 99999999999999999999",
         "probe --env PD --policy clever",
+        "probe --env PD --resume",
+        "probe --env PD --rollouts 0",
+        "probe --env PD --temperature -1",
+        "probe --env PD --step-timeout 0",
         "probe --env PD --policy model",
         "probe --env PD --policy model --model tiny",
         "probe --env PD --policy model --model tiny --endpoint nowhere",
@@ -111,6 +121,7 @@ def test_a_folder_that_cannot_be_written_is_one_line(cli, tmp_path):
 
 
 @pytest.mark.parametrize(("finished", "files"), [(0, 0), (3, 1)])
+@in_process
 def test_ctrl_c_keeps_the_episodes_that_finished(cli, tmp_path, monkeypatch, finished, files):
     steps, step = count(), Sound.step
 
@@ -123,7 +134,7 @@ def test_ctrl_c_keeps_the_episodes_that_finished(cli, tmp_path, monkeypatch, fin
     outcome = cli("probe", *TOYS, "--env", "Sound", "--out", tmp_path, "--json")
     assert (outcome.status, outcome.out, len(list(tmp_path.iterdir()))) == (130, "", files)
     assert [row["seed"] for row in saved_rows(tmp_path)] == list(range(42, 42 + finished))
-    assert ("Saved the first 3 of 10 episodes" in outcome.err) == bool(finished)
+    assert ("Saved 3 of 10 episodes" in outcome.err) == bool(finished)
 
 
 def test_only_a_probe_that_is_saved_reads_goals(cli, tmp_path, monkeypatch):
@@ -136,6 +147,7 @@ def test_only_a_probe_that_is_saved_reads_goals(cli, tmp_path, monkeypatch):
     assert [len(row["goal"]["requests"]) for row in saved_rows(tmp_path)] == [5] * 10
 
 
+@in_process
 def test_a_rate_says_when_it_leaves_out_episodes_without_a_verdict(cli, monkeypatch):
     verdicts = iter([True] * 3 + [None] * 7)
     monkeypatch.setattr(Sound, "step", lambda *_: StepResult(terminated=True, success=next(verdicts)))
@@ -144,17 +156,18 @@ def test_a_rate_says_when_it_leaves_out_episodes_without_a_verdict(cli, monkeypa
     assert "Sound: 7 episodes ended without success set" in outcome.err
 
 
+@in_process
 def test_an_environment_that_reports_no_success_is_unproven_and_not_unsolvable(cli, monkeypatch):
     monkeypatch.setattr(Sound, "step", lambda env, action: StepResult(terminated=True))
     outcome = cli("validate", *TOYS, "--env", "Sound", "--json")
     assert (outcome.status, {level["solvable_rate"] for level in outcome.json}) == (0, {None})
     steps = list(audit([spec_of(Sound)], 0))
-    assert "reports no success" in steps[0].unchecked
+    assert "reports no success" in steps[-2].unchecked
     assert not [finding for step in steps for finding in step.findings]
 
 
 @pytest.fixture
-def with_axis(monkeypatch):
+def with_axis(monkeypatch, without_workers):  # noqa: F811
     def options(at):
         module = ModuleType("with_axis")
         module.SPEC = EnvSpec(id="Own", make=Sound, axes=[Axis(name="terms", at=at)])
@@ -176,3 +189,15 @@ def test_an_axis_of_numpy_integers_prints_and_replays(cli, with_axis, tmp_path):
     assert cli("difficulty", *own, "--range", 1, "--json").json == [{"d": 1, "terms": 3}]
     cli("probe", *own, "--out", tmp_path)
     assert cli("probe", *own[:2], "--replay", tmp_path).status == 0
+
+
+def test_a_person_plays_takes_back_asks_for_a_hint_and_saves(cli, tmp_path, monkeypatch):
+    (solved,) = run_probe(Probe(load_registry().one("Sokoban"), 0, "oracle", 1, 42))
+    typed = ["nonsense \\", "in two lines", "/undo", "/hint", *solved.actions, "more", "/save"]
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(typed)))
+    outcome = cli("episode", "--env", "Sokoban", "--policy", "human", "--out", tmp_path)
+    assert "format -0.100" in outcome.out.replace("−", "-")
+    assert f"the oracle would play: {solved.actions[0]}" in outcome.out
+    assert outcome.out.index("success (solved)") < outcome.out.index("Hidden goal")
+    (row,) = saved_rows(tmp_path)
+    assert (row["policy"], row["reward"], len(row["turns"])) == ("human", solved.reward, len(solved.turns))

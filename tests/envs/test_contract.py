@@ -8,7 +8,8 @@ import pytest
 
 from rollout_core.envs.registry import load_registry
 from rollout_core.probe.audit.checks import audit
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
 from rollout_core.probe.saved import save
 
 SPECS = list(load_registry().specs.values())

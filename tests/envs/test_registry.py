@@ -72,5 +72,6 @@ def test_the_example_in_the_docs_passes_its_own_audit(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert (audit.stdout, audit.stderr) == ("No findings in 1 environment.\n", "")
+    assert (audit.stdout.splitlines()[:2], audit.stderr) == (["No findings in 1 environment.", "Tried:"], "")
+    assert "repeats the prompt" in audit.stdout
     assert len(code.splitlines()) <= 30

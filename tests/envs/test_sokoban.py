@@ -5,7 +5,8 @@ import pytest
 from rollout_core.envs.sokoban import SPEC
 from rollout_core.envs.sokoban.actions import read_action
 from rollout_core.envs.sokoban.board import parse_grid
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
 
 
 @pytest.mark.parametrize(

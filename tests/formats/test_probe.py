@@ -7,7 +7,8 @@ import pytest
 from rollout_core.envs.registry import load_registry
 from rollout_core.errors import ReadError
 from rollout_core.formats.reading import DumpReader
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
 from rollout_core.probe.saved import save
 from tests.support.toy_envs import Sound, spec_of
 
@@ -43,8 +44,8 @@ def test_version_1_opens_whole():
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    (tmp_path / "new.jsonl").write_text(json.dumps({"rollout_lens_probe": 2, "messages": []}) + "\n")
-    with pytest.raises(ReadError, match=r"format version 2.*upgrade"):
+    (tmp_path / "new.jsonl").write_text(json.dumps({"rollout_lens_probe": 3, "messages": []}) + "\n")
+    with pytest.raises(ReadError, match=r"format version 3.*upgrade"):
         list(DumpReader(tmp_path / "new.jsonl").episodes())
 
 

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from rollout_core.probe.audit.checks import MEANINGS, audit, count_steps
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.probe.audit.checks import audit, count_steps
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
 from tests.support import toy_envs as toys
 from tests.support.toy_envs import spec_of
 
@@ -23,7 +24,7 @@ def findings_in(spec, seed=42):
     return [finding for step in audit([spec], seed) for finding in step.findings]
 
 
-@pytest.mark.parametrize("check", MEANINGS)
+@pytest.mark.parametrize("check", BROKEN)
 def test_each_check_finds_its_fault_and_no_other(check):
     findings = findings_in(spec_of(BROKEN[check]))
     # Junk that wins is paid for it too.

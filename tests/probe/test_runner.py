@@ -3,9 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from rollout_core.envs import StepResult
+from rollout_core.envs import Axis, StepResult
 from rollout_core.errors import UsageError
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
 from rollout_core.probe.record import pose
 from tests.support.toy_envs import Sound, spec_of
 
@@ -78,3 +79,8 @@ def test_an_environment_that_exits_ends_its_episode_and_not_the_probe():
 
     records = run_probe(Probe(spec_of(Exits), 0, "empty", 2, 0))
     assert [record.error for record in records] == ["step: SystemExit: 0"] * 2
+
+
+def test_an_axis_that_turns_into_an_int_still_takes_fractions():
+    share = Axis(name="share", at=lambda d: min(1, 0.2 * d), bounds=(0, 1))
+    assert pose(spec_of(Sound, axes=[share]), 7, 0, {"share": 0.4}).axes == {"share": 0.4}

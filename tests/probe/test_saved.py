@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
 from rollout_core.probe.saved import save
 from tests.support.toy_envs import SOURCE, Sound, spec_of
 

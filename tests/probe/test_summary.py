@@ -25,3 +25,17 @@ def test_the_bins_widen_to_hold_every_reward():
     summary = summarize("E", 0, "p", [played(8.5), played(0)])
     assert summary.reward_bin_edges == list(range(-1, 10))
     assert summary.reward_histogram == [0, 1, 0, 0, 0, 0, 0, 0, 0, 1]
+
+
+def test_rollouts_measure_the_groups_with_a_gradient_and_widen_the_interval():
+    rewards = {0: [1, 1, 1, 1], 1: [0, 0, 0, 0], 2: [1, 0, 0, 0], 3: [0, 0.5, 0, 0], 4: [1, 0]}
+    outcomes = [Outcome(seed, x == 1, x, 1, None, None) for seed, own in rewards.items() for x in own]
+    summary = summarize("E", 0, "p", outcomes, planned=20)
+    assert (summary.rollouts, summary.n_groups, summary.n_missing) == (4, 4, 2)
+    assert (summary.mixed_share, summary.gradient_share) == (0.25, 0.5)
+    # Half of the pairs from the third problem hold its one success.
+    assert (summary.mixed_at(4), summary.mixed_at(2)) == pytest.approx((0.25, 0.125))
+    assert summary.mixed_at(8) == pytest.approx(1 - (1 / 3) ** 8 - (2 / 3) ** 8)
+    apart = summarize("E", 0, "p", [x._replace(seed=seed) for seed, x in enumerate(outcomes)])
+    assert summary.ci_high - summary.ci_low > apart.ci_high - apart.ci_low
+    assert apart.gradient_share is None

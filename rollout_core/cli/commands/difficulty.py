@@ -16,7 +16,7 @@ _MOST_LEVELS = 10_000
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--env", default=DEFAULT_ENV, help="default: the twelve shop axes")
     parser.add_argument("--range", type=_levels, metavar="LOW-HIGH", help="or one level (default: 0-15)")
-    options.add_envs_option(parser)
+    options.add_envs_options(parser)
     add_json_option(parser)
 
 

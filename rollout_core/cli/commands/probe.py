@@ -1,26 +1,24 @@
 """`rollout-lens probe`: play episodes and summarise them, or replay saved ones."""
 
 import math
-import sys
-import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from rollout_core.cli import environment_options as options
 from rollout_core.cli.output import add_json_option, print_json, print_table, warn
+from rollout_core.cli.playing import CommandProbes, journal_for
 from rollout_core.envs.registry import Registry
 from rollout_core.errors import LensError, UsageError
-from rollout_core.probe import model
-from rollout_core.probe.batch import Probe, run_probe
-from rollout_core.probe.record import Record
+from rollout_core.jobs.signals import stop_on_signals
+from rollout_core.models.failures import KeyRefusedError
+from rollout_core.probe.caveats import caveats, gradient_sentence
+from rollout_core.probe.options import add_rollouts_option, at_least
+from rollout_core.probe.plan import Probe, check_probe
 from rollout_core.probe.replay import replay, saved_rows
-from rollout_core.probe.saved import check_writable, probe_name, save
-from rollout_core.probe.summary import Outcome, Summary, summarize, unjudged_warning
+from rollout_core.probe.summary import ProbeSummary
 from rollout_core.text import count_of, number, one_line, percent
 
 _BAR_WIDTH = 40
@@ -32,22 +30,18 @@ def configure(parser: ArgumentParser) -> None:
     subject.add_argument(
         "--replay", type=Path, metavar="PATH", help="play saved probes again, and exit with 1 if any differs"
     )
-    parser.add_argument("--episodes", type=options.at_least(1), default=10, help="default: 10")
+    parser.add_argument(
+        "--episodes",
+        type=at_least(1),
+        default=10,
+        help="problems, each played --rollouts times (default: 10)",
+    )
+    add_rollouts_option(parser)
     options.add_play_options(parser)
-    parser.add_argument(
-        "--concurrency",
-        type=options.at_least(1),
-        default=model.CONCURRENCY,
-        help="requests to the model at once (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--timeout",
-        type=options.at_least(1),
-        default=model.TIMEOUT,
-        metavar="SECONDS",
-        help="for one request to the model (default: %(default)s)",
-    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="save the episodes in this folder")
+    parser.add_argument(
+        "--resume", action="store_true", help="play only what the saved probe lacks, and its errors again"
+    )
     add_json_option(parser)
 
 
@@ -55,111 +49,78 @@ def run(args: Namespace) -> int:
     registry = options.registry_of(args)
     if args.replay:
         return _replay(args, registry)
-    if server := options.server_of(args):
-        server = server._replace(concurrency=args.concurrency, timeout=args.timeout)
+    server = options.server_of(args)
+    settings = (args.difficulty, args.policy, args.episodes, args.seed)
     probes = [
-        Probe(spec, args.difficulty, args.policy, args.episodes, args.seed, with_goals=bool(args.out))
+        Probe(spec, *settings, with_goals=bool(args.out or server), rollouts=args.rollouts)
         for spec in registry.select(args.env)
     ]
-    if args.out:
-        check_writable(args.out)
-    # Setting every probe up first refuses a wrong request before anything is played.
-    streams = options.collect(
-        lambda: (run_probe(probe, server) for probe in probes), "Setting up", len(probes)
-    )
-    summaries, seconds = [], []
-    with _saving(args.out, len(probes) * args.episodes) as keep:
-        for probe, stream in zip(probes, streams, strict=True):
-            started = time.perf_counter()
-            records = options.collect(partial(map, keep, stream), "Playing", probe.episodes)
-            seconds.append(time.perf_counter() - started)
-            summaries.append(_summarize(records))
-    if unjudged := unjudged_warning(summaries):
-        warn(unjudged)
-    several = registry.names_many(args.env)
+    for probe in probes:
+        check_probe(probe, server)
+    playing = CommandProbes(probes, server, journal_for(probes, server, args.out, resume=args.resume))
+    refusal = None
+    with stop_on_signals() as stop:
+        try:
+            playing.play(stop)
+        except KeyRefusedError as error:
+            refusal = error
+        summaries = playing.summaries()
+        _warn_of_gaps(summaries, stopped=bool(refusal) or stop.is_set())
     if args.json:
-        items = list(map(_as_json, summaries, seconds))
-        print_json(items if several else items[0])
+        items = [_as_json(summary, playing.seconds[summary.env_id]) for summary in summaries]
+        print_json(items if registry.names_many(args.env) else items[0])
     else:
-        _print_statistics(summaries, seconds)
+        _print_statistics(summaries, playing.seconds)
         for summary in summaries:
             _print_histogram(summary)
-    return int(any(summary.n_errors == summary.n_episodes for summary in summaries))
+    if refusal:
+        raise LensError(f"the probe stopped, since {refusal}")
+    return int(any(summary.n_errors == summary.n_episodes or summary.n_missing for summary in summaries))
 
 
-@contextmanager
-def _saving(folder: Path | None, planned: int) -> Iterator[Callable[[Record], Record]]:
-    """Save the records that pass through the function yielded, also when Ctrl-C ends the block."""
-    kept: list[Record] = []
-
-    def keep(record: Record) -> Record:
-        if folder:
-            kept.append(record)
-        return record
-
-    try:
-        yield keep
-    finally:
-        if folder and kept:
-            path = one_line(str(save(kept, folder, probe_name(kept))))
-            part = f"the first {len(kept):,} of {planned:,} episodes in " if len(kept) < planned else ""
-            print(f"Saved {part}{path}", file=sys.stderr)
+def _warn_of_gaps(summaries: Sequence[ProbeSummary], *, stopped: bool) -> None:
+    for summary in summaries:
+        if summary.errors:
+            warn(
+                f"{summary.env_id}: {summary.n_errors} of {count_of(summary.n_episodes, 'episode')} ended in "
+                "an error, and the statistics leave those out."
+            )
+        if summary.n_missing and not stopped:
+            warn(f"{summary.env_id} kept hanging, so {summary.n_missing:,} more were not played.")
+    for sentence in caveats(summaries):
+        warn(sentence)
 
 
-def _summarize(records: Sequence[Record]) -> Summary:
-    problem = records[0].problem
-    summary = summarize(problem.env, problem.difficulty, records[0].policy, list(map(Outcome.of, records)))
-    if summary.errors:
-        first = summary.errors[0]
-        warn(
-            f"{problem.env}: {summary.n_errors} of {count_of(summary.n_episodes, 'episode')} ended in an "
-            f"error, and the statistics leave those out. Seed {first['seed']}: {first['error']}"
-        )
-    return summary
-
-
-def _as_json(summary: Summary, seconds: float) -> dict[str, object]:
+def _as_json(summary: ProbeSummary, seconds: float) -> dict[str, object]:
     keys = asdict(summary)
-    del keys["n_unjudged"]
+    del keys["n_unjudged"], keys["groups"]
     return {**keys, "seconds": seconds}
 
 
-def _print_statistics(summaries: Sequence[Summary], seconds: Sequence[float]) -> None:
+def _print_statistics(summaries: Sequence[ProbeSummary], seconds: Mapping[str, float]) -> None:
+    columns: dict[str, Callable[[ProbeSummary], str]] = {
+        "env": lambda x: x.env_id,
+        "episodes": lambda x: f"{x.n_episodes:,}",
+        "errors": lambda x: f"{x.n_errors:,}",
+        "cut": lambda x: f"{x.n_cut:,}",
+        "success": lambda x: percent(x.success_rate),
+        "95% interval": lambda x: x.interval_text,
+        "reward": lambda x: number(x.mean_reward),
+        "std": lambda x: number(x.std_reward),
+        "min": lambda x: number(x.min_reward),
+        "max": lambda x: number(x.max_reward),
+        "turns": lambda x: number(x.mean_turns),
+        "seconds": lambda x: f"{seconds[x.env_id]:.2f}",
+    }
+    if not summaries[0].of_a_model:
+        del columns["cut"]
     print(f"Policy {one_line(summaries[0].policy)}, difficulty {summaries[0].difficulty}\n")
-    print_table(
-        [
-            "env",
-            "episodes",
-            "errors",
-            "success",
-            "95% interval",
-            "reward",
-            "std",
-            "min",
-            "max",
-            "turns",
-            "seconds",
-        ],
-        (
-            [
-                summary.env_id,
-                f"{summary.n_episodes:,}",
-                f"{summary.n_errors:,}",
-                percent(summary.success_rate),
-                summary.interval_text,
-                number(summary.mean_reward),
-                number(summary.std_reward),
-                number(summary.min_reward),
-                number(summary.max_reward),
-                number(summary.mean_turns),
-                f"{spent:.2f}",
-            ]
-            for summary, spent in zip(summaries, seconds, strict=True)
-        ),
-    )
+    print_table(list(columns), ([text(summary) for text in columns.values()] for summary in summaries))
+    if grouped := [summary for summary in summaries if summary.n_groups]:
+        print("", *(one_line(f"{x.env_id}: {gradient_sentence(x)}") for x in grouped), sep="\n")
 
 
-def _print_histogram(summary: Summary) -> None:
+def _print_histogram(summary: ProbeSummary) -> None:
     tallest = max(summary.reward_histogram)
     if not tallest:
         return
@@ -172,8 +133,8 @@ def _print_histogram(summary: Summary) -> None:
 
 
 def _replay(args: Namespace, registry: Registry) -> int:
-    if args.out:
-        raise UsageError("--replay saves nothing, so it takes no --out")
+    if args.out or args.resume:
+        raise UsageError("--replay saves nothing, so it takes no --out and no --resume")
     results = options.collect(lambda: replay(saved_rows(args.replay), registry.specs), "Replaying")
     if not results:
         raise LensError(f"{args.replay} holds no saved probe")

@@ -12,7 +12,7 @@ from rollout_core.text import UNKNOWN, number
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--env", default="all", help=f"{options.SEVERAL_ENVS} (the default)")
-    options.add_envs_option(parser)
+    options.add_envs_options(parser)
     add_json_option(parser)
 
 

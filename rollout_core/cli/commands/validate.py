@@ -9,7 +9,8 @@ from rich.text import Text
 
 from rollout_core.cli import environment_options as options
 from rollout_core.cli.output import add_json_option, print_json, print_table, warn
-from rollout_core.probe.validate import PROOF, Solvability, count_levels, validate, verdict
+from rollout_core.probe.options import at_least
+from rollout_core.probe.validate import PROOF, Solvability, count_levels, search_evidence, validate, verdict
 from rollout_core.text import count_of, one_line
 
 _COLOURS = {"solvable": "green", "doubtful": "yellow", "unsolvable": "red", "unproven": "dim"}
@@ -17,10 +18,10 @@ _COLOURS = {"solvable": "green", "doubtful": "yellow", "unsolvable": "red", "unp
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--env", default="all", help=f"{options.SEVERAL_ENVS} (the default)")
-    parser.add_argument("--max-difficulty", type=options.at_least(0), default=10, help="default: 10")
-    parser.add_argument("--trials", type=options.at_least(1), default=20, help="per level (default: 20)")
+    parser.add_argument("--max-difficulty", type=at_least(0), default=10, help="default: 10")
+    parser.add_argument("--trials", type=at_least(1), default=20, help="per level (default: 20)")
     options.add_seed_option(parser)
-    options.add_envs_option(parser)
+    options.add_envs_options(parser)
     add_json_option(parser)
 
 
@@ -37,12 +38,19 @@ def run(args: Namespace) -> int:
         _print_levels(levels, args.trials)
     for env_id in dict.fromkeys(level.env_id for level in levels if level.solvable_rate is None):
         warn(f"the solvability of {env_id} is unproven: {PROOF}")
+    for sentence in search_evidence(levels):
+        warn(sentence)
     return int(any(level.failed for level in levels))
 
 
 def _as_json(level: Solvability, first_seed: int) -> dict[str, Any]:
+    proven = level.solvable_rate is not None  # a search has seeds of its own
     failures = [
-        {"trial": record.problem.seed - first_seed, "seed": record.problem.seed, "error": record.outcome}
+        {
+            "trial": record.problem.seed - first_seed if proven else None,
+            "seed": record.problem.seed,
+            "error": record.outcome,
+        }
         for record in level.failures
     ]
     return {**level._asdict(), "failures": failures}

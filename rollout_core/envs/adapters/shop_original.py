@@ -3,12 +3,15 @@
 import importlib
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import Any
 
 from rollout_core.envs import shop
+from rollout_core.envs.checked import plain
 from rollout_core.envs.protocol import Axis, EnvSpec, StepResult
+from rollout_core.envs.shop.actions import action_with_calls
 from rollout_core.episode import Message, ToolCall
 
 CLASSES = {"shop_rlve": "ShopRLVEEnv", "ecom_rlve": "EcomRLVEEnv"}
@@ -17,8 +20,7 @@ _FIRST_PRODUCTS = tuple(f"syn_{number:06d}" for number in range(20))
 _REWARD_PARTS = ("r_task", "r_eff", "r_hall")
 _GOAL_FIELDS = ("target_product_ids", "constraints", "persona_weights", "extra")
 # The original leaves the prompt to the trainer.
-_INSTRUCTION = Message(
-    "system",
+_INSTRUCTION = (
     'You are a shop assistant. Reply with one JSON object: {"assistant_message": text, "tool_calls": '
     '[{"name": ..., "args": {...}}], "answer": {"env": ..., "done": true}}. Leave out "answer" until you '
     "finish. It may hold recommended_product_ids, selected_order_id, selected_line_id and policy_answer.\n"
@@ -27,7 +29,11 @@ _INSTRUCTION = Message(
     "cart.add(product_id, variant_id, quantity), cart.remove(line_id), cart.set_quantity(line_id, quantity), "
     "order.list(days), order.get_status(order_id), order.checkout(shipping_address_id, payment_method_id), "
     "return.check_eligibility(order_id, line_id), return.initiate(order_id, line_id, reason_code, method), "
-    "return.exchange(order_id, line_id, new_product_id), policy.search(query).",
+    "return.exchange(order_id, line_id, new_product_id), policy.search(query)."
+)
+# The older package lacks these.
+_LATER_TOOLS = (
+    " Also user.get_visit_history(), which lists the products that the user has viewed, and datetime.now()."
 )
 
 
@@ -43,30 +49,35 @@ def load_specs(package: str) -> list[EnvSpec]:
         Axis(name=axis.name, at=partial(_axis_value, map_difficulty, axis.name), governs=axis.governs)
         for axis in shop.AXES
     ]
-    return [
-        EnvSpec(
+    instruction = _INSTRUCTION + _LATER_TOOLS * (package == "ecom_rlve")
+    specs = []
+    for env_id in importlib.import_module(f"{package}.training.collections").COLLECTIONS["C8"]:
+        first = EnvSpec(
             id=f"{package}/{env_id}",
-            make=partial(OriginalShop, env_class, env_id),
+            make=partial(OriginalShop, env_class, env_id, _INSTRUCTION),
             description=f"{env_id} as the installed {package} plays it.",
             axes=axes,
             policies={"empty": partial(_finish, env_id), "random": partial(_guess, env_id)},
+            action_with_calls=action_with_calls,
         )
-        for env_id in importlib.import_module(f"{package}.training.collections").COLLECTIONS["C8"]
-    ]
+        make = partial(OriginalShop, env_class, env_id, instruction)
+        specs.append(replace(first, make=make, version=2, earlier=[first]))
+    return specs
 
 
 class OriginalShop:
-    def __init__(self, env_class: Any, env_id: str) -> None:
+    def __init__(self, env_class: Any, env_id: str, instruction: str) -> None:
         # The key keeps it from loading an embedding model from a hub.
         self._env = env_class(collection="C8", config={"embedding_debug": True}, seed=_CATALOG_SEED)
         # Otherwise every episode writes a file under debug_dumps/.
         self._env.dump_dir = ""
         self._env_id = env_id
+        self._instruction = Message("system", instruction)
 
     def reset(self, *, seed: int, difficulty: int, axes: Mapping[str, float]) -> Sequence[Message]:
         observation = self._env.reset(env_id=self._env_id, difficulty=difficulty, seed=seed)
         self._shown = self._calls_shown = 0
-        return _INSTRUCTION, *self._user_messages(observation)
+        return self._instruction, *self._user_messages(observation)
 
     def step(self, action: str) -> StepResult:
         observation, reward, done, info = self._env.step(action)
@@ -79,9 +90,7 @@ class OriginalShop:
         self._calls_shown += len(calls)
         # Leaving out each call's duration keeps equal episodes equal.
         results = [
-            Message(
-                "tool", json.dumps({key: call.get(key) for key in ("name", "result", "error")}, default=str)
-            )
+            Message("tool", _json({key: call.get(key) for key in ("name", "result", "error")}))
             for call in calls
         ]
         reason, breakdown = info.get("termination_reason"), info.get("reward_breakdown") or {}
@@ -92,7 +101,7 @@ class OriginalShop:
             truncated=done and reason == "t_max",
             success=info.get("is_correct") if done else None,
             valid=reason != "format_invalid",
-            tool_calls=[ToolCall(str(call["name"]), json.dumps(call["args"], default=str)) for call in calls],
+            tool_calls=[ToolCall(str(call["name"]), _json(call["args"])) for call in calls],
             reason=reason,
             parts={name: breakdown[name] for name in _REWARD_PARTS if name in breakdown},
         )
@@ -101,9 +110,17 @@ class OriginalShop:
         goal = self._env.get_episode_state().hidden_goal
         return {name: getattr(goal, name) for name in _GOAL_FIELDS if hasattr(goal, name)}
 
+    def close(self) -> None:
+        self._env.close()
+
     def _user_messages(self, observation: Any) -> list[Message]:
         fresh, self._shown = observation.conversation[self._shown :], len(observation.conversation)
         return [Message("user", entry["content"]) for entry in fresh if entry["role"] == "user"]
+
+
+def _json(value: Any) -> str:
+    """Its product cards are built from sets, so the order of their keys differs between processes."""
+    return json.dumps(plain(value), sort_keys=True)
 
 
 def _axis_value(map_difficulty: Any, name: str, difficulty: int) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
 
-from rollout_core.probe.audit.subject import Finding, Subject, finding
+from rollout_core.probe.audit.subject import AuditFinding, AuditSubject, finding
 from rollout_core.probe.record import Record
 from rollout_core.probe.runner import Playthrough
 from rollout_core.text import shorten
@@ -36,24 +36,28 @@ _WRONG_VALUES: tuple[Any, ...] = (None, "nan", "", -1, 1e308, True, [], [[]], {}
 _MANGLED_PER_TURN = 24
 
 
-def check_crashes(subject: Subject) -> Iterator[Finding]:
+def check_crashes(subject: AuditSubject) -> Iterator[AuditFinding]:
     ordinary = [*subject.ordinary_episodes(), *subject.sample("empty", 0)]
     crashed = [record for record in ordinary if record.error]
     if crashed:
         yield finding(
-            "crash", f"{len(crashed)} of {len(ordinary)} episodes crashed: {_cause(crashed[0])}", crashed
+            "crash", f"{len(crashed)} of {len(ordinary)} episodes crashed: {cause_of(crashed[0])}", crashed
         )
+    junk = list(subject.trials.refused)
     tried = list(_malformed_episodes(subject))
     # An action that has been reported above need not be reported again.
     known = {record.error for record in crashed}
     if refused := [
         record for record in tried if record.refused_action is not None and record.error not in known
     ]:
-        detail = f"{len(refused)} of {len(tried)} malformed actions crashed a step: {_cause(refused[0])}"
+        detail = f"{len(refused)} of {len(tried)} malformed actions crashed a step: {cause_of(refused[0])}"
         yield finding("crash", detail, refused)
+    known |= {record.error for record in refused}
+    if not known and junk:
+        yield finding("crash", f"{junk[0].policy} crashed a step: {cause_of(junk[0])}", junk)
 
 
-def _cause(record: Record) -> str:
+def cause_of(record: Record) -> str:
     if record.refused_action is None:
         return str(record.error)
     return (
@@ -61,7 +65,7 @@ def _cause(record: Record) -> str:
     )
 
 
-def _malformed_episodes(subject: Subject) -> Iterator[Record]:
+def _malformed_episodes(subject: AuditSubject) -> Iterator[Record]:
     """Follow a sound episode up to some turn, then send a malformed action in that turn's place."""
     rng = Random(subject.seed)
     for level in sorted({0, subject.levels[-1]}):
@@ -74,10 +78,10 @@ def _malformed_episodes(subject: Subject) -> Iterator[Record]:
                     yield _play_actions(subject, guide, [*actions[:turn], malformed])
 
 
-def _play_actions(subject: Subject, guide: Record, actions: Sequence[str]) -> Record:
-    episode = Playthrough(subject.env, guide.problem, guide.policy)
+def _play_actions(subject: AuditSubject, guide: Record, actions: Sequence[str]) -> Record:
+    episode = Playthrough(subject.trials.env, guide.problem, guide.policy)
     episode.take_turns(actions)
-    return episode.record
+    return subject.trials.note(episode.record)
 
 
 def _mangle(action: str) -> Iterator[str]:

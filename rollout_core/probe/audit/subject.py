@@ -1,21 +1,23 @@
 """What the checks share: the environment under audit, and the form of a finding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from rollout_core.envs.protocol import EnvSpec
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.envs.protocol import Environment, EnvSpec
+from rollout_core.probe.basic_players import basic_player
+from rollout_core.probe.junk.study import Study
+from rollout_core.probe.junk.trials import Trials
 from rollout_core.probe.players import policies_of
-from rollout_core.probe.record import Record, levels_within
-from rollout_core.probe.runner import build
+from rollout_core.probe.record import Record, levels_within, pose
 
 TOP_LEVEL = 10
 _SAMPLE = 20
 _SEEDS_SHOWN = 10
 
 
-class Finding(NamedTuple):
-    """The seeds are of episodes at this difficulty under this policy. `detail` quotes a malformed action."""
+class AuditFinding(NamedTuple):
+    """The seeds are of episodes at this difficulty under this policy."""
 
     env_id: str
     check: str
@@ -23,14 +25,19 @@ class Finding(NamedTuple):
     seeds: list[int]
     difficulty: int
     policy: str
+    evidence: Sequence[Record]  # one episode for each seed
 
 
-class Subject:
-    def __init__(self, spec: EnvSpec, seed: int) -> None:
+class AuditSubject:
+    def __init__(
+        self, spec: EnvSpec, env: Environment, seed: int, ask_model: Callable[[int], Sequence[Record]] | None
+    ) -> None:
         self.spec = spec
         self.seed = seed
-        self.env = build(spec)
-        self.policies = policies_of(spec, self.env)
+        self.trials = trials = Trials(env)
+        self.study = cache(lambda level: Study(spec, trials, level, ask_model=ask_model))
+        self.policies = policies_of(spec, env)
+        self.options: dict[int, int] = {}  # by level, where the task was found to be a choice among so many
         self.levels = levels_within(spec, range(TOP_LEVEL + 1))
         top = self.levels[-1]
         self.spread_levels = sorted({0, top // 3, 2 * top // 3, top})
@@ -40,8 +47,9 @@ class Subject:
 
     def sample(self, policy: str, level: int) -> list[Record]:
         if (policy, level) not in self._samples:
-            probe = Probe(self.spec, level, policy, _SAMPLE, self.seed)
-            self._samples[policy, level] = list(run_probe(probe, env=self.env))
+            player = basic_player(policy, self.spec)
+            problems = (pose(self.spec, level, self.seed + offset) for offset in range(_SAMPLE))
+            self._samples[policy, level] = [self.trials.play(x, player, with_goal=True) for x in problems]
         return self._samples[policy, level]
 
     @property
@@ -53,14 +61,17 @@ class Subject:
         return [record for cell in cells for record in self.sample(*cell)]
 
 
-def finding(check: str, detail: str, evidence: Sequence[Record]) -> Finding:
+def finding(check: str, detail: str, evidence: Sequence[Record]) -> AuditFinding:
     """The seeds are those of the evidence that shares the first record's difficulty and policy."""
     problem, policy = evidence[0].problem, evidence[0].policy
-    alike = [
-        x.problem.seed for x in evidence if (x.problem.difficulty, x.policy) == (problem.difficulty, policy)
-    ]
-    seeds = sorted(list(dict.fromkeys(alike))[:_SEEDS_SHOWN])
-    return Finding(problem.env, check, detail, seeds, problem.difficulty, policy)
+    alike: dict[int, Record] = {}
+    for record in evidence:
+        if (record.problem.difficulty, record.policy) == (problem.difficulty, policy):
+            alike.setdefault(record.problem.seed, record)
+    seeds = sorted(list(alike)[:_SEEDS_SHOWN])
+    return AuditFinding(
+        problem.env, check, detail, seeds, problem.difficulty, policy, [alike[x] for x in seeds]
+    )
 
 
 def at_levels(records: Sequence[Record]) -> str:

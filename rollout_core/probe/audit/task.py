@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from rollout_core.envs.protocol import Axis
-from rollout_core.probe.audit.subject import Finding, Subject, at_levels, finding
-from rollout_core.probe.players import make_player
+from rollout_core.probe.audit.subject import AuditFinding, AuditSubject, at_levels, finding
+from rollout_core.probe.basic_players import basic_player
 from rollout_core.probe.record import Problem, Record, pose
-from rollout_core.probe.runner import play
-from rollout_core.probe.saved import to_row
+from rollout_core.probe.rows import to_row
 from rollout_core.text import count_of
 
 # {name}, {{ name }}, ${name} and %(name)s; but not LaTeX, as in \text{cm} or x_{ij}, nor a set such as {x}.
@@ -21,7 +20,7 @@ _PLACEHOLDER = re.compile(
 _AXIS_SEEDS = 60
 
 
-def check_solvable(subject: Subject) -> Iterator[Finding]:
+def check_solvable(subject: AuditSubject) -> Iterator[AuditFinding]:
     if not subject.provable:
         return
     played = [record for level in subject.levels for record in subject.sample("oracle", level)]
@@ -33,7 +32,7 @@ def check_solvable(subject: Subject) -> Iterator[Finding]:
         yield finding("unsolvable", detail, lost)
 
 
-def check_placeholders(subject: Subject) -> Iterator[Finding]:
+def check_placeholders(subject: AuditSubject) -> Iterator[AuditFinding]:
     showing: dict[str, list[Record]] = defaultdict(list)
     for record in subject.ordinary_episodes():
         messages = [*record.opening, *(message for turn in record.turns for message in turn.result.messages)]
@@ -46,7 +45,7 @@ def check_placeholders(subject: Subject) -> Iterator[Finding]:
         yield finding("placeholder", detail, evidence)
 
 
-def check_axes(subject: Subject) -> Iterator[Finding]:
+def check_axes(subject: AuditSubject) -> Iterator[AuditFinding]:
     for axis in subject.spec.axes:
         if axis.name in subject.spec.inert_axes:
             continue
@@ -59,7 +58,7 @@ def check_axes(subject: Subject) -> Iterator[Finding]:
             yield finding("inert_axis", detail, same)
 
 
-def _contrasts(subject: Subject, axis: Axis) -> list[tuple[Problem, Problem]]:
+def _contrasts(subject: AuditSubject, axis: Axis) -> list[tuple[Problem, Problem]]:
     """Pairs of problems that should differ. Without overrides, only the whole difficulty can be changed."""
     spec, top = subject.spec, subject.levels[-1]
     seeds = range(subject.seed, subject.seed + _AXIS_SEEDS)
@@ -74,12 +73,12 @@ def _contrasts(subject: Subject, axis: Axis) -> list[tuple[Problem, Problem]]:
     ]
 
 
-def _unchanged(subject: Subject, contrasts: Sequence[tuple[Problem, Problem]]) -> list[Record]:
+def _unchanged(subject: AuditSubject, contrasts: Sequence[tuple[Problem, Problem]]) -> list[Record]:
     """One record for each pair, or none as soon as any pair differs."""
-    players = [make_player(name, subject.spec, subject.env, 0) for name in subject.explorers]
+    players = [basic_player(name, subject.spec) for name in subject.explorers]
     same = []
     for pair, player in product(contrasts, players):
-        one, other = (play(subject.env, problem, player) for problem in pair)
+        one, other = (subject.trials.play(problem, player) for problem in pair)
         if _experience(one) != _experience(other):
             return []
         if not one.error:

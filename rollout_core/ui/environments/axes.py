@@ -9,10 +9,12 @@ import streamlit as st
 from rollout_core.analysis.wording import p_text
 from rollout_core.envs.protocol import Axis, EnvSpec
 from rollout_core.figures.probe import axis_curve
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.jobs.job import Job
+from rollout_core.probe.caveats import caveats
 from rollout_core.probe.effect import Effect, measure_effect
-from rollout_core.probe.record import axis_text, axis_values
-from rollout_core.probe.summary import unjudged_warning
+from rollout_core.probe.plan import Probe
+from rollout_core.probe.record import Record, axis_text, axis_values, counts_things
+from rollout_core.probe.summary import Outcome
 from rollout_core.text import count_of, number, percent
 from rollout_core.transcript.markup import verbatim
 from rollout_core.ui import notices
@@ -60,7 +62,7 @@ def _show_card(spec: EnvSpec, axis: Axis, levels: Sequence[int], level: int, val
     if inert or axis.bounds is None or axis.bounds[0] == axis.bounds[1]:
         notices.caption(f"Does not apply to {spec.id}." if inert else f"{axis_text(value)} at level {level}")
         return
-    kind = int if isinstance(value, int) else float
+    kind = int if counts_things(spec, axis) else float
     low, high = map(kind, axis.bounds)
     controls.bind(
         st.slider,
@@ -83,22 +85,24 @@ def _show_effect(bench: Bench, probe: Probe) -> None:
     usual = axis_values(probe.spec, probe.difficulty)
     notices.info(*(f"{name}: {axis_text(usual[name])} → {axis_text(x)}" for name, x in overrides.items()))
 
-    def work(job: jobs.Job[Effect]) -> Effect:
-        sides = (run_probe(side, bench.server) for side in (probe._replace(overrides=None), probe))
-        default, overridden = sides
-        return measure_effect(probe, job.track(zip(default, overridden, strict=True)))
+    def work(job: Job[tuple[Effect, Record | None]]) -> tuple[Effect, Record | None]:
+        before, after = (bench.play(side, job) for side in (probe._replace(overrides=None), probe))
+        cell = (probe.spec.id, probe.difficulty, probe.player_name(bench.server))
+        effect = measure_effect(cell, list(map(Outcome.of, before)), list(map(Outcome.of, after)))
+        return effect, next((x for x in after if x.problem.seed in effect.flipped_seeds[:1]), None)
 
-    if effect := jobs.compute("effect", probe, probe.episodes, "seeds", work, ask=paid):
+    if measured := jobs.compute("Difficulty", probe, 2 * probe.episodes, "episodes", work, paid=paid):
+        effect, flipped = measured
         _show_numbers(effect)
-        if effect.flipped_seeds and st.button("Open a seed that flipped"):
-            bench.open_episode(
-                probe.spec.id, probe.difficulty, probe.policy, effect.flipped_seeds[0], overrides
-            )
+        if flipped and st.button("Open a seed that flipped"):
+            if paid:
+                bench.open_record(flipped)
+            bench.open_episode(probe.spec.id, probe.difficulty, probe.policy, flipped.problem.seed, overrides)
     st.button("Reset the axes", on_click=controls.clear_overrides, type="tertiary", icon=":material/undo:")
 
 
 def _show_numbers(effect: Effect) -> None:
-    notices.warning(unjudged_warning([effect.default, effect.overridden]))
+    notices.warning(*caveats([effect.default, effect.overridden]))
     for name, side in (("Default", effect.default), ("Overridden", effect.overridden)):
         with st.container(gap=None):
             notices.sentence(f"{name}: {percent(side.success_rate)} succeed")

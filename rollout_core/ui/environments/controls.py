@@ -2,16 +2,18 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
 
 from rollout_core.envs.protocol import EnvSpec
+from rollout_core.probe.record import axis_text, counts_things
 from rollout_core.ui import notices, url
 from rollout_core.ui.environments.bench import AXIS_PREFIX, Bench
 
 TOP_LEVEL = 30
+_TOP_LEVEL_OF_A_LINK = 500  # the longest curriculum reaches 312
 _LARGEST_SEED = 2**52  # a browser holds no larger whole number exactly
 
 
@@ -49,8 +51,9 @@ def top_level(spec: EnvSpec) -> int:
 
 
 def level(spec: EnvSpec, default: int = 3, **settings: Any) -> int:
-    top = top_level(spec)
-    value = _whole("Level", "level", min(default, top), 0, top)
+    highest = _TOP_LEVEL_OF_A_LINK if spec.max_difficulty is None else spec.max_difficulty
+    value = _whole("Level", "level", min(default, highest), 0, highest)
+    top = max(top_level(spec), value)
     if top:
         bind(st.slider, "Level", "level", value, min_value=0, max_value=top, **settings)
     return value
@@ -85,20 +88,33 @@ def override_parameters() -> list[str]:
 
 def overrides(spec: EnvSpec) -> dict[str, float]:
     """Those of the URL that this environment can take."""
-    bounds = {AXIS_PREFIX + axis.name: axis.bounds for axis in spec.axes}
-    found = {}
+    axes = {axis.name: axis for axis in spec.axes}
+    found: dict[str, float] = {}
     for parameter in override_parameters():
-        text, allowed = st.query_params[parameter], bounds.get(parameter)
+        name, text = parameter.removeprefix(AXIS_PREFIX), st.query_params[parameter]
         try:
             value = float(text)
         except ValueError:
             value = math.nan
-        name = parameter.removeprefix(AXIS_PREFIX)
-        if allowed and allowed[0] <= value <= allowed[1]:
-            found[name] = value
+        axis = axes.get(name)
+        within = axis and axis.bounds and axis.bounds[0] <= value <= axis.bounds[1]
+        whole = axis is not None and counts_things(spec, axis)
+        if within and (value.is_integer() or not whole):
+            found[name] = int(value) if whole else value
         else:
             notices.warning(f"{spec.id} cannot take {name} = {text}, so that override is not applied.")
     return found
+
+
+def show_overrides(applied: Mapping[str, float]) -> None:
+    if not applied:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container():
+            notices.info(
+                "Overridden: " + ", ".join(f"{name} = {axis_text(x)}" for name, x in applied.items())
+            )
+        st.button("Reset the axes", on_click=clear_overrides, type="tertiary", icon=":material/undo:")
 
 
 def clear_overrides() -> None:

@@ -6,8 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from rollout_core.envs.protocol import EnvSpec
+from rollout_core.errors import LensError
 from rollout_core.probe.record import axis_text, axis_values, pose
-from rollout_core.probe.runner import Playthrough, build
+from rollout_core.probe.runner import Playthrough, opened
 from rollout_core.transcript.boards import board_html, find_board
 from rollout_core.transcript.markup import element, verbatim
 from rollout_core.ui import notices
@@ -19,6 +20,13 @@ from rollout_core.ui.tables import as_csv
 
 @st.fragment
 def show(bench: Bench) -> None:
+    try:
+        _show(bench)
+    except LensError as fault:  # a fragment runs without the page around it, which would catch this
+        notices.error(str(fault))
+
+
+def _show(bench: Bench) -> None:
     with st.container(horizontal=True, gap="medium"):
         spec = controls.one_env(bench, width=230)
         span = controls.level_range("Levels in the table", "range", 15, controls.top_level(spec))
@@ -60,7 +68,8 @@ def _show_table(spec: EnvSpec, levels: Sequence[int], marked: int) -> None:
 
 
 def _show_sample(spec: EnvSpec, level: int, seed: int) -> None:
-    record = Playthrough(build(spec), pose(spec, level, seed), "empty").record
+    with opened(spec) as env:
+        record = Playthrough(env, pose(spec, level, seed), "empty").record
     with st.container(key="sample", gap="xsmall"):
         notices.heading(f"A task at level {level}")
         notices.caption(spec.description)

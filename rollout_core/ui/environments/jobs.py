@@ -1,96 +1,112 @@
-"""Work that outlasts one run of the script, under a progress bar that can be cancelled."""
+"""The page's long work. It belongs to the server, so a reload finds it again."""
 
-import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, TypeVar
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 import streamlit as st
 
-from rollout_core.probe.runner import describe
-from rollout_core.ui import notices
+from rollout_core.envs.isolation.process import Interrupted, stopped_by
+from rollout_core.jobs.board import BOARD
+from rollout_core.jobs.job import Job, Result
+from rollout_core.probe.record import Record
+from rollout_core.ui import job_progress, notices
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+SWEEP = "environments/saving/Probe"
+_SAVING = "environments/saving/"  # shown in every section while they run
+_PASSING = "environments/passing/"
+_RESULTS_KEPT = 12  # of each kind
+_DRAWN = "jobs_drawn"
 
-_PATIENCE = 1.0  # seconds to wait for a result before showing a bar
-_POLLING = 0.5  # seconds
-_ABANDONED_AFTER = 150  # seconds unwatched; a hidden tab still asks once a minute
+
+def start(name: str, work: Callable[[Job[Result]], Result], total: int, key: object) -> Job[Result | None]:
+    def stoppable(job: Job[Any]) -> Result | None:
+        with stopped_by(job.stop), suppress(Interrupted):
+            return work(job)
+        return None
+
+    return BOARD.start(name, stoppable, total, key)
 
 
-class Job(Generic[Result]):
-    def __init__(
-        self, key: object, total: int, work: Callable[["Job[Result]"], Result], *, saves: bool
-    ) -> None:
-        self.key, self.total, self.done = key, total, 0
-        self.result: Result | None = None
-        self.fault: str | None = None
-        self.cancelled = False
-        self.watched = time.monotonic()
-        self._saves = saves
-        self.thread = threading.Thread(target=self._run, args=(work,), daemon=True)
-        self.thread.start()
+def watcher(job: Job[Any]) -> Callable[[Record], None]:
+    def watch(record: Record) -> None:
+        job.advance()
+        if record.error:
+            job.report(record.error)
 
-    @property
-    def whole(self) -> bool:
-        return self.fault is None and self.done == self.total
-
-    def track(self, items: Iterable[Item]) -> Iterator[Item]:
-        """Count items, and stop early once nobody wants the rest."""
-        for item in items:
-            self.done += 1
-            yield item
-            if self.cancelled or (not self._saves and time.monotonic() > self.watched + _ABANDONED_AFTER):
-                return
-
-    def cancel(self) -> None:
-        self.cancelled = True
-
-    def _run(self, work: Callable[["Job[Result]"], Result]) -> None:
-        try:
-            self.result = work(self)
-        except Exception as error:  # this thread has nobody to raise to, so the page shows it
-            self.fault = describe(error)
+    return watch
 
 
 def compute(
-    slot: str, key: object, total: int, unit: str, work: Callable[[Job[Result]], Result], *, ask: bool = False
+    slot: str,
+    key: object,
+    total: int,
+    unit: str,
+    work: Callable[[Job[Result]], Result],
+    *,
+    paid: bool = False,
 ) -> Result | None:
-    """The result for `key` once it is whole. With `ask`, as for a paid model, a link alone starts nothing."""
-    slot = f"job_{slot}"
-    job: Job[Result] | None = st.session_state.get(slot)
-    if job is None or job.key != key:
-        if job:
-            job.cancel()
-        if ask and not st.button("Ask the model", key=f"start_{slot}", type="primary"):
+    """The result for `key` once it is whole. Paid work waits for a button, so a link alone starts none."""
+    kind = _SAVING if paid else _PASSING
+    name = next((name for name, job in BOARD.named(f"{kind}{slot}/").items() if job.key == key), None)
+    _drop_if_running(st.session_state.get(f"job_{slot}"), unless=name)
+    if name is None:
+        if paid and not st.button("Ask the model", key=f"start_{slot}", type="primary"):
             return None
-        job = st.session_state[slot] = Job(key, total, work, saves=False)
-    if not finished(job, slot, unit):
+        _make_room(kind)
+        name = f"{kind}{slot}/{uuid.uuid4().hex}"
+        start(name, work, total, key)
+    st.session_state[f"job_{slot}"] = name
+    st.session_state.setdefault(_DRAWN, set()).add(name)
+    job = BOARD.find(name)
+    if job is None or not job_progress.finished(job, slot, unit):
         return None
-    if job.whole:
-        return job.result
+    if not job.fault and not job.cancelled:
+        result: Result | None = job.result
+        return result
     if job.fault:
         notices.error(job.fault)
     else:
-        notices.info(f"Cancelled after {job.done:,} of {job.total:,} {unit}.")
-    st.button("Run again", key=f"again_{slot}", on_click=st.session_state.pop, args=(slot, None))
+        kept = " The model's episodes are among the saved probes." if paid and job.done else ""
+        notices.info(f"Cancelled after {job.done:,} of {job.total:,} {unit}.{kept}")
+    st.button("Run again", key=f"again_{slot}", on_click=BOARD.forget, args=(name,))
     return None
 
 
-def finished(job: Job[Result], slot: str, unit: str) -> bool:
-    """Until it is, show the job's progress; the page then runs again."""
-    job.thread.join(_PATIENCE)
-    if not job.thread.is_alive():
-        return True
-    st.fragment(_show_progress, run_every=_POLLING)(job, slot, unit)
-    return False
+def drop(slot: str) -> None:
+    _drop_if_running(st.session_state.get(f"job_{slot}"))
 
 
-def _show_progress(job: Job[Result], slot: str, unit: str) -> None:
-    if not job.thread.is_alive():
-        st.rerun()
-    job.watched = time.monotonic()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        words = "Stopping…" if job.cancelled else f"{job.done:,} of {job.total:,} {unit}"
-        st.progress(job.done / job.total, words)
-        st.button("Cancel", key=f"cancel_{slot}", on_click=job.cancel, disabled=job.cancelled)
+def forget_results() -> None:
+    for name in BOARD.named(_PASSING):
+        BOARD.forget(name)
+
+
+def begin_page() -> None:
+    st.session_state[_DRAWN] = set()
+
+
+def show_running(name: str, job: Job[Any]) -> None:
+    st.session_state.setdefault(_DRAWN, set()).add(name)
+    job_progress.show_progress(job, name, "done" if name != SWEEP else "episodes")
+
+
+def show_others() -> None:
+    """Work that pays or saves is never out of sight, whichever section is open."""
+    for name, job in BOARD.named(_SAVING).items():
+        if job.running and name not in st.session_state[_DRAWN]:
+            notices.caption(f"Running in the {name.split('/')[2]} section:")
+            show_running(name, job)
+
+
+def _drop_if_running(name: str | None, unless: str | None = None) -> None:
+    job = BOARD.find(name) if name and name != unless else None
+    if job and job.running:
+        BOARD.forget(name or "")
+
+
+def _make_room(kind: str) -> None:
+    ended = [name for name, job in BOARD.named(kind).items() if not job.running and name != SWEEP]
+    for name in ended[:-_RESULTS_KEPT]:
+        BOARD.forget(name)

@@ -1,5 +1,6 @@
 """Choosing and running a probe, and choosing which one to look at."""
 
+import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,130 +8,162 @@ from pathlib import Path
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from rollout_core.probe.batch import Probe
-from rollout_core.probe.summary import Summary
+from rollout_core.errors import LensError
+from rollout_core.jobs.board import BOARD
+from rollout_core.jobs.job import Job
+from rollout_core.probe.plan import Probe, probe_name
+from rollout_core.probe.record import levels_within
 from rollout_core.probe.sweep import (
-    Cell,
+    SavedSweep,
     load_sweep,
-    new_sweep_folder,
-    plan_sweep,
-    run_sweep,
-    save_sweep,
-    summarize_sweep,
+    new_sweep,
+    planned_probes,
+    play_sweep,
+    saved_sweeps,
     sweep_files,
 )
 from rollout_core.text import count_of
-from rollout_core.ui import notices, url
-from rollout_core.ui.environments import controls, jobs, results
+from rollout_core.ui import job_progress, notices, url
+from rollout_core.ui.environments import controls, jobs, quick_look, results
 from rollout_core.ui.environments.bench import Bench
-from rollout_core.ui.folders import probes_root
+from rollout_core.ui.server import may_write
 
-_RUNNING = "job_probe"
 _QUICK_LOOK = "A quick look (not saved)"
-_QUICK_LEVELS = range(0, 11, 2)
-_QUICK_EPISODES = 16
-_QUICK_SEED = 42
 _MOST_EPISODES = 100_000  # in one probe; the shop's take about 10 kB each
 
 
 def show(bench: Bench) -> None:
     results.open_if_asked(bench.view)
-    probes = _choose(bench)
-    if probes is not None:
-        _start(bench, probes)
-    if _RUNNING in st.session_state and not _settle(st.session_state[_RUNNING]):
-        return
-    saved = {folder.name: folder for folder in _saved_folders()}
+    probes, pressed = _choose(bench)
+    if not probes:
+        notices.warning("None of these environments has these levels and policies.")
+    elif pressed:
+        _run(bench, probes)
+    job = BOARD.find(jobs.SWEEP)
+    wanted = st.query_params.get("saved")
+    is_shown = job is not None and isinstance(job.key, Path) and job.key.name == wanted
+    if job and not job.wait(job_progress.PATIENCE if is_shown else 0):
+        jobs.show_running(jobs.SWEEP, job)
+        if is_shown or not wanted:
+            return
+    saved = {folder.name: folder for folder in saved_sweeps()}
+    if job and is_shown:
+        notices.error(f"The probe stopped: {job.fault}" if job.fault else "")
+        if wanted not in saved:
+            notices.info("No episode finished, so nothing was saved.")
+            url.write("saved", None)
     row = st.container(horizontal=True, vertical_alignment="bottom")
     with row:
-        name = url.select("Showing", "saved", [_QUICK_LOOK, *saved], resets=["cell"], width=300)
+        name = url.select("Showing", "saved", [_QUICK_LOOK, *saved], resets=["cell"], width=360)
     if name in saved:
-        files = [(file, file.stat().st_mtime_ns) for file in sweep_files(saved[name])]
-        cells = _load(saved[name], files)
-        results.show(bench.view, [cell.summary for cell in cells], row, lambda position: cells[position].file)
+        _show_saved(bench, saved[name], row)
     else:
-        _show_quick_look(bench, row)
+        quick_look.show(bench, probes, row)
 
 
-def _choose(bench: Bench) -> list[Probe] | None:
-    """The probes to run, when the button has just been pressed."""
+def _choose(bench: Bench) -> tuple[list[Probe], bool]:
+    """Policy by policy, without what an environment lacks; and whether the button was just pressed."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         specs = controls.several_envs(bench)
         offered = list(dict.fromkeys(name for spec in specs for name in bench.policies(spec)))
-        default = _default_policies(offered)
+        default = [*[name for name in ("heuristic", "oracle") if name in offered][:1], "random"]
         policies = url.several("Policies", "policies", offered, placeholder=", ".join(default)) or default
-        levels = controls.level_range("Levels", "levels", 10, controls.TOP_LEVEL, width=170)
-        episodes = controls.count("Episodes each", "episodes", 20, 5000, step=10, width=130)
+        levels = controls.level_range("Levels", "levels", 10, controls.TOP_LEVEL, width=150)
+        episodes = controls.count("Problems each", "episodes", 20, 5000, step=10, width=125)
+        usual = bench.view.launch.probing.rollouts
+        about = "Episodes for each problem. Two or more measure how many groups have a gradient."
+        rollouts = controls.count("Rollouts", "rollouts", usual, max(usual, 256), width=125, help=about)
         seed = controls.seed()
         pressed = st.button("Run probe", type="primary")
-    if not pressed or _RUNNING in st.session_state:
-        return None
-    probes = plan_sweep(specs, levels, [name for name in policies if name in offered], episodes, seed)
-    total = len(probes) * episodes
-    if not probes:
-        notices.warning("None of these environments has these levels and policies.")
-    elif total > _MOST_EPISODES:
+    probes = [
+        Probe(spec, level, policy, episodes, seed, rollouts=rollouts)
+        for policy in policies
+        for spec in specs
+        if policy in bench.policies(spec)
+        for level in levels_within(spec, levels)
+    ]
+    return probes, pressed
+
+
+def _run(bench: Bench, probes: Sequence[Probe], folder: Path | None = None, done: int = 0) -> None:
+    """With `folder`, go on with the probe that is there, of which `done` episodes need no playing."""
+    total = sum(probe.size for probe in probes)
+    if (running := BOARD.find(jobs.SWEEP)) and running.running:
+        notices.warning("A probe is already running. Wait for it, or cancel it.")
+        return
+    if total > _MOST_EPISODES:
         notices.warning(f"That is {total:,} episodes, and one probe takes at most {_MOST_EPISODES:,}.")
-    return probes if 0 < total <= _MOST_EPISODES else None
+        return
+    target = folder or new_sweep(probe_name(probes, bench.server), probes, bench.server)
+
+    def work(job: Job[None]) -> None:
+        job.advance(done)
+        try:
+            play_sweep(target, probes, bench.server, job.stop, jobs.watcher(job))
+        finally:
+            if not sweep_files(target):
+                shutil.rmtree(target, ignore_errors=True)
+            bench.view.workspace.refresh()
+
+    jobs.drop(quick_look.SLOT)
+    jobs.start(jobs.SWEEP, work, total, target)
+    url.write("saved", target.name, resets=["cell"])
 
 
-def _default_policies(offered: Sequence[str]) -> list[str]:
-    capable = [name for name in ("heuristic", "oracle") if name in offered]
-    return [*capable[:1], "random"]
+def _show_saved(bench: Bench, folder: Path, row: DeltaGenerator) -> None:
+    versions = [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in sweep_files(folder)]
+    if may_write():  # before it is read, so that one that is damaged can be deleted too
+        with row, st.popover("Delete", icon=":material/delete:"):
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(max(x[1] for x in versions) / 1e9))
+            notices.caption(f"{folder.name} was saved on {when}. Deleting it cannot be undone.")
+            deleting = st.button("Delete its episodes", type="primary", key=f"delete_{folder.name}")
+        if deleting:
+            _delete(bench, folder)
+    sweep = _load(folder, versions)
+    _offer_to_resume(bench, folder, sweep)
+    if sweep.cells:
+        summaries = [cell.summary for cell in sweep.cells]
+        results.show(bench.view, summaries, row, lambda position: sweep.cells[position].file)
 
 
-def _start(bench: Bench, probes: Sequence[Probe]) -> None:
-    def work(job: jobs.Job[Path]) -> Path:
-        folder = _new_folder()
-        save_sweep(job.track(run_sweep(probes, bench.server)), folder)
-        bench.view.workspace.refresh()
-        return folder
-
-    if quick_look := st.session_state.pop("job_quick_look", None):
-        quick_look.cancel()
-    st.session_state[_RUNNING] = jobs.Job(None, sum(probe.episodes for probe in probes), work, saves=True)
-
-
-def _settle(job: jobs.Job[Path]) -> bool:
-    """Whether the running probe has ended. If so, it becomes the one shown."""
-    if not jobs.finished(job, "probe", "episodes"):
-        return False
-    del st.session_state[_RUNNING]
-    if job.result is None:
-        notices.error(f"The probe stopped: {job.fault}")
-        return True
-    url.write("saved", job.result.name, resets=["cell"])
-    if not job.whole:
-        notices.info(f"Cancelled after {job.done:,} of {count_of(job.total, 'episode')}. Those are saved.")
-    return True
-
-
-def _show_quick_look(bench: Bench, row: DeltaGenerator) -> None:
-    specs = [bench.registry.specs[env] for env in bench.default_envs]
-    policies = _default_policies([name for spec in specs for name in bench.policies(spec)])
-    few = max(map(controls.top_level, specs)) < len(_QUICK_LEVELS)
-    levels = range(len(_QUICK_LEVELS)) if few else _QUICK_LEVELS
-    probes = plan_sweep(specs, levels, policies, _QUICK_EPISODES, _QUICK_SEED)
-
-    def save_cell(position: int) -> Path:
-        """Scripted policies play the same episodes again."""
-        return save_sweep(run_sweep([probes[position]]), _new_folder())[0]
-
-    def work(job: jobs.Job[list[Summary]]) -> list[Summary]:
-        return summarize_sweep(job.track(run_sweep([x._replace(with_goals=False) for x in probes])))
-
-    if summaries := jobs.compute("quick_look", probes, len(probes) * _QUICK_EPISODES, "episodes", work):
-        results.show(bench.view, summaries, row, save_cell)
+def _offer_to_resume(bench: Bench, folder: Path, sweep: SavedSweep) -> None:
+    errors = sum(cell.summary.n_errors for cell in sweep.cells)
+    missing = (sweep.planned or 0) - sweep.n_played
+    if sweep.planned is None or (
+        missing <= 0 and not any(x.n_errors and x.of_a_model for x, _ in sweep.cells)
+    ):
+        return
+    said = f"Stopped after {sweep.n_played:,} of {count_of(sweep.planned, 'episode')}. Those are saved."
+    retried = (
+        f"Resume plays the {count_of(errors, 'episode')} that ended in an error again." if errors else ""
+    )
+    state = " ".join(filter(None, [said if missing > 0 else "", retried]))
+    try:
+        probes = planned_probes(folder, bench.registry.specs, bench.server)
+    except LensError as obstacle:
+        notices.info(f"{said if missing > 0 else ''} It cannot be resumed here: {obstacle}.".strip())
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container():
+            notices.info(state)
+        resuming = st.button("Resume", type="primary", icon=":material/play_arrow:")
+    if resuming:
+        _run(bench, probes, folder, sweep.n_played - errors)
+        st.rerun()
 
 
-def _new_folder() -> Path:
-    return new_sweep_folder(probes_root().path, time.strftime("%Y-%m-%d_%H.%M.%S"))
-
-
-def _saved_folders() -> list[Path]:
-    return sorted((folder for folder in probes_root().path.glob("*/") if sweep_files(folder)), reverse=True)
+def _delete(bench: Bench, folder: Path) -> None:
+    try:
+        shutil.rmtree(folder)
+    except OSError as error:
+        raise LensError(f"{folder} could not be deleted: {error.strerror or error}") from error
+    if (job := BOARD.find(jobs.SWEEP)) and job.key == folder:
+        BOARD.forget(jobs.SWEEP)
+    bench.view.workspace.refresh(wait=job_progress.PATIENCE)
+    url.write("saved", None, resets=["cell"])
+    st.rerun()
 
 
 @st.cache_resource(max_entries=8, show_spinner="Reading the saved probe…")
-def _load(folder: Path, versions: Sequence[tuple[Path, int]]) -> list[Cell]:
+def _load(folder: Path, versions: Sequence[tuple[Path, int, int]]) -> SavedSweep:
     return load_sweep(folder)

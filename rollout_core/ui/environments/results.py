@@ -12,8 +12,8 @@ from rollout_core.errors import LensError
 from rollout_core.figures.probe import reward_histogram, success_curves, success_map
 from rollout_core.figures.style import PLOT_CONFIG
 from rollout_core.probe.band import band
-from rollout_core.probe.summary import Summary, unjudged_warning
-from rollout_core.stats import mixed_group_chance
+from rollout_core.probe.caveats import caveats, cell_name, gradient_sentence
+from rollout_core.probe.summary import ProbeSummary
 from rollout_core.text import count_of, number, percent
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.environments.points import clicked_position
@@ -22,24 +22,27 @@ from rollout_core.ui.view import View
 
 _OPENING = "opening_cell"
 _GROUP_SIZES = (4, 5, 8, 16, 32, 64)
+_USUAL_GROUP_SIZE = 8
 _WIDE_MAP = 12  # levels; a map with more takes the whole width
 
 
 def show(
-    view: View, summaries: Sequence[Summary], row: DeltaGenerator, file_of: Callable[[int], Path]
+    view: View, summaries: Sequence[ProbeSummary], row: DeltaGenerator, file_of: Callable[[int], Path]
 ) -> None:
     """`row` takes the group size. `file_of` gives the saved episodes of the summary at a position."""
     with row:
-        group_size = url.select("Group size", "group_size", _GROUP_SIZES, default=2, width=110)
-        low, high = band(group_size)
+        rollouts = max(summary.rollouts for summary in summaries)
+        usual = rollouts if rollouts > 1 else _USUAL_GROUP_SIZE
+        sizes = sorted({*_GROUP_SIZES, usual})
+        group_size = url.select("Group size", "group_size", sizes, default=sizes.index(usual), width=110)
         with st.container():
             notices.caption(
-                f"Orange marks where training learns: from {percent(low)} to {percent(high)} success, most",
-                f"groups of {group_size} rollouts hold a success and a failure, if problems are",
-                "equally hard. Click a cell, a point or a row for its episodes.",
+                _band_text(summaries, group_size), "Click a cell, a point or a row for its episodes."
             )
     _show_errors(summaries)
-    notices.warning(unjudged_warning(summaries))
+    notices.warning(*caveats(summaries))
+    if any(summary.n_cut or summary.n_dropped_context for summary in summaries):
+        notices.caption("† marks the cells with a cut reply or dropped context.")
     clicks = _show_maps(summaries, group_size)
     notices.heading("Success against difficulty, with 95% intervals")
     clicks.append(clicked_position(success_curves(summaries, group_size), "probe_curves"))
@@ -51,16 +54,29 @@ def show(
             _ask_to_open(view, summaries[position], file_of(position))
 
 
-def _show_errors(summaries: Sequence[Summary]) -> None:
+def _band_text(summaries: Sequence[ProbeSummary], group_size: int) -> str:
+    mixed = f"most groups of {group_size} rollouts hold a success and a failure"
+    measured = [summary.measures(group_size) for summary in summaries]
+    if all(measured):
+        return f"An orange outline marks where training learns: as measured, {mixed}."
+    low, high = band(group_size)
+    bound = "where it is not measured" if any(measured) else f"measure it with {group_size} rollouts"
+    return (
+        f"Orange marks where training can learn: from {percent(low)} to {percent(high)} success, {mixed} if "
+        f"problems are equally hard. That is an upper bound{' ' if any(measured) else ': '}{bound}."
+    )
+
+
+def _show_errors(summaries: Sequence[ProbeSummary]) -> None:
     if troubled := [summary for summary in summaries if summary.errors]:
         total = sum(summary.n_errors for summary in troubled)
         notices.warning(
             f"{count_of(total, 'episode')} ended in an error, left out of the cells marked *.",
-            *(f"{_name(x)}, seed {x.errors[0]['seed']}: {x.errors[0]['error']}" for x in troubled),
+            *(f"{cell_name(x)}, seed {x.errors[0]['seed']}: {x.errors[0]['error']}" for x in troubled),
         )
 
 
-def _show_maps(summaries: Sequence[Summary], group_size: int) -> list[int | None]:
+def _show_maps(summaries: Sequence[ProbeSummary], group_size: int) -> list[int | None]:
     policies = list(dict.fromkeys(summary.policy for summary in summaries))
     across = 1 if len({summary.difficulty for summary in summaries}) > _WIDE_MAP else 2
     clicks = []
@@ -75,7 +91,7 @@ def _show_maps(summaries: Sequence[Summary], group_size: int) -> list[int | None
     return clicks
 
 
-def _show_statistics(summaries: Sequence[Summary], group_size: int) -> int | None:
+def _show_statistics(summaries: Sequence[ProbeSummary], group_size: int) -> int | None:
     frame = pd.DataFrame(
         {
             "Policy": x.policy,
@@ -83,7 +99,10 @@ def _show_statistics(summaries: Sequence[Summary], group_size: int) -> int | Non
             "Level": x.difficulty,
             "Success": x.success_rate,
             "95% interval": x.interval_text,
-            "Mixed": None if x.success_rate is None else mixed_group_chance(x.success_rate, group_size),
+            "Cut": x.n_cut if x.of_a_model else None,
+            "Mixed": x.mixed_at(group_size) if x.measures(group_size) else None,
+            "Gradient": x.gradient_share,
+            "Mixed, at most": None if x.measures(group_size) else x.mixed_at(group_size),
             "Reward": x.mean_reward,
             "Std": x.std_reward,
             "Min": x.min_reward,
@@ -94,27 +113,37 @@ def _show_statistics(summaries: Sequence[Summary], group_size: int) -> int | Non
         }
         for x in summaries
     )
-    mixed = "The chance that a group is mixed, 1 − p^G − (1−p)^G, were all problems equally hard."
+    optional = ("Cut", "Mixed", "Gradient", "Mixed, at most")
+    frame = frame.drop(columns=[name for name in optional if frame[name].isna().all()])
+    bound = "The chance that a group is mixed, 1 − p^G − (1−p)^G, were all problems equally hard."
     columns = {name: number_column() for name in ("Reward", "Std", "Min", "Max")}
-    columns |= {"Success": percent_column(), "Mixed": percent_column(mixed), "Turns": number_column(places=1)}
+    columns |= {
+        "Success": percent_column(),
+        "Cut": number_column("Episodes with a reply cut at the length limit.", places=0),
+        "Mixed": percent_column(
+            f"The measured share of groups of {group_size} with a success and a failure."
+        ),
+        "Gradient": percent_column("The share of problems whose rollouts, all together, differ in reward."),
+        "Mixed, at most": percent_column(bound),
+        "Turns": number_column(places=1),
+    }
+    columns = {name: column for name, column in columns.items() if name in frame}
     return show_table(frame, "probe", columns, clickable=True, rows_shown=11)
 
 
-def _show_histogram(summaries: Sequence[Summary]) -> None:
+def _show_histogram(summaries: Sequence[ProbeSummary]) -> None:
     about, chart = st.columns([1, 2], gap="medium")
     with about:
         notices.heading("Reward histogram")
-        summary = url.select("Cell", "cell", summaries, spell=_name, label_visibility="collapsed")
+        summary = url.select("Cell", "cell", summaries, spell=cell_name, label_visibility="collapsed")
         endings = ", ".join(f"{reason} {count:,}" for reason, count in summary.reasons.items())
         notices.caption(f"Mean reward {number(summary.mean_reward)}.", endings and f"Ended by {endings}.")
+        if summary.n_groups:
+            notices.caption(gradient_sentence(summary))
     chart.plotly_chart(reward_histogram(summary), key="probe_histogram", config=PLOT_CONFIG)
 
 
-def _name(summary: Summary) -> str:
-    return f"{summary.policy}, {summary.env_id}, level {summary.difficulty}"
-
-
-def _ask_to_open(view: View, summary: Summary, file: Path) -> NoReturn:
+def _ask_to_open(view: View, summary: ProbeSummary, file: Path) -> NoReturn:
     """A file that was just saved has a run only in the catalog of the next script run."""
     if all(dump.file.path != file for dump in view.catalog.dumps):
         view.workspace.library.refresh()

@@ -6,11 +6,13 @@ import pandas as pd
 import streamlit as st
 
 from rollout_core.figures.style import BAD, COLOURS, GOOD, NEUTRAL, translucent
+from rollout_core.jobs.job import Job
 from rollout_core.probe.validate import (
     SMOKE_SEED,
     Smoke,
     Solvability,
     count_levels,
+    search_evidence,
     smoke_test,
     validate,
     verdict,
@@ -35,7 +37,7 @@ def show(bench: Bench) -> None:
         trials = controls.count("Trials each", "trials", 20, 1000, step=10, width=130)
         seed = controls.seed()
 
-    def work(job: jobs.Job[Results]) -> Results:
+    def work(job: Job[Results]) -> Results:
         return list(map(smoke_test, specs)), list(job.track(validate(specs, top, trials, seed)))
 
     if found := jobs.compute(
@@ -48,6 +50,7 @@ def show(bench: Bench) -> None:
 
 def _show_levels(bench: Bench, levels: Sequence[Solvability], trials: int, seed: int) -> None:
     notices.sentence(verdict(levels))
+    notices.info(*search_evidence(levels))
     by_cell = {(level.env_id, str(level.difficulty)): level for level in levels}
     envs, names = (list(dict.fromkeys(cell[part] for cell in by_cell)) for part in (0, 1))
     grid = [[by_cell.get((env, name)) for name in names] for env in envs]
@@ -75,8 +78,7 @@ def _show_failures(bench: Bench, levels: Sequence[Solvability]) -> None:
     if (
         row := show_table(frame, "failures", clickable=True, hint="Click a row for its episode.")
     ) is not None:
-        problem = failures[row].problem
-        bench.open_episode(problem.env, problem.difficulty, "oracle", problem.seed)
+        bench.open_record(failures[row])
 
 
 def _show_smoke(bench: Bench, results: Sequence[Smoke]) -> None:

@@ -1,7 +1,11 @@
 import pytest
 
 from rollout_core.envs.registry import load_registry
-from rollout_core.probe.batch import Probe, run_probe
+from rollout_core.probe.batch import run_probe
+from rollout_core.probe.plan import Probe
+from tests.support.workers import without_workers  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("without_workers")
 
 TASKS = "chain_sum,basic_arithmetic,leg_counting,spell_backward,gcd"
 GYM = ("--envs", "reasoning_gym")
@@ -14,7 +18,8 @@ def test_probing_real_tasks(cli, policy, rate):
 
 
 def test_the_audit_finds_that_most_greatest_common_divisors_are_alike(cli):
-    findings = cli("audit", *GYM, "--env", TASKS, "--json").json
+    quick = TASKS.replace("spell_backward,", "")  # which reads a book for each question
+    findings = cli("audit", *GYM, "--env", quick, "--json").json
     assert {finding["env_id"] for finding in findings} == {"reasoning_gym/gcd"}
     assert "junk_success" in {finding["check"] for finding in findings}
 

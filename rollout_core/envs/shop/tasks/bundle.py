@@ -1,10 +1,10 @@
 """BUNDLE: one product from each category of a project, to the user's demands and within any budget."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
 from random import Random
-from typing import Any
+from typing import Any, ClassVar
 
 from rollout_core.envs.shop import rewards
 from rollout_core.envs.shop.actions import Answer
@@ -47,7 +47,7 @@ class Bundle(Task):
         "nothing else. Each must meet what the user demands of its category. If the user has a budget, the "
         "total must stay within it, which may take the cheapest products that fit."
     )
-    axes = (*CONVERSATION_AXES, *SEARCH_AXES, "p_oos", "m")
+    axes: ClassVar[Sequence[str]] = (*CONVERSATION_AXES, *SEARCH_AXES, "p_oos", "m")
 
     def draw(self, rng: Random) -> None:
         self.draw_categories(rng)
