@@ -1,5 +1,6 @@
 """What several tries at one problem achieve: pass@k and its relatives."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -68,25 +69,25 @@ def passes_of(slices: Slices) -> list[Passes]:
         np.where(totals > 0, np.append(size, 0)[np.searchsorted(reached, starts + place, side="right")], 0)
         for place in (0, (totals - 1) // 2, totals - 1)
     )
-    ks = {most: _sizes(most) for most in np.unique(largest).tolist()}
-    _, firsts, outcome = np.unique(combine(size, wins), return_index=True, return_inverse=True)
-    means = {
-        measure: {
-            k: np.bincount(owner, groups * estimator(wins[firsts], size[firsts], k)[outcome], len(slices))
-            for k in set().union(*ks.values())
-        }
-        for measure, estimator in _ESTIMATORS.items()
-    }
-    tables = {
-        measure: {k: (sums / np.maximum(totals, 1)).tolist() for k, sums in by_k.items()}
-        for measure, by_k in means.items()
-    }
-    return [
-        Passes(median, least, {name: {k: table[k][at] for k in ks[most]} for name, table in tables.items()})
-        for at, (median, least, most) in enumerate(
-            zip(usual.tolist(), smallest.tolist(), largest.tolist(), strict=True)
+    ks = {most: _sizes(most) for most in set(largest.tolist())}
+    every_k = sorted(set().union(*ks.values()))
+    outcome = combine(size, wins)
+    distinct = one_of_each(outcome)
+    tables = []
+    for estimator in _ESTIMATORS.values():
+        chances = (estimator(wins[distinct], size[distinct], k)[outcome] for k in every_k)
+        sums = np.array([np.bincount(owner, groups * each, len(slices)) for each in chances])
+        tables.append(
+            map(tuple, (sums.reshape(len(every_k), len(slices)) / np.maximum(totals, 1)).T.tolist())
         )
-    ]
+
+    @functools.cache  # small dumps are often alike
+    def passes(median: int, least: int, most: int, *rows: Sequence[float]) -> Passes:
+        by_k = (dict(zip(every_k, row, strict=True)) for row in rows)
+        values = [own if ks[most] == every_k else {k: own[k] for k in ks[most]} for own in by_k]
+        return Passes(median, least, dict(zip(_ESTIMATORS, values, strict=True)))
+
+    return list(map(passes, usual.tolist(), smallest.tolist(), largest.tolist(), *tables))
 
 
 def mean_passes(seeds: Sequence[Passes]) -> Passes:

@@ -127,7 +127,7 @@ def _gap_notes(catalog: Catalog, chosen: set[str]) -> list[str]:
 
 
 def _runs_without_groups(stretch: CatalogStretch) -> set[str]:
-    blind = np.unique(stretch.codes("checkpoint")[stretch.codes("group") == NONE])
+    blind = np.flatnonzero(np.bincount(stretch.codes("checkpoint")[stretch.codes("group") == NONE]))
     return {stretch.segment.checkpoints[code].run for code in blind.tolist()}
 
 

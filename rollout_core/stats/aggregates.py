@@ -4,6 +4,8 @@
 within each environment.
 """
 
+from __future__ import annotations  # so that numpy.random is imported only when it is used
+
 from typing import NamedTuple
 
 import numpy as np

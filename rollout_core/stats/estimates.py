@@ -1,5 +1,6 @@
 """Means and rates with their intervals, where the episodes of a cluster depend on each other."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ def independent_rate(successes: int, episodes: int) -> Estimate | None:
     return clustered_rate(np.arange(episodes) < successes, np.ones(episodes))
 
 
+@functools.lru_cache(maxsize=1024)  # small samples are often alike
 def estimate_from(mean: float, residual: float, clusters: int, episodes: float, *, rate: bool) -> Estimate:
     """`residual` is the root of the sum, over clusters, of (total − mean · size)²."""
     if clusters == 1:

@@ -13,6 +13,7 @@ from rollout_core.cli.dump_options import PATH_HELP, open_path, warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table
 from rollout_core.cli.scope_options import add_split_option
 from rollout_core.errors import UsageError
+from rollout_core.garbage import collector_paused
 from rollout_core.launch.dump_flags import add_dump_options
 from rollout_core.text import UNKNOWN, number, one_line, percent
 
@@ -41,7 +42,12 @@ def run(args: Namespace) -> int:
         raise UsageError("give either --json or --format, not both")
     address = parse_address(args.path)
     catalog = open_path(address.path, args)
-    asked = summary_at(catalog, address, args.by, args.split)
+    with collector_paused():
+        _print_summary(catalog, summary_at(catalog, address, args.by, args.split), args)
+    return 0
+
+
+def _print_summary(catalog: Catalog, asked: AskedSummary, args: Namespace) -> None:
     sides = [row.side for row in asked.rows]
     gaps = [*partial_notes(sides), *lacking_notes(sides), *asked.passed_over]
     warn_all(disagreements(catalog, asked.scope))
@@ -49,7 +55,7 @@ def run(args: Namespace) -> int:
         records = summary_records(catalog, asked)
         _print_table(catalog, asked, records)
         print("", *map(one_line, [*gaps, *_notes(catalog, asked, records)]), sep="\n")
-        return 0
+        return
     warn_all([*gaps, *unknown_notes(catalog, asked.scope.runs or catalog.runs)])
     if args.json:
         print_json(summary_records(catalog, asked))
@@ -59,7 +65,6 @@ def run(args: Namespace) -> int:
         text, cautions = summary_text(catalog, asked, args.format)
         warn_all(cautions)
         print(text, end="")
-    return 0
 
 
 def _notes(catalog: Catalog, asked: AskedSummary, records: Sequence[Record]) -> list[str]:
