@@ -64,7 +64,7 @@ def test_plug_ins_are_added_and_a_broken_one_stops_nothing(tmp_path, monkeypatch
 def test_the_example_in_the_docs_passes_its_own_audit(tmp_path):
     docs = (Path(__file__).parents[2] / "docs" / "environments.md").read_text()
     (code,) = re.findall(r"```python\n(.*?)```", docs, re.DOTALL)
-    (command,) = re.findall(r"^rollout-lens (audit .*)", docs, re.MULTILINE)
+    (command,) = re.findall(r"^rollout-lens (audit --envs .*)", docs, re.MULTILINE)
     (tmp_path / "guess.py").write_text(code)
     audit = subprocess.run(
         [sys.executable, "-P", "-m", "rollout_core", *command.split()],
