@@ -1,5 +1,7 @@
 """Methods, seeds and splits, through the commands and the Python functions."""
 
+from pathlib import Path
+
 import pytest
 from scipy import stats as scipy_stats
 
@@ -102,6 +104,21 @@ def test_a_missing_seed_is_told_and_is_not_last(cli, tmp_path):
     validation = Scope(tuple(run for run in catalog.runs if run.endswith("val")))
     [caution] = curve_cautions(metric_curve(catalog, SUCCESS, validation, by_method=True))
     assert "grpo @ 20 lacks grpo/seed3/val" in caution
+
+
+def test_the_python_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
+    write_ablation(tmp_path / "results")
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parents[2] / "docs" / "compare.md").read_text()
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert (capsys.readouterr().out, Path("figure.pdf").exists()) == ("seed False\n", True)
+
+
+def test_seeds_side_by_side_are_named_by_a_pattern(tmp_path):
+    for name, solved in {"grpo_seed1": 30, "grpo_seed2": 34, "ppo_seed1": 20, "ppo_seed2": 24}.items():
+        write_solving(tmp_path / name / "5.jsonl", solved)
+    result = rollout_core.compare(f"{tmp_path}/ppo_seed*@last", f"{tmp_path}/grpo_seed*")
+    assert (result["seeds"], result["difference"]) == ([2, 2], 0.25)
 
 
 def test_a_summary_can_be_by_any_field(cli, tmp_path):
