@@ -65,8 +65,8 @@ class Dump:
                 added[name] = pd.Series(cells, dtype=_ANNOTATION_DTYPES[kind])
         spread = [dict(_single_values(cell)) for cell in frame["fields"]] if fields else []
         for name in dict.fromkeys(name for row in spread for name in row):
-            cells = pd.Series([row.get(name) for row in spread], dtype=object)
-            added[f"fields.{name}" if name in frame or name in added else name] = cells.convert_dtypes()
+            column = pd.Series([row.get(name) for row in spread], dtype=object)
+            added[f"fields.{name}" if name in frame or name in added else name] = column.convert_dtypes()
         return pd.concat([frame, pd.DataFrame(added)], axis=1) if added else frame
 
     def to_tensordict(self) -> Any:

@@ -97,7 +97,7 @@ def _worked_out(
 ) -> JudgeCheck:
     given = labels.label_values(labels.spelled(label_name))
     keys = [key for key in ids if frame[key].round]
-    order = np.lexsort((lots_of(keys, SHOWING), [frame[key].round or 0 for key in keys]))
+    order = np.lexsort((lots_of(keys, SHOWING), np.array([frame[key].round or 0 for key in keys])))
     drawn = [
         Drawn(key, ids[key], frame[key].verdict, given.get(key), frame[key].passed, frame[key].round or 0)
         for key in (keys[at] for at in order.tolist())

@@ -57,11 +57,11 @@ class Row(NamedTuple):
     step: int | None
     env: str | None
     success: bool | None
+    errored: bool
     reward: float | None
     score: float | None
     turns: float | None
     length: float | None
-    errored: bool
 
     @property
     def name(self) -> str:
@@ -100,8 +100,8 @@ def rows_of(catalog: Catalog, ids: Ints) -> list[Row]:
             catalog.checkpoints[columns.checkpoint[episode]].step,
             catalog.envs[columns.env[episode]],
             None if np.isnan(columns.success[episode]) else bool(columns.success[episode]),
-            *(known(getattr(columns, name)[episode]) for name in MEASURES),
             bool(columns.error[episode] == 1),
+            *(known(getattr(columns, name)[episode]) for name in MEASURES),
         )
         for episode in ids.tolist()
     ]
@@ -184,7 +184,7 @@ def column_of(catalog: Catalog, name: str) -> Column:
         ranks = {text: rank for rank, text in enumerate(texts)}
         values = np.array([*(ranks[str(value)] for value in distinct), np.nan])[codes]
     # Labels and scans change while the dumps stay the same.
-    return Column((name, xxhash.xxh3_128_digest(np.ascontiguousarray(values))), name, values, texts)
+    return Column((name, xxhash.xxh3_128_digest(values.tobytes())), name, values, texts)
 
 
 def sort_order(catalog: Catalog, column: Column, descending: bool) -> Ints:

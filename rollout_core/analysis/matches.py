@@ -36,7 +36,12 @@ class Searched:
     @classmethod
     def of(cls, query: Query, among: Mask, matched: Floats) -> "Searched":
         """The key rests on the episodes themselves, since a new label changes what a filter lets pass."""
-        return cls((query, xxhash.xxh3_128_digest(np.packbits(among))), among, matched, bool(query.tokenizer))
+        return cls(
+            (query, xxhash.xxh3_128_digest(np.packbits(among).tobytes())),
+            among,
+            matched,
+            bool(query.tokenizer),
+        )
 
 
 class Share(NamedTuple):

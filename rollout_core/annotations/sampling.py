@@ -16,7 +16,7 @@ _DEVIATIONS = 4
 
 def lots_of(keys: Iterable[str], use: int) -> Floats:
     """For each key a number between 0 and 1. The lowest are drawn first."""
-    return np.array([xxhash.xxh64_intdigest(key.encode(), seed=use) for key in keys], dtype=float) / 2**64
+    return np.array([xxhash.xxh64_intdigest(key.encode(), seed=use) / 2**64 for key in keys], dtype=float)
 
 
 def is_fair_sample(keys: Iterable[str], episodes: int) -> bool:

@@ -38,8 +38,8 @@ class Definition(NamedTuple):
     @classmethod
     def from_json(cls, text: str) -> "Definition":
         fields: dict[str, Any] = json.loads(text)
-        tuples = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
-        return cls(**fields | tuples)
+        fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+        return cls(**fields)
 
 
 class Scan(NamedTuple):

@@ -46,7 +46,7 @@ def give(key: str, name: str, value: bool, episode: str) -> None:
     """A note that the label already has stays."""
     name = labels.spelled(name)
     notes = [label.note for label in labels.labels_on([key]) if label.slot == (key, name, None)]
-    save(Label(key, name, value, *notes), episode, "yes" if value else "no")
+    save(Label(key, name, value, notes[0] if notes else None), episode, "yes" if value else "no")
 
 
 def undo() -> Done | None:
@@ -132,13 +132,13 @@ def _end_note() -> None:
 def _edit_note(opened: Opened, name: str | None, first: int | None) -> None:
     titles = {entry.number: shorten(entry.title, 30) for entry in entries_of(opened.episode)}
     places = [0, *titles]
-    message = st.selectbox(
+    place = st.selectbox(
         "On",
         places,
         first if first in titles else 0,
         format_func=lambda number: f"Message {number}, {titles[number]}" if number else "The whole episode",
     )
-    key, message = opened.episode.key, message or None
+    key, message = opened.episode.key, place or None
     standing = [label.note for label in labels.labels_on([key]) if label.slot == (key, None, message)]
     with st.container(key="episode_dialog").form("note", border=False):
         note = st.text_area("Note", "".join(filter(None, standing)), key=f"note_{key}_{message}")
