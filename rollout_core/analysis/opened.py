@@ -86,7 +86,11 @@ def open_named(catalog: Catalog, name: str) -> Opened:
     if episode_id is None:
         raise _absence(catalog, parts)
     opened = open_episode(catalog, episode_id)
-    if parts.fingerprint and parts.fingerprint != _fingerprint(opened.episode, opened.batch):
+    # When the link was made, a score such as a list of numbers may have been unknown.
+    fingerprints = (
+        _fingerprint(opened.episode, opened.batch, score) for score in (opened.episode.score, None)
+    )
+    if parts.fingerprint and parts.fingerprint not in fingerprints:
         raise _absence(catalog, parts)
     return opened
 
@@ -127,9 +131,9 @@ def _absence(catalog: Catalog, name: EpisodeName) -> StaleLinkError:
     return StaleLinkError(f"The link names episode #{index} of {dump}, which {state}.", may_come=True)
 
 
-def _fingerprint(episode: Episode, batch: Batch | None) -> str:
+def _fingerprint(episode: Episode, batch: Batch | None, score: float | None) -> str:
     """Released links hold this, so it may never change."""
-    parts: list[str | bytes] = [repr(episode.score)]
+    parts: list[str | bytes] = [repr(score)]
     for message in episode.messages:
         parts += (message.role, message.content, *(part for call in message.tool_calls for part in call))
         parts += (image.data for image in message.images)
