@@ -1,16 +1,14 @@
 """The files beneath the opened folders that may be dumps."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from rollout_core.formats.file_rules import is_never_a_dump
 from rollout_core.index.dump_file import DumpFile, Root, Skipped, spelled
 from rollout_core.index.walk import Walk
 from rollout_core.storage import existing
 
-__all__ = ["DumpFile", "Listing", "Root", "Skipped", "is_never_a_dump", "roots_of", "scan"]
+__all__ = ["DumpFile", "Listing", "Root", "Skipped", "roots_of", "scan"]
 
 
 @dataclass(frozen=True)
@@ -18,9 +16,6 @@ class Listing:
     files: list[DumpFile]
     skipped: list[Skipped]
     logs: list[DumpFile]  # trainers' own, which are never opened as dumps
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.files, self.skipped))
 
 
 def roots_of(paths: Iterable[str | os.PathLike[str]]) -> tuple[Root, ...]:

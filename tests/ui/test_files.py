@@ -94,7 +94,8 @@ def test_a_folder_dump_names_the_file_of_each_row(tmp_path):
     assert all(words in text for words in ("in 3 files", "From 2.json.", "Question 1?"))
 
 
-def test_uploads_stay_with_their_folder_and_none_is_being_written(tmp_path):
+def test_uploads_stay_with_their_folder_and_none_is_being_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder_choice, "on_loopback", lambda: True)
     for name in ("first", "second"):
         write_scores(tmp_path / name / "1.jsonl", [1])
     whole = (tmp_path / "first" / "1.jsonl").read_bytes()
@@ -112,7 +113,7 @@ def test_uploads_stay_with_their_folder_and_none_is_being_written(tmp_path):
     catalog = app.run().session_state["view"].catalog
     assert (len(catalog), catalog.plan.warnings()) == (1, [])
 
-    next(button for button in visit(app).button if button.label == "Remove all 3").click().run()
+    next(button for button in visit(app).button if button.label == "Remove all").click().run()
     catalog = app.session_state["view"].catalog
     assert (len(catalog), catalog.plan.warnings()) == (1, [])
 

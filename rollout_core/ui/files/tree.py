@@ -11,7 +11,7 @@ from rollout_core.ui.tables import number_column, percent_column, show_table
 from rollout_core.ui.view import View
 
 _CHARACTER = 6.4  # pixels, on average
-_NAME_WIDTHS = (160, 345)
+_WIDTHS = {"Name": (160, 345), "Format": (70, 125), "Run": (70, 210), "Step": (55, 110)}  # least and most
 
 
 def show(view: View, header: DeltaGenerator) -> None:
@@ -36,19 +36,26 @@ def show(view: View, header: DeltaGenerator) -> None:
         )
 
 
+def _width(tree: Tree, column: str) -> int:
+    """Bounded, so that long paths leave room for the numbers."""
+    narrowest, widest = _WIDTHS[column]
+    longest = max(len(text) if isinstance(text, str) else 0 for text in tree.frame[column])
+    return min(max(int(_CHARACTER * longest) + 24, narrowest), widest)
+
+
 def _show_lines(tree: Tree) -> None:
-    narrowest, widest = _NAME_WIDTHS
-    width = min(max(int(_CHARACTER * tree.frame["Name"].str.len().max()) + 24, narrowest), widest)
     columns = {
-        "Name": st.column_config.TextColumn(width=width),
+        **{name: st.column_config.TextColumn(width=_width(tree, name)) for name in ("Name", "Format", "Run")},
         "Path": None,
         "Size": st.column_config.NumberColumn(format="bytes"),
-        "Step": st.column_config.TextColumn(alignment="right"),
+        "Step": st.column_config.TextColumn(alignment="right", width=_width(tree, "Step")),
         "Episodes": st.column_config.NumberColumn(format="localized"),
         "Success": percent_column("Of the dump's episodes whose success is known."),
         "Unknown": st.column_config.NumberColumn(format="localized", help="Episodes of unknown success."),
         "Reward": number_column("The mean over the dump's episodes whose reward is known."),
-        "Rows skipped": st.column_config.NumberColumn(format="localized"),
+        "Rows skipped": st.column_config.NumberColumn(format="localized")
+        if tree.frame["Rows skipped"].any()
+        else None,
     }
     hint = "Click a dump to see what it holds, or a folder to go into it."
     paths = [line.path for line in tree.lines]

@@ -58,7 +58,7 @@ def _show_list(view: View, uploads: Sequence[Path]) -> None:
                 notices.caption(one_line(f"{path.parent.name}/{path.name}"))
             if st.button("Remove", key=f"remove_{digest(str(path))}", type="tertiary"):
                 _remove(view, [path])
-    if len(uploads) > 1 and st.button(f"Remove all {len(uploads):,}"):
+    if len(uploads) > 1 and st.button("Remove all"):
         _remove(view, uploads)
 
 

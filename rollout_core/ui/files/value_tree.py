@@ -26,7 +26,10 @@ def show_values(values: Mapping[str, Any], *, unfolded: int) -> None:
 def _node(name: object, value: Any, unfolded: int) -> str:
     heading = f"<b>{label(str(name))}:</b>"
     is_open = unfolded > 0
-    if isinstance(value, dict | list) and value and not _is_short_list(value):
+    if _are_numbers(value) and len(value) > _FOLDED_ITEMS:
+        is_open = unfolded > 1  # token ids would push every later field off the page
+        body = f'<div class="text">{escape(", ".join(map(_spelled, value)))}</div>'
+    elif isinstance(value, dict | list) and value and not _are_numbers(value):
         items = value.items() if isinstance(value, dict) else enumerate(value)
         body = "".join(_node(key, item, unfolded - 1) for key, item in items)
     elif isinstance(value, str) and ("\n" in value or len(value) > _FOLDED_CHARACTERS // 2):
@@ -40,12 +43,9 @@ def _node(name: object, value: Any, unfolded: int) -> str:
     return f'<details{" open" * is_open}>{summary}<div class="inner">{body}</div></details>'
 
 
-def _is_short_list(value: Any) -> bool:
-    return (
-        isinstance(value, list)
-        and len(value) <= _FOLDED_ITEMS
-        and all(isinstance(item, int | float) for item in value)
-    )
+def _are_numbers(value: Any) -> bool:
+    """The last item of a long list may be the note that it was cut."""
+    return isinstance(value, list) and all(isinstance(item, int | float) for item in value[:_FOLDED_ITEMS])
 
 
 def _spelled(value: Any, depth: int = 2) -> str:
