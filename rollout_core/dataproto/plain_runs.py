@@ -32,18 +32,19 @@ class NotPlainError(Exception):
 @functools.cache
 def _plain_opcodes() -> re.Pattern[bytes]:
     texts = b"|".join(b"\\x%02x.{%d}" % (size, size) for size in range(256))
-    # LONG_BINGET, BINGET, those without an argument, BINFLOAT, SHORT_BINUNICODE, BININT1, BININT2, BININT.
-    return re.compile(
-        rb"(?:j....|h.|[\x94}(u\]esaN\x88\x89]|G.{8}|\x8c(?:%b)|K.|M..|J....)*+" % texts, re.DOTALL
-    )
+    # MEMOIZE, EMPTY_DICT, MARK, SETITEMS, EMPTY_LIST, APPENDS, SETITEM, APPEND, NONE, NEWTRUE and NEWFALSE.
+    bare = rb"[\x94}(u\]esaN\x88\x89]*+"
+    # LONG_BINGET, BINGET, SHORT_BINUNICODE, BINFLOAT, BININT1, BININT2 and BININT.
+    with_argument = rb"(?:j....|h.|\x8c(?:%b)|G........|K.|M..|J....)" % texts
+    return re.compile(rb"%b(?:%b%b)*+" % (bare, with_argument, bare), re.DOTALL)
 
 
 def plain_prefix(data: bytes) -> tuple[list[bytes], int]:
     """The whole plain opcodes with which `data` begins, without frame headers, and where they end."""
     match, pieces = _plain_opcodes().match, []
-    start = at = 0
-    while (found := match(data, at)) and (at := found.end()) + _FRAME_BYTES <= len(data):
-        if data[at] == _BINUNICODE and (end := at + 5 + _UINT32.unpack_from(data, at + 1)[0]) <= len(data):
+    start, at, size, length_at = 0, 0, len(data), _UINT32.unpack_from
+    while (found := match(data, at)) and (at := found.end()) + _FRAME_BYTES <= size:
+        if data[at] == _BINUNICODE and (end := at + 5 + length_at(data, at + 1)[0]) <= size:
             at = end
         elif data[at] == _FRAME:
             pieces.append(data[start:at])

@@ -28,6 +28,7 @@ _SMALLEST_WITH_RUNS = 2**17  # bytes of a pickle in which plain runs are looked 
 _SHORTEST_RUN = 2**12  # bytes, and one more for each value that the machine holds
 _LONGEST_RUN = 2**23
 
+_CALLED_WITH_A_PAIR = b"\x94\x86\x94R\x94"  # TUPLE2 and REDUCE, with MEMOIZE around each
 _UINT16, _UINT32, _UINT64, _INT32 = map(Struct, ("<H", "<I", "<Q", "<i"))
 _OPCODE_AND_UINT32, _OPCODE_AND_DOUBLE = Struct("<xI"), Struct(">xd")
 # BININT1, BININT2, BININT and BINFLOAT, sixteen or more in a row: token ids and log-probabilities.
@@ -153,6 +154,16 @@ class Unpickler:
                 if code == 0x47:  # BINFLOAT
                     stack.append(double(data, at)[0])
                     at += 9
+                    continue
+                if code == 0x43 and data[at + 1] == 8 and data[at + 10 : at + 15] == _CALLED_WITH_A_PAIR:
+                    # SHORT_BINBYTES, in the way that NumPy saves a number of eight bytes.
+                    content = data[at + 2 : at + 10]
+                    label = stack.pop()
+                    args = (label, content) if type(label) is str else checked_tuple((label, content))
+                    memo += content, args
+                    stack[-1] = self._call(stack[-1], args)
+                    memo.append(stack[-1])
+                    at += 15
                     continue
                 if code == 0x8C:  # SHORT_BINUNICODE
                     start = at + 2

@@ -2,29 +2,57 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise, repeat, starmap
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_128_hexdigest
 
 from rollout_core.dataproto import Batch
 from rollout_core.formats.keys import ValueHasher, ids_key
 
 _TEXT_COLUMNS = ("messages_list", "messages")  # they hold what the model wrote, so no token need be read
 _RETOLD_COLUMNS = ("history", "metrics")  # long, and the messages and the score say the same
-_role_and_text = itemgetter("role", "content")
+_LONGEST_PLAIN_CHAT = 2**28  # characters
 
 
-def roles_and_texts(chat: Any) -> list[str] | None:
-    """By turns, of a list of messages that have nothing else. None for any other value."""
-    if type(chat) is not list or set(map(type, chat)) != {dict} or set(map(len, chat)) != {2}:
+class PlainChats(NamedTuple):
+    """Chats whose messages have a role and a text and nothing else, laid end to end."""
+
+    roles: list[str]
+    texts: list[str]
+    spans: list[slice]  # of each chat
+
+
+def plain_chats(chats: Sequence[Any], most_characters: int) -> PlainChats | None:
+    """None unless all are plain, and within that size."""
+    if set(map(type, chats)) != {list} or sum(map(len, chats)) > most_characters:
+        return None
+    messages = list(chain.from_iterable(chats))
+    if set(map(type, messages)) != {dict} or set(map(len, messages)) != {2}:
         return None
     try:
-        parts = list(chain.from_iterable(map(_role_and_text, chat)))
+        roles, texts = (list(map(itemgetter(name), messages)) for name in ("role", "content"))
     except KeyError:
         return None
-    return parts if set(map(type, parts)) == {str} else None
+    if {*map(type, roles), *map(type, texts)} != {str}:
+        return None
+    found = PlainChats(roles, texts, list(starmap(slice, pairwise([0, *accumulate(map(len, chats))]))))
+    return found if _size(found) <= most_characters else None
+
+
+def _size(chats: PlainChats) -> int:
+    return len(chats.roles) + sum(map(len, chats.roles)) + sum(map(len, chats.texts))
+
+
+def _spelled(chats: PlainChats) -> list[str]:
+    """A chat's own hash, which stands for it in the key."""
+    try:
+        texts = list(map(str.encode, chats.texts))
+    except UnicodeEncodeError:
+        texts = [text.encode("utf-8", "surrogatepass") for text in chats.texts]
+    return [" ".join(chats.roles[span]) + xxh3_128_hexdigest(b"\0".join(texts[span])) for span in chats.spans]
 
 
 class BatchKeys:
@@ -32,6 +60,7 @@ class BatchKeys:
 
     def __init__(self, batch: Batch, hasher: ValueHasher, score_tensors: Sequence[str]) -> None:
         self._hasher = hasher
+        self._spellings: dict[int, Any] = {}
         self._part_ends = list(accumulate(rows for rows, _ in batch.parts))
         self._steps = [meta.get("global_steps") for _, meta in batch.parts]
         columns = {name: column for name, column in batch.columns.items() if len(column) == batch.rows}
@@ -55,6 +84,19 @@ class BatchKeys:
     def key(self, rows: Sequence[int]) -> str:
         step = self._steps[bisect_right(self._part_ends, rows[0])]
         values = [column[row] for row in rows for column in self._columns]
-        for chat in [column[row] for row in rows for column in self._chats]:
-            values += roles_and_texts(chat) or [chat]
-        return self._hasher.key(step, *values)
+        chats = [self._chat(column[row]) for row in rows for column in self._chats]
+        return self._hasher.key(step, *values, *chats)
+
+    def keys_of_rows(self, rows: range, chats: PlainChats) -> list[str] | None:
+        """`key` of each row alone, given their `chats`. None where that takes more than those."""
+        if len(self._chats) != 1 or len(self._steps) != 1 or _size(chats) > _LONGEST_PLAIN_CHAT:
+            return None
+        cells = [column[rows.start : rows.stop] for column in self._columns]
+        return list(map(self._hasher.key, repeat(self._steps[0]), *cells, _spelled(chats)))
+
+    def _chat(self, chat: Any) -> Any:
+        if id(chat) not in self._spellings:  # rows may share one
+            plain = plain_chats([chat], _LONGEST_PLAIN_CHAT)
+            self._spellings[id(chat)] = chat if plain is None else _spelled(plain)[0]
+            self._hasher.spend(_size(plain) if plain else 0)
+        return self._spellings[id(chat)]

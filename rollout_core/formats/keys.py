@@ -40,13 +40,16 @@ class ValueHasher:
     def key(self, *values: Any) -> str:
         return self._joined(values, 0)
 
-    def _joined(self, items: Any, depth: int) -> str:
-        parts = [item if type(item) is str else self._spelled(item, depth + 1) for item in items]
-        self._left -= len(parts) + sum(map(len, parts))
+    def spend(self, characters: int) -> None:
+        self._left -= characters
         if self._left < 0:
             raise ReadError(
                 "over the limit: its values unfold to far more text than a file of its size holds"
             )
+
+    def _joined(self, items: Any, depth: int) -> str:
+        parts = [item if type(item) is str else self._spelled(item, depth + 1) for item in items]
+        self.spend(len(parts) + sum(map(len, parts)))
         return xxh3_128_hexdigest("\0".join(parts).encode("utf-8", "surrogatepass"))
 
     def _spelled(self, value: Any, depth: int) -> str:

@@ -1,14 +1,14 @@
 """The scalars of RAGEN's usual pickle, without building messages. A test holds both ways equal."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress, groupby
+from typing import Any
 
 from rollout_core.dataproto import Batch
 from rollout_core.episode import Message
 from rollout_core.formats import endings, ragen_inference, tensors
-from rollout_core.formats.batch_keys import BatchKeys, roles_and_texts
+from rollout_core.formats.batch_keys import BatchKeys, PlainChats, plain_chats
 from rollout_core.formats.dialects.chat import problem_of
 from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.ragen_metrics import untagged
@@ -24,15 +24,6 @@ _GREATEST_UNFOLDING = 20  # characters for each byte of the file
 _MOST_METRICS = 200
 
 
-class _Played(NamedTuple):
-    problem: str | None
-    task: int
-    reward: float | None
-    turns: int
-    length: int
-    reply: int
-
-
 def scalars(source: Source, score_tensors: Sequence[str]) -> Iterator[ScalarColumns]:
     """Raises `WholeFileNeededError` unless each row is an episode, with metrics and a whole chat."""
     batch, notes = source.batch, source.notes
@@ -42,37 +33,44 @@ def scalars(source: Source, score_tensors: Sequence[str]) -> Iterator[ScalarColu
     chats, histories, metrics = (columns.pop(name) for name in _NO_FIELDS)
     keys = BatchKeys(batch, source.hasher, score_tensors)
     scores, step = tensors.row_scores(batch, *score_tensors), as_step(batch.meta.get("global_steps"))
-    reader = _ChatReader(_GREATEST_UNFOLDING * source.container.bytes_held)
+    room = _GREATEST_UNFOLDING * source.container.bytes_held
     for start in range(0, batch.rows, EPISODES_AT_ONCE):
-        rows = range(batch.rows)[start : start + EPISODES_AT_ONCE]
-        tags, measured = zip(*[untagged(metrics[row]) for row in rows], strict=True)
+        span = slice(start, start + EPISODES_AT_ONCE)
+        rows, plain = range(batch.rows)[span], plain_chats(chats[span], room)
+        if plain is None or not _ROLES.issuperset(plain.roles):
+            raise WholeFileNeededError
+        room -= sum(map(len, plain.texts))
+        tags, measured = zip(*map(untagged, metrics[span]), strict=True)
         labels = {tag: as_label(tag) for tag in set(tags)}
-        if None in labels.values():
+        replies, rewards, row_keys = (
+            _replies(plain),
+            _rewards(histories[span]),
+            keys.keys_of_rows(rows, plain),
+        )
+        turns = list(map(len, replies))
+        if None in labels.values() or 0 in turns or turns != list(map(len, rewards)) or row_keys is None:
             raise WholeFileNeededError
         envs = [labels[tag] for tag in tags]
         own = [{name: column[row] for name, column in columns.items()} for row in rows]
         fields = RowColumns([first | second for first, second in zip(own, measured, strict=True)])
-        played = [reader.played(env, chats[row], histories[row]) for row, env in zip(rows, envs, strict=True)]
+        problems, tasks = zip(*_problems_and_tasks(plain, envs), strict=True)
         yield ScalarColumns(
-            key=[keys.key([row]) for row in rows],
+            key=row_keys,
             step=[step] * len(rows),
             env=envs,
             group=[as_id(row.get("group_ids")) for row in own],
-            problem=[each.problem for each in played],
-            task=[each.task for each in played],
+            problem=list(problems),
+            task=list(tasks),
             expected=[None] * len(rows),
             success=fields.each(lambda row: notes.success(row, ("success",)), ["success"]),
             inferred=[False] * len(rows),
-            reward=[
-                scores[row] if each.reward is None else each.reward
-                for row, each in zip(rows, played, strict=True)
-            ],
-            score=scores[rows.start : rows.stop],
+            reward=list(map(_total, rewards, scores[span])),
+            score=scores[span],
             error=[error is not None for error in fields.each(endings.error_in, endings.ABOUT_ERRORS)],
             truncated=fields.each(endings.truncated_in, endings.ABOUT_LIMITS),
-            turns=[each.turns for each in played],
-            length=[each.length for each in played],
-            reply=[each.reply for each in played],
+            turns=list(turns),
+            length=[sum(map(len, texts)) for texts in replies],
+            reply=[hash_of_text(encodable("\0".join(texts))) if any(texts) else 0 for texts in replies],
             rows=[[row] for row in rows],
             fields=fields.fields(),
         )
@@ -91,41 +89,36 @@ def _is_usual(batch: Batch) -> bool:
     )
 
 
-class _ChatReader:
-    def __init__(self, most_characters: int) -> None:
-        self._left = most_characters
-        self._last_opening: tuple[str | None, list[str]] | None = None
-        self._names: tuple[str | None, int] = None, 0
-
-    def played(self, env: str | None, chat: Any, history: Any) -> _Played:
-        parts = roles_and_texts(chat)
-        if parts is None or type(history) is not list or set(map(type, history)) != {dict}:
-            raise WholeFileNeededError
-        roles, turns = parts[::2], _turns(history)
-        replies = list(compress(parts[1::2], map("assistant".__eq__, roles)))
-        self._left -= sum(map(len, parts))
-        if not replies or len(replies) != len(turns) or not _ROLES.issuperset(roles) or self._left < 0:
-            raise WholeFileNeededError
-        rewards = [reward for turn in turns if (reward := as_number(turn.get("reward"))) is not None]
-        return _Played(
-            *self._problem_and_task(env, parts[: 2 * roles.index("assistant")]),
-            reward=round(math.fsum(rewards), 12) if len(rewards) == len(turns) else None,
-            turns=len(turns),
-            length=sum(map(len, replies)),
-            reply=hash_of_text(encodable("\0".join(replies))) if any(replies) else 0,
-        )
-
-    def _problem_and_task(self, env: str | None, opening: list[str]) -> tuple[str | None, int]:
-        """A group's rollouts are neighbours, so its prompt is hashed once."""
-        if (env, opening) != self._last_opening:
-            messages = list(map(Message, opening[::2], map(encodable, opening[1::2])))
-            self._last_opening = env, opening
-            self._names = problem_of(env, messages), task_hash(env, messages)
-        return self._names
-
-
-def _turns(history: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    turns = [entry for entry in history if "llm_response" in entry or "llm_raw_response" in entry]
-    if any("images" in turn for turn in turns):
+def _rewards(histories: Sequence[Any]) -> list[list[float | None]]:
+    """Of each turn of each episode."""
+    if set(map(type, histories)) != {list} or set(map(type, chain.from_iterable(histories))) != {dict}:
         raise WholeFileNeededError
-    return turns
+    if any("images" in entry for entry in chain.from_iterable(histories)):
+        raise WholeFileNeededError
+    return [
+        [
+            as_number(turn.get("reward"))
+            for turn in history
+            if "llm_response" in turn or "llm_raw_response" in turn
+        ]
+        for history in histories
+    ]
+
+
+def _total(rewards: Sequence[float | None], score: float | None) -> float | None:
+    return score if None in rewards else round(math.fsum(filter(None, rewards)), 12)
+
+
+def _replies(chats: PlainChats) -> list[list[str]]:
+    is_reply = list(map("assistant".__eq__, chats.roles))
+    return [list(compress(chats.texts[span], is_reply[span])) for span in chats.spans]
+
+
+def _problems_and_tasks(chats: PlainChats, envs: Sequence[str | None]) -> Iterator[tuple[str | None, int]]:
+    """A group's rollouts are neighbours, so its prompt is hashed once."""
+    openings = [slice(span.start, chats.roles.index("assistant", span.start)) for span in chats.spans]
+    prompts = [(env, chats.roles[span], chats.texts[span]) for env, span in zip(envs, openings, strict=True)]
+    for (env, roles, texts), alike in groupby(prompts):
+        messages = list(map(Message, roles, map(encodable, texts)))
+        names = problem_of(env, messages), task_hash(env, messages)
+        yield from (names for _ in alike)

@@ -85,7 +85,7 @@ class DumpReader:
         """All at once, since the last row may be the one at which the format gives up."""
         if self.format.scalars is None:
             return None
-        untouched, keys = copy.deepcopy(vars(self.notes)), DistinctKeys()
+        untouched, keys = {name: copy.copy(note) for name, note in vars(self.notes).items()}, DistinctKeys()
         try:
             batches = [
                 batch._replace(key=keys.add_all(batch.key)) for batch in self.format.scalars(self.source)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from rollout_core.dataproto import Opaque
+
 HIDDEN = "(hidden)"
 
 # Not a bare "token", "key" or "secret", which are as often a word of the response or the answer to a game.
@@ -67,6 +69,9 @@ def _cleaned(holder: Any, depth: int, done: dict[int, Any]) -> Any:
                 new = _cleaned(value, depth - 1, done)
             if new is not value:
                 changes[name] = new
+        elif type(value) is Opaque and isinstance(value.state, _HOLDERS):  # a pickled object of settings
+            if (state := _cleaned(value.state, depth - 1, done)) is not value.state:
+                changes[name] = Opaque(value.name, value.args, state)
     if changes and is_list:
         done[id(holder)] = [changes.get(position, item) for position, item in enumerate(holder)]
     elif changes:

@@ -15,14 +15,12 @@ from rollout_core.containers.pickles import PickledBatch
 from rollout_core.episode import Episode, Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
 from rollout_core.formats.dialects.chat import footprint
-from rollout_core.formats.format import Format as Format
 from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.keys import ValueHasher, line_keys, row_key
-from rollout_core.formats.notes import ReaderNotes as ReaderNotes
+from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.scalars import EPISODES_AT_ONCE
 from rollout_core.formats.spelling import as_written, with_known_keys
-from rollout_core.storage import StoredPath
-from rollout_core.storage import cause_of as cause_of
+from rollout_core.storage import StoredPath, cause_of
 from rollout_core.text import count_of
 from rollout_core.values import as_list, is_chat, numbers_in, without
 

@@ -7,6 +7,7 @@ import pytest
 
 import rollout_core
 from rollout_core.containers import json_document
+from rollout_core.dataproto import Opaque
 from rollout_core.dump import episode_record
 from rollout_core.formats.secrets import without_secrets
 from tests.formats.samples.released import write_ragen_pickle
@@ -164,6 +165,7 @@ def test_secrets_are_hidden_at_any_depth_and_nothing_else_is():
         "llm": [{"OPENAI_API_KEY": "sk-1", "headers": {"Authorization": "Bearer sk-2"}}],
         "env": {"HF_TOKEN": "sk-3", "aws_secret_access_key": "sk-4", "base_url": "https://me:sk-5@host/v1"},
         "metadata": json.dumps({"apiKey": 'sk-"6', "model": "m"}),
+        "pickled": Opaque("Settings", (), {"api_key": "sk-7"}),
         "kept": kept,
     }
     row["again"] = [row["env"], row["env"]]

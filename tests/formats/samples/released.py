@@ -106,7 +106,7 @@ def general_row(number, problem, win):
 
 
 SAMPLES = [
-    Sample("ragen-pickle", write_ragen_pickle, "fc1445a0576402c955c58c9fea00827e"),
+    Sample("ragen-pickle", write_ragen_pickle, "7473c602c60ceade1e738ed6265f0f62"),
     Sample("verl-pickle", write_verl_pickle, "967522667d8cfc02adc09ec500ac4349"),
     Sample("ragen-jsonl", lines("val_rollouts.jsonl", ragen_row), "4d4b0c8d8702e69c102d0265006817bd"),
     Sample(
