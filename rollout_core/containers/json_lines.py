@@ -35,6 +35,7 @@ class _Damage:
     skipped: int = 0
     first_skipped: list[int] = field(default_factory=list)
     too_long: list[int] = field(default_factory=list)
+    too_deep: bool = False  # is one of `first_skipped`
     first_bad_byte: int | None = None
     cut: int | None = None
     stopped: tuple[int, str] | None = None
@@ -45,6 +46,7 @@ class _Damage:
 
         if self.skipped:
             places = ", ".join(map(line, self.first_skipped)) + ", …" * (self.skipped > _LINES_NAMED)
+            places += " (over the limit: nested more than about 1,000 levels deep)" * self.too_deep
             yield Fault(
                 f"skipped {count_of(self.skipped, 'line')} with no readable JSON row: {places}", self.skipped
             )
@@ -171,6 +173,7 @@ def _salvage(line: bytes, offset: int, number: int, damage: _Damage) -> list[Rec
             damage.skipped += 1
             if damage.skipped <= _LINES_NAMED:
                 damage.first_skipped.append(number)
+                damage.too_deep |= json_text.is_too_deep(json_text.as_str(line))
     return content.records
 
 

@@ -121,6 +121,14 @@ def value_at(text: str, position: int) -> Parsed | None:
     return Parsed(position, end, value)
 
 
+def is_too_deep(text: str) -> bool:
+    try:
+        _DECODER.raw_decode(text.lstrip())
+    except (ValueError, RecursionError) as error:
+        return isinstance(error, RecursionError)
+    return False
+
+
 def skip_separators(text: str, position: int) -> int:
     match = _SEPARATORS.match(text, position)
     return match.end() if match else position

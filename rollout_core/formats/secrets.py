@@ -70,7 +70,8 @@ def _cleaned(holder: Any, depth: int, done: dict[int, Any]) -> Any:
             if new is not value:
                 changes[name] = new
         elif type(value) is Opaque and isinstance(value.state, _HOLDERS):  # a pickled object of settings
-            if (state := _cleaned(value.state, depth - 1, done)) is not value.state:
+            state = _cleaned(value.state, depth - 1, done)
+            if state is not value.state:
                 changes[name] = Opaque(value.name, value.args, state)
     if changes and is_list:
         done[id(holder)] = [changes.get(position, item) for position, item in enumerate(holder)]

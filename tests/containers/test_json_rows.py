@@ -106,7 +106,7 @@ def packed(head, block, count):
         (lambda: packed(TEXT.encode(), b"\n", 8000), "1,000,000 lines in a row"),
         (lambda: b'{"input": "' + b"a" * 2**28, "longer than 256 MiB"),
         (lambda: b"[" * 10**6 + b"]" * 10**6, "nested too deeply"),
-        (lambda: b'{"a":' * 10**6 + b"1" + b"}" * 10**6 + b"\n", "line 1"),
+        (lambda: b'{"a":' * 10**6 + b"1" + b"}" * 10**6 + b"\n", "line 1 (over the limit: nested"),
     ],
     ids=["gzip line", "gzip document", "gzip of blank lines", "long line", "deep array", "deep line"],
 )
