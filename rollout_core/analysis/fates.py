@@ -1,5 +1,6 @@
 """What became of each problem over a run."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -193,7 +194,7 @@ def _meetings_in(stretch: CatalogStretch) -> _Meetings:
         meeting = combine(meeting, problem)
         first = one_of_each(meeting)
     success = stretch.column("success")
-    counts = (
+    counts: Iterator[Any] = (
         np.bincount(meeting, each).astype(np.int32) for each in (None, ~np.isnan(success), success == 1)
     )
     checkpoint, env = (stretch.codes(name)[first] for name in ("checkpoint", "env"))

@@ -101,7 +101,8 @@ def _methods(catalog: Catalog) -> list[Method]:
         if info.seed is not None:
             seeded[info.method, info.split].append(run)
     leading = next(iter(by_split(catalog, EVERYTHING)))
-    methods, taken = {}, set(catalog.runs)
+    methods: dict[str, Method] = {}
+    taken = set(catalog.runs)
     for (name, split), runs in seeded.items():
         if len({catalog.run_info[run].seed for run in runs}) < len(runs):
             continue  # these differ in more than their seeds

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rollout_core import stats
 from rollout_core.analysis.cells import Units, joined, one_of_each, unit_sums, units_in, units_of
@@ -23,7 +24,7 @@ UNEQUAL_GROUPS = (
     "Groups differ in size. One with fewer than k rollouts counts with all that it has, so beyond the "
     "smallest group pass@k is a lower bound, and pass^k an upper bound."
 )
-_ESTIMATORS: Mapping[str, Callable[[Floats, Floats, int], Floats]] = {
+_ESTIMATORS: Mapping[str, Callable[[ArrayLike, ArrayLike, int], Floats]] = {
     PASS_AT_K: stats.pass_at_k,
     PASS_HAT_K: stats.pass_hat_k,
     BEST_AT_K: stats.best_at_k,

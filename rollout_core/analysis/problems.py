@@ -85,7 +85,8 @@ def prompts_of(catalog: Catalog, examples: Sequence[int]) -> list[str]:
 
 
 def openings_of(catalog: Catalog, examples: Sequence[int]) -> list[Sequence[Message]]:
-    ordered, prompts = sorted(set(examples)), {}
+    ordered = sorted(set(examples))
+    prompts: dict[int, Sequence[Message]] = {}
     for start in range(0, len(ordered), _FETCHED_AT_ONCE):
         batch = ordered[start : start + _FETCHED_AT_ONCE]
         prompts |= {

@@ -13,7 +13,7 @@ from rollout_core.analysis.curves import metric_curve
 from rollout_core.analysis.metrics import SUCCESS
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.analysis.verdicts import board_note
-from rollout_core.catalog import segments
+from rollout_core.catalog import dump_stretches
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.index.discovery import roots_of
 from rollout_core.index.library import Library
@@ -51,7 +51,7 @@ def test_cutting_a_catalog_changes_no_number(cli, tmp_path, monkeypatch):
         return flattened([summaries, ruled, compared, cli("problems", tmp_path, "--json").json])
 
     whole = numbers()
-    monkeypatch.setattr(segments, "_EPISODES_IN_A_SEGMENT", 1)
+    monkeypatch.setattr(dump_stretches, "_EPISODES_IN_A_STRETCH", 1)
     assert len(catalog_of(tmp_path).segments) == 6
     assert numbers() == pytest.approx(whole)
 
@@ -70,7 +70,7 @@ def test_a_new_dump_costs_only_its_own_sums_and_test(tmp_path, monkeypatch):
         rates = [point.estimate.value for point in metric_curve(catalog, SUCCESS).points]
         return catalog, rates, boards.leaderboard(catalog, EVERYTHING).ranks[0].checkpoint.step
 
-    monkeypatch.setattr(segments, "_EPISODES_IN_A_SEGMENT", 1)
+    monkeypatch.setattr(dump_stretches, "_EPISODES_IN_A_STRETCH", 1)
     for step, solved in enumerate((30, 10, 20), 1):
         write_solving(tmp_path / f"{step}.jsonl", solved)
     library = Library(roots_of([tmp_path]))
