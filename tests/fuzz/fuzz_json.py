@@ -13,9 +13,12 @@ from pathlib import Path
 import atheris
 import orjson
 
-with atheris.instrument_imports(include=["rollout_core.readers"]):
+with atheris.instrument_imports(include=["rollout_core.containers", "rollout_core.formats"]):
     from rollout_core.formats.reading import DumpReader
+    from rollout_core.formats.registry import built_in_formats
     from rollout_core.values import scalar_fields
+
+    built_in_formats()
 from rollout_core.dump import episode_record
 from rollout_core.errors import ReadError
 
@@ -84,7 +87,7 @@ def write_seeds(folder: Path) -> None:
         sample_dumps(Path(scratch))
         for path in [
             *Path(scratch).rglob("*.json*"),
-            Path(__file__).parents[1] / "readers" / "probe_v1.jsonl",
+            Path(__file__).parents[1] / "formats" / "probe_v1.jsonl",
         ]:
             text = path.read_text()
             (folder / path.name).write_text(json.dumps(json.loads(text)) if path.suffix == ".json" else text)
