@@ -8,13 +8,15 @@ import pytest
 
 from tests.support.dumps import write_scores
 
-# Every reader waits in the middle of writing a temporary file, and says so.
+# It waits in the middle of storing an entry, and says so.
 STALLING = """
-import os, pathlib, sys, threading, time
+import os, pathlib, sys, time
 from rollout_core.cli.main import main
 from rollout_core.index import workers
 
 def stall(path, target):
+    if not str(path).endswith(".tmp"):
+        return os.rename(path, target)
     os.write(1, b"writing\\n")
     time.sleep(600)
 
@@ -23,7 +25,7 @@ workers._WORTH_A_PROCESS = 0
 sys.exit(main())
 """
 STARTING = """
-import os, sys, threading, time
+import os, sys, time
 from rollout_core.cli.main import main
 from rollout_core.index import worker_process, workers
 
@@ -73,10 +75,13 @@ def test_a_signal_leaves_no_traceback_no_temporary_file_and_no_worker(results, c
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert process.stdout.readline()
-        assert bool(list(cache.rglob("*.tmp"))) == (script is STALLING)
-        send(process.pid, number)
-        _, said = process.communicate(timeout=120)  # which ends only when the workers have gone too
+        try:
+            assert process.stdout.readline()
+            assert bool(list(cache.rglob("*.tmp"))) == (script is STALLING)
+            send(process.pid, number)
+            _, said = process.communicate(timeout=120)  # which ends only when the workers have gone too
+        finally:
+            process.kill()
     assert (process.returncode, said) == (128 + number, b"")
     assert not list(cache.rglob("*.tmp"))
 
