@@ -30,6 +30,7 @@ _LEAST_FALL = {"success": 0.03, "reward": 0.1}  # as in `Watch.least`
 _COLLAPSE_FALL = 0.1  # or half of the best rate
 _COLLAPSE_UNSOLVED = 0.05
 _DEAD_RISE = 0.1
+_MANY = 8  # checkpoints
 _CLEAR_RISE = 0.01  # a p-value
 
 
@@ -49,10 +50,14 @@ def courses(evidence: Evidence, curves: Mapping[str, SignalCurve]) -> dict[str, 
         values, by_run = signal.values(evidence), histories(evidence.catalog, curve)
         timelines = evidence.timelines.of(by_run, values.values)
         for run, history in by_run.items():
-            if run not in runs and len(history) > 1:
-                tested = (tested_change(evidence, signal, values, *pair, least) for pair in _pairs(history))
-                changes = beyond_noise(list(filter(None, tested)), math.comb(len(history), 2))
-                runs[run] = judge.course(changes, baselines(history)[-1], timelines[run].track(signal.scale))
+            if run in runs or len(history) < 2:
+                continue
+            track = timelines[run].track(signal.scale)
+            tested = filter(None, (tested_change(evidence, signal, values, *p, least) for p in _pairs(history)))
+            # Over many batches of other problems, the whole curve knows their noise better than any two do.
+            usable = [c for c in tested if c.comparison.paired or len(history) < _MANY or c.after.value > c.before.value]
+            changes = beyond_noise(usable, math.comb(len(history), 2))
+            runs[run] = judge.course(changes, baselines(history)[-1], track)
     return runs
 
 

@@ -18,7 +18,7 @@ from rollout_core.analysis.methods import methods_of
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.ui import links, url
-from rollout_core.ui.scope import choose_envs
+from rollout_core.ui.scope import carried_runs, carry_runs, choose_envs
 from rollout_core.ui.view import View
 
 _OVER_TIME, _ANY_TWO, _OUTCOMES = "Early and late", "A and B", "Successes and failures"
@@ -69,10 +69,14 @@ def address_of(catalog: Catalog, question: Question) -> links.Parameters:
 def _choose_subject(view: View, subjects: Sequence[Subject]) -> tuple[Subject, str]:
     if len(subjects) == 1 and "run" not in st.query_params:
         return subjects[0], ""
-    names, suspect = [subject.name for subject in subjects], view.snapshot.compute(suspect_run)
-    default = next((names.index(name) for name in [suspect] if name in names), 0)
+    names, carried = [subject.name for subject in subjects], carried_runs(view)
+    suspect = view.snapshot.compute(suspect_run)
+    preferred = [suspect] * (not carried or suspect in carried) + list(carried)
+    default = next((names.index(name) for name in preferred if name in names), 0)
     subject = _select("Run", "run", subjects, default, (*_RESETS, "step"))
-    if subject.name == suspect and "run" not in st.query_params:
+    if "run" in st.query_params:
+        carry_runs(view, subject.runs)
+    elif subject.name == suspect:
         return subject, "This run opens first because its failures often outscore its successes."
     return subject, ""
 
