@@ -44,9 +44,13 @@ def changes(
     from rollout_core.analysis.behaviour.ranking import ranked
 
     choices = Choices(success, group_by, layout, errors)
-    answers = changes_at(a, b, lambda path: open_with_warnings(path, choices), outcomes=outcomes, split=split)
-    _warn(line for answer in answers for line in answer.warnings(named=len(answers) > 1))
-    return [change.record() for change in ranked([change for answer in answers for change in answer.changes])]
+    rankings = changes_at(
+        a, b, lambda path: open_with_warnings(path, choices), outcomes=outcomes, split=split
+    )
+    _warn(line for ranking in rankings for line in ranking.warnings(named=len(rankings) > 1))
+    return [
+        change.record() for change in ranked([change for ranking in rankings for change in ranking.changes])
+    ]
 
 
 def health(

@@ -1,5 +1,6 @@
 """One row of measurements for each episode of a dump."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,14 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from rollout_core.episode import Episode, Message, Turn
+from rollout_core.errors import ReadError
 from rollout_core.formats.dialects.chat import opening
+from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.reading import DumpReader
 from rollout_core.measures import text_measures
 from rollout_core.measures.token_measures import Response, responses
 from rollout_core.measures.tool_calls import tool_uses
 from rollout_core.measures.word_codes import Hashes
-from rollout_core.runs.plan import regroup
-from rollout_core.values import as_flag
+from rollout_core.storage import cause_of
+from rollout_core.values import as_flag, as_id, scalar_fields
 
 VERSION = 3  # raise it when a measurement changes
 NUMBERS = ("repetition", "across", "within", "tokens", "at_limit", "entropy", "kl")
@@ -52,10 +55,22 @@ class _Opening(NamedTuple):
 
 def measured_rows(group_by: str | None, is_small: bool, reading: DumpReader) -> list[dict[str, Any]]:
     keeps_wording = is_small or reading.traits.held_whole
+    if (chats := reading.format.chats) and reading.source.only_run is None:
+        with contextlib.suppress(WholeFileNeededError):
+            try:
+                return _rows(chats(reading.source), [], group_by, keeps_wording=keeps_wording)
+            except OSError as error:
+                raise ReadError(cause_of(error)) from None
     by_row = responses(reading.batch, text_measures.WORDS_COMPARED) if reading.batch else []
+    return _rows(reading.episodes(), by_row, group_by, keeps_wording=keeps_wording)
+
+
+def _rows(
+    episodes: Iterable[Episode], by_row: Sequence[Response], group_by: str | None, *, keeps_wording: bool
+) -> list[dict[str, Any]]:
     rows = []
     comparable: dict[object, list[_Opening]] = defaultdict(list)
-    for block in _blocks(reading.episodes()):
+    for block in _blocks(episodes):
         replies = [played.replies for played in block]
         repetitions = text_measures.repetitions(replies).tolist()
         for played, repetition, words in zip(
@@ -68,12 +83,12 @@ def measured_rows(group_by: str | None, is_small: bool, reading: DumpReader) -> 
             rows.append(_row(played, response, repetition))
             if keeps_wording:
                 rows[-1]["said"], rows[-1]["prompt"] = text_measures.wording_of(episode)
+            problem: object = episode.problem
+            group = episode.group
             if group_by:
-                regroup(episode, group_by)
+                problem = group = as_id(scalar_fields(episode.fields).get(group_by))
             if len(words) > 2:
-                comparable[episode.step, episode.env].append(
-                    _Opening(rows[-1], episode.problem, episode.group, words)
-                )
+                comparable[episode.step, episode.env].append(_Opening(rows[-1], problem, group, words))
     for openings in comparable.values():
         _add_sameness(openings)
     return rows
@@ -113,7 +128,7 @@ def _stopped_at_limit(episode: Episode) -> bool | None:
     reason = episode.fields.get("finish_reason")
     if type(reason) is str:
         return reason.lower() in _CUT_REASONS
-    if episode.truncated and episode.fields.get("stop_reason") in _CUT_REASONS:
+    if episode.truncated and str(episode.fields.get("stop_reason")).lower() in _CUT_REASONS:
         return True
     flag = episode.fields.get("is_truncated")
     return None if flag is None else as_flag(flag)

@@ -46,6 +46,8 @@ def played_turns(episode: Episode) -> list[tuple[Message, Turn]]:
     """The model's turns, without the worked examples that a prompt may put before them."""
     replies = [message for message in episode.messages if message.role == "assistant"]
     records = episode.turn_records
+    if len(replies) == 1 == episode.turns and not records:
+        return [(replies[0], _NO_RECORD)]
     if len(records) != len(replies):
         records = [_NO_RECORD] * len(replies)
     first = 0 if episode.turns is None else max(len(replies) - episode.turns, 0)
@@ -66,11 +68,12 @@ def wording_of(episode: Episode) -> tuple[str | None, str]:
 
 def marks_asked(prompt: Sequence[Message]) -> str:
     """The tags and answer marks that a prompt spells out, separated by spaces."""
-    return _marks_in_prompt("\n".join([message.content for message in prompt]))
+    return _marks_in_prompt(tuple([message.content for message in prompt]))
 
 
 @functools.lru_cache(maxsize=1)  # the rollouts of a group follow one another
-def _marks_in_prompt(text: str) -> str:
+def _marks_in_prompt(contents: tuple[str, ...]) -> str:
+    text = "\n".join(contents)
     marks = [f"<{name}>" for name in _closed_tags(text)]
     if "\\boxed" in text:
         marks.append(BOXED)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core.analysis.behaviour.panel import Panel
-from rollout_core.analysis.behaviour.question import Stretch
+from rollout_core.analysis.behaviour.question import Period
 from rollout_core.analysis.health.shapes import best_move
 from rollout_core.analysis.health.track import Scale, Track, track_of
 from rollout_core.catalog.codes import Floats, Ints, combine
@@ -14,7 +14,7 @@ _CLEAR = 0.01  # a p-value
 
 
 class History(NamedTuple):
-    stretch: Stretch  # whose runs it follows
+    period: Period  # whose runs it follows
     steps: Ints
     track: Track
 
@@ -22,7 +22,7 @@ class History(NamedTuple):
 def histories(panel: Panel, values: Floats, weights: Floats | None, scale: Scale) -> list[History]:
     """As `panel.lines`: B's comes last."""
     found = []
-    for stretch, positions in panel.lines:
+    for period, positions in panel.lines:
         own = positions[~np.isnan(values[positions])]
         steps, moment = np.unique(panel.step[own].astype(np.int64), return_inverse=True)
         weight = np.ones(len(own)) if weights is None else np.nan_to_num(weights[own])
@@ -31,7 +31,7 @@ def histories(panel: Panel, values: Floats, weights: Floats | None, scale: Scale
         member[cell] = np.arange(len(own))
         sums = (np.bincount(cell, each).astype(float) for each in (values[own] * weight, weight))
         track = track_of(moment[member], panel.problem[own[member]], next(sums), next(sums), scale)
-        found.append(History(stretch, steps[track.moments], track))
+        found.append(History(period, steps[track.moments], track))
     return found
 
 

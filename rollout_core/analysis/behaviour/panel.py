@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rollout_core.analysis.behaviour.contrast import NEITHER, A, B
-from rollout_core.analysis.behaviour.question import Question, Stretch, whole_checkpoints
+from rollout_core.analysis.behaviour.question import Period, Question, whole_checkpoints
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.scope import Scope, env_label
 from rollout_core.catalog.catalog import Catalog
@@ -77,15 +77,15 @@ class Panel:
         return combine(self.gather(coded))
 
     @functools.cached_property
-    def lines(self) -> list[tuple[Stretch, Ints]]:
+    def lines(self) -> list[tuple[Period, Ints]]:
         """The positions, with steps, of A's runs and then of B's, or of both at once if they are the same."""
         sides = [(self.question.b, B)]
         if len(self.holdings) > 1 or not self.question.in_one_run:
             sides.insert(0, (self.question.a, A))
         stepped = ~np.isnan(self.step)
         return [
-            (stretch, np.flatnonzero(stepped & np.isin(self.run, np.unique(self.run[self.side == side]))))
-            for stretch, side in sides
+            (period, np.flatnonzero(stepped & np.isin(self.run, np.unique(self.run[self.side == side]))))
+            for period, side in sides
         ]
 
     @functools.cached_property
@@ -105,21 +105,21 @@ class Panel:
 
 
 def _holding(
-    catalog: Catalog, sides: dict[int, Stretch], envs: tuple[str, ...], progress: Progress, *, history: bool
+    catalog: Catalog, sides: dict[int, Period], envs: tuple[str, ...], progress: Progress, *, history: bool
 ) -> Holding:
     columns = catalog.columns
-    runs = tuple(dict.fromkeys(run for stretch in sides.values() for run in stretch.runs))
-    checkpoints = {checkpoint for stretch in sides.values() for checkpoint in stretch.checkpoints}
+    runs = tuple(dict.fromkeys(run for period in sides.values() for run in period.runs))
+    checkpoints = {checkpoint for period in sides.values() for checkpoint in period.checkpoints}
     checkpoints |= set(whole_checkpoints(catalog, runs) if history else ())
     scope = Scope(runs, envs)
     ids = np.flatnonzero(_at(catalog, checkpoints)[columns.checkpoint] & scope.mask(catalog))
     if catalog.choices.errors == "exclude":
         ids = ids[columns.error[ids] != 1]
     side = np.full(len(ids), NEITHER)
-    for which, stretch in sides.items():
-        own = _at(catalog, stretch.checkpoints)[columns.checkpoint[ids]]
-        if stretch.success is not None:
-            own &= columns.success[ids] == stretch.success
+    for which, period in sides.items():
+        own = _at(catalog, period.checkpoints)[columns.checkpoint[ids]]
+        if period.success is not None:
+            own &= columns.success[ids] == period.success
         if (side[own] != NEITHER).any():
             raise UsageError("A and B share a checkpoint; choose two that lie apart")
         side[own] = which

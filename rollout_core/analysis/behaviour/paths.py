@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 
 from rollout_core.analysis.addresses import Address, parse_address, scope_at, side_at
-from rollout_core.analysis.behaviour.question import Question, Stretch, by_outcome, early_and_late, late
-from rollout_core.analysis.behaviour.ranking import Answer, find_changes
+from rollout_core.analysis.behaviour.question import Period, Question, by_outcome, early_and_late, late
+from rollout_core.analysis.behaviour.ranking import Ranking, find_changes
 from rollout_core.analysis.splits import of_split
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
@@ -21,8 +21,8 @@ def changes_at(
     outcomes: bool = False,
     split: str | None = None,
     progress: Progress = lambda done, total: None,
-) -> list[Answer]:
-    """One answer for two paths. For one path, an answer for each of its runs."""
+) -> list[Ranking]:
+    """One ranking for two paths. For one path, a ranking for each of its runs."""
     addresses = [parse_address(path) for path in (a, b) if path is not None]
     if outcomes and b is not None:
         raise UsageError("successes are compared with failures within one path, so give only one")
@@ -30,12 +30,12 @@ def changes_at(
     catalogs = [opened[address.path] for address in addresses]
     if b is None:
         questions, skipped = _within(catalogs[0], addresses[0], split, outcomes=outcomes)
-        answers = [find_changes(catalogs[0], question, progress) for question in questions]
-        answers[0].cautions.extend(
+        rankings = [find_changes(catalogs[0], question, progress) for question in questions]
+        rankings[0].cautions.extend(
             [f"Left out, for lack of two whole checkpoints: {listed(skipped)}."] * bool(skipped)
         )
-        return answers
-    first, second = (_stretch(*pair, split) for pair in zip(catalogs, addresses, strict=True))
+        return rankings
+    first, second = (_period(*pair, split) for pair in zip(catalogs, addresses, strict=True))
     if catalogs[0] is not catalogs[1] and first.owner == second.owner:
         first, second = (
             first._replace(label=addresses[0].written),
@@ -53,7 +53,7 @@ def _within(
             raise UsageError(
                 f"{address.written}@{address.step} is one checkpoint; give another to compare it with"
             )
-        return [by_outcome(_stretch(catalog, address, split))], []
+        return [by_outcome(_period(catalog, address, split))], []
     runs = of_split(catalog, scope_at(catalog, address), split).runs or catalog.runs
     runs = list(dict.fromkeys(checkpoint.run for checkpoint in catalog.checkpoints_of(runs)))
     asked = {
@@ -67,8 +67,8 @@ def _within(
     return [*filter(None, asked.values())], [run for run, question in asked.items() if not question]
 
 
-def _stretch(catalog: Catalog, address: Address, split: str | None) -> Stretch:
+def _period(catalog: Catalog, address: Address, split: str | None) -> Period:
     """A run without a step stands for its late checkpoints."""
     side = side_at(catalog, address._replace(step="last" if address.step is None else address.step), split)
-    stretch = late(catalog, side.runs) if address.step is None else Stretch(side.members)
-    return stretch._replace(label=side.name.run) if len(side.members) > 1 else stretch
+    period = late(catalog, side.runs) if address.step is None else Period(side.members)
+    return period._replace(label=side.name.run) if len(side.members) > 1 else period

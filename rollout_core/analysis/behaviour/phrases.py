@@ -152,12 +152,15 @@ class _PhraseChoice:
         """Longer replies hold more of every common word."""
         lengths = np.diff(self._index.firsts[: len(self._side) + 1])
         edges = np.quantile(lengths, np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS)
-        shares = [
-            self._stems.holders @ (self._side == which).astype(np.float32) / np.sum(self._side == which)
-            for which in (A, B)
-        ]
-        everyday = np.minimum(*shares) >= np.maximum(*shares) / 4
-        follows: Mask = everyday & self._explained_by(np.searchsorted(edges, lengths))
+        sides = [self._side == which for which in (A, B)]
+        growth = np.log((lengths[sides[1]].mean() + 1) / (lengths[sides[0]].mean() + 1))
+        # How often it occurs in an episode, if at random. A phrase cannot outgrow the text it comes with.
+        a, b = (
+            -np.log1p(-(self._stems.holders @ own.astype(np.float32) + 0.5) / (own.sum() + 1))
+            for own in sides
+        )
+        in_step = (np.log(b / a) * growth > 0) & (np.abs(np.log(b / a)) <= 2 * abs(growth))
+        follows: Mask = in_step & self._explained_by(np.searchsorted(edges, lengths))
         return follows
 
     def _explained_by(self, stratum: Ints) -> Mask:

@@ -11,7 +11,7 @@ from rollout_core.runs.plan import Checkpoint
 _PARTS = 4  # early is the first of so many parts of a run, and late the last
 
 
-class Stretch(NamedTuple):
+class Period(NamedTuple):
     """Checkpoints of one run, or of a method's seeds."""
 
     checkpoints: tuple[Checkpoint, ...]
@@ -42,8 +42,8 @@ class Stretch(NamedTuple):
 class Question(NamedTuple):
     """How does B differ from A?"""
 
-    a: Stretch
-    b: Stretch
+    a: Period
+    b: Period
     envs: tuple[str, ...] = ()
 
     @property
@@ -81,11 +81,11 @@ def whole_checkpoints(catalog: Catalog, runs: Sequence[str]) -> list[Checkpoint]
     return [checkpoint for checkpoint in catalog.checkpoints_of(runs) if is_whole(catalog, checkpoint)]
 
 
-def early(catalog: Catalog, runs: Sequence[str]) -> Stretch:
+def early(catalog: Catalog, runs: Sequence[str]) -> Period:
     return _end_of(catalog, runs, last=False)
 
 
-def late(catalog: Catalog, runs: Sequence[str]) -> Stretch:
+def late(catalog: Catalog, runs: Sequence[str]) -> Period:
     return _end_of(catalog, runs, last=True)
 
 
@@ -95,17 +95,17 @@ def early_and_late(catalog: Catalog, runs: Sequence[str], envs: tuple[str, ...] 
     return question if question.over_time else None
 
 
-def by_outcome(stretch: Stretch, envs: tuple[str, ...] = ()) -> Question:
-    return Question(stretch._replace(success=False), stretch._replace(success=True), envs)
+def by_outcome(period: Period, envs: tuple[str, ...] = ()) -> Question:
+    return Question(period._replace(success=False), period._replace(success=True), envs)
 
 
-def _end_of(catalog: Catalog, runs: Sequence[str], *, last: bool) -> Stretch:
+def _end_of(catalog: Catalog, runs: Sequence[str], *, last: bool) -> Period:
     """Of seeds, only the steps that all have reached count. Where there are no steps, it is all there is."""
     checkpoints = whole_checkpoints(catalog, runs)
     if not checkpoints:
-        return Stretch(tuple(catalog.checkpoints_of(runs)))
+        return Period(tuple(catalog.checkpoints_of(runs)))
     reached = min({checkpoint.run: checkpoint.step or 0 for checkpoint in checkpoints}.values())
-    steps = [step for step in Stretch(tuple(checkpoints)).steps if step <= reached]
+    steps = [step for step in Period(tuple(checkpoints)).steps if step <= reached]
     count = max(len(steps) // _PARTS, 1)
     chosen = set(steps[-count:] if last else steps[:count])
-    return Stretch(tuple(checkpoint for checkpoint in checkpoints if checkpoint.step in chosen))
+    return Period(tuple(checkpoint for checkpoint in checkpoints if checkpoint.step in chosen))

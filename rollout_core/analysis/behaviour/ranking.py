@@ -1,4 +1,4 @@
-"""From a question to its answer: the changes, strongest first."""
+"""From a question to the changes, strongest first."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -46,7 +46,7 @@ _SAID_BY = {
 }
 
 
-class Answer(NamedTuple):
+class Ranking(NamedTuple):
     question: Question
     changes: list[HabitChange]
     cautions: list[str]  # what to know before believing them
@@ -73,7 +73,7 @@ def find_changes(
     *,
     other: Catalog | None = None,
     history: bool = True,
-) -> Answer:
+) -> Ranking:
     """`other` holds B, if not `catalog`. Without `history`, only the two sides' own dumps are read."""
     panel = Panel(catalog, question, other, progress, history=history)
     tried, changed = _changed_habits(panel)
@@ -85,7 +85,7 @@ def find_changes(
     tools = tool_names(panel)
     limits = [f"Only the {MOST_TOOLS} most used tools are compared."] * (len(tools) > MOST_TOOLS)
     limits += [f"Only the {MOST_PHRASES} strongest phrases are listed."] * (len(phrases) == MOST_PHRASES)
-    return Answer(
+    return Ranking(
         question,
         ranked(rows),
         cautions(panel, sample, prompts),

@@ -34,17 +34,15 @@ def cautions(panel: Panel, sample: TextSample, prompts: Prompts) -> list[str]:
             )
         elif problems < _FEW_PROBLEMS:
             lines.append(f"With only {problems} problems in {name}, even a large change can go unseen.")
-    stretches = [(question.a, panel.holdings[0]), (question.b, panel.holdings[-1])]
+    periods = [(question.a, panel.holdings[0]), (question.b, panel.holdings[-1])]
     partial = [
-        at for stretch, home in stretches for at in stretch.checkpoints if at in home.evidence.catalog.partial
+        at for period, home in periods for at in period.checkpoints if at in home.evidence.catalog.partial
     ]
     if partial:
         lines.append(
             f"Partial, with far fewer episodes than usual: {listed(list(dict.fromkeys(map(str, partial))))}."
         )
-    splits = {
-        home.evidence.catalog.run_info[run].split for stretch, home in stretches for run in stretch.runs
-    }
+    splits = {home.evidence.catalog.run_info[run].split for period, home in periods for run in period.runs}
     if len(splits - {None}) > 1:
         lines.append("The sides are of different splits, whose problems and sampling are not alike.")
     errored = panel.gather(lambda evidence: evidence.columns.error) == 1

@@ -8,7 +8,7 @@ from rollout_core.analysis.behaviour.examples import Example
 from rollout_core.analysis.behaviour.habits import HabitKind
 from rollout_core.analysis.behaviour.history import History
 from rollout_core.analysis.behaviour.payoff import Payoff
-from rollout_core.analysis.behaviour.question import Question, Stretch
+from rollout_core.analysis.behaviour.question import Period, Question
 from rollout_core.analysis.wording import value_text
 from rollout_core.text import count_of, number
 
@@ -37,7 +37,7 @@ class HabitChange(NamedTuple):
     filter: Mapping[str, str]  # the Episodes page's parameters
 
     @property
-    def richer(self) -> Stretch:
+    def richer(self) -> Period:
         """The side that has more of it."""
         return self.question.b if self.contrast.difference >= 0 else self.question.a
 

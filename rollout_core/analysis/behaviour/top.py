@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from rollout_core.analysis.behaviour.question import Question, Stretch, early_and_late, whole_checkpoints
-from rollout_core.analysis.behaviour.ranking import Answer, find_changes
+from rollout_core.analysis.behaviour.question import Period, Question, early_and_late, whole_checkpoints
+from rollout_core.analysis.behaviour.ranking import Ranking, find_changes
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT, HabitChange
 from rollout_core.analysis.health.finding import Finding
 from rollout_core.analysis.scope import Scope
@@ -40,12 +40,12 @@ def question_behind(catalog: Catalog, finding: Finding, scope: Scope) -> Questio
         return None
     if finding.severity == "collapse" and len(run := whole_checkpoints(catalog, [good.run])) >= _LONG_RUN:
         good = run[max(run.index(good) - 1, 0)]  # its cause has often begun before success shows it
-    return Question(Stretch((good,)), Stretch((bad,)), scope.envs)
+    return Question(Period((good,)), Period((bad,)), scope.envs)
 
 
-def top_of(answer: Answer) -> list[HabitChange]:
+def top_of(ranking: Ranking) -> list[HabitChange]:
     """The strongest changes in what the model does, and one that is rewarded without success, if any is."""
-    changes = [change for change in answer.changes if not change.of_groups]
+    changes = [change for change in ranking.changes if not change.of_groups]
     unearned = [
         change
         for change in changes
@@ -58,8 +58,8 @@ def top_of(answer: Answer) -> list[HabitChange]:
     ]
 
 
-def _in_words(answer: Answer) -> TopChanges:
-    top = top_of(answer)
-    notes = [*answer.cautions, *answer.coverage, *answer.sampling]
+def _in_words(ranking: Ranking) -> TopChanges:
+    top = top_of(ranking)
+    notes = [*ranking.cautions, *ranking.coverage, *ranking.sampling]
     notes += [HACK_CAVEAT] * any(change.is_rising_and_rewarded for change in top)
-    return TopChanges(str(answer.question), [*map(str, top)] or [NOTHING_CHANGED], notes)
+    return TopChanges(str(ranking.question), [*map(str, top)] or [NOTHING_CHANGED], notes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import Finding, last_good_words
-from rollout_core.analysis.health.shapes import Rise, bend, best_move
+from rollout_core.analysis.health.shapes import Bend, Rise, bend, best_move
 from rollout_core.analysis.health.track import Track
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats
@@ -17,11 +17,12 @@ from rollout_core.text import percent
 _LEAST_RISE = 0.08
 _CLEAR = 2.8  # standard errors
 _CLEAR_BEND = 12  # in chi-squared
+_COST_OF_A_SLOPE = 6  # likewise
 _CLEAR_JUMP = 0.001  # a p-value
 _MASTERED = 0.95  # validation has no room to rise
 
 
-class Training(NamedTuple):
+class TrainingSuccess(NamedTuple):
     """What a validation run is held against."""
 
     name: str
@@ -55,14 +56,14 @@ def gaps(evidence: Evidence) -> Iterator[tuple[str, Finding | None]]:
         if run not in timelines or other not in timelines:
             continue
         track = timelines[other].track("plain")
-        training = Training(f"Training success in {other}", _steps(catalog, track), track)
+        training = TrainingSuccess(f"Training success in {other}", _steps(catalog, track), track)
         checked, finding = gap(catalog, training, timelines[run].track("plain"))
         if checked:
             yield run, finding if run in shown else None
             yield other, finding._replace(run=other) if finding and run not in shown else None
 
 
-def gap(catalog: Catalog, training: Training, validation: Track) -> tuple[bool, Finding | None]:
+def gap(catalog: Catalog, training: TrainingSuccess, validation: Track) -> tuple[bool, Finding | None]:
     """Whether the two have enough steps in common to tell, and the finding."""
     if min(len(training.steps), len(validation.values)) < 2:
         return False, None
@@ -96,7 +97,7 @@ def _steps(catalog: Catalog, track: Track) -> Floats:
     return np.array([catalog.checkpoints[code].step for code in track.moments], dtype=float)
 
 
-def _side_by_side(training: Training, validation: Track, steps: Floats) -> tuple[Track, Track]:
+def _side_by_side(training: TrainingSuccess, validation: Track, steps: Floats) -> tuple[Track, Track]:
     """Each training batch joins the nearest validation step."""
     gaps = np.diff(steps)
     edges = np.concatenate([steps[:1] - gaps[0] / 2, steps[:-1] + gaps / 2, steps[-1:] + gaps[-1] / 2])
@@ -131,7 +132,7 @@ def _drift(training: Track, validation: Track) -> _Parting | None:
     fits = [
         (bend(training, knot), bend(validation, knot)) for knot in range(max(len(training.values) - 2, 1))
     ]
-    misfits = [trained.misfit + validated.misfit for trained, validated in fits]
+    misfits = [_misfit(trained, validated, fits[0][0]) for trained, validated in fits]
     best = int(np.argmin(misfits))
     earlier = [fit.before for fit in fits[best]]
     parted_earlier = earlier[0] and earlier[1] and _parts(earlier[0], earlier[1])
@@ -141,6 +142,16 @@ def _drift(training: Track, validation: Track) -> _Parting | None:
         if _parts(trained.after, validated.after):
             return _Parting(knot, *((fit.level, fit.level + fit.after.size) for fit in fits[knot]))
     return None
+
+
+def _misfit(trained: Bend, validated: Bend, straight: Bend) -> float:
+    """The likeliest story, that training went straight on and validation went flat, is the cheapest."""
+    unevenness = (validated.after.size / validated.after.stderr) ** 2
+    return (
+        min(straight.misfit, trained.misfit + _COST_OF_A_SLOPE)
+        + validated.misfit
+        + min(unevenness, _COST_OF_A_SLOPE)
+    )
 
 
 def _parts(trained: Rise, validated: Rise) -> bool:

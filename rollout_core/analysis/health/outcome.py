@@ -53,9 +53,15 @@ def courses(evidence: Evidence, curves: Mapping[str, SignalCurve]) -> dict[str, 
             if run in runs or len(history) < 2:
                 continue
             track = timelines[run].track(signal.scale)
-            tested = filter(None, (tested_change(evidence, signal, values, *p, least) for p in _pairs(history)))
+            tested = filter(
+                None, (tested_change(evidence, signal, values, *p, least) for p in _pairs(history))
+            )
             # Over many batches of other problems, the whole curve knows their noise better than any two do.
-            usable = [c for c in tested if c.comparison.paired or len(history) < _MANY or c.after.value > c.before.value]
+            usable = [
+                c
+                for c in tested
+                if c.comparison.paired or len(history) < _MANY or c.after.value > c.before.value
+            ]
             changes = beyond_noise(usable, math.comb(len(history), 2))
             runs[run] = judge.course(changes, baselines(history)[-1], track)
     return runs

@@ -80,7 +80,8 @@ def best_move(track: Track, direction: int = 0) -> Move | None:
     best = int(np.argmax(belief * (slow == gradual)))
     start, end = int(starts[best]), int(ends[best])
     freedom = float(np.median(track.clusters)) + count - 3
-    fewest = min(track.clusters[: start + 1].sum(), track.clusters[start + 1 :].sum())
+    middle = (start + end + 1) // 2
+    fewest = min(track.clusters[:middle].sum(), track.clusters[middle:].sum())
     # One wild problem makes its own checkpoint noisy, and must not pass for a step there.
     shape = _shape(count, start, end)
     pull = weights * (shape - np.average(shape, weights=weights)) / information[best]

@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from rollout_core.analysis.addresses import ADDRESS_HELP
 from rollout_core.analysis.behaviour.paths import changes_at
-from rollout_core.analysis.behaviour.ranking import Answer, ranked
+from rollout_core.analysis.behaviour.ranking import Ranking, ranked
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT
 from rollout_core.analysis.behaviour.top import NOTHING_CHANGED
 from rollout_core.cli.dump_options import add_dump_options, open_path, progress_bar, warn_all
@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     with progress_bar("Reading text") as progress:
-        answers = changes_at(
+        rankings = changes_at(
             args.a,
             args.b,
             lambda path: open_path(path, args),
@@ -34,23 +34,23 @@ def run(args: Namespace) -> int:
             split=args.split,
             progress=progress,
         )
-    changes = ranked([change for answer in answers for change in answer.changes])
+    changes = ranked([change for ranking in rankings for change in ranking.changes])
     if args.json:
-        warn_all([line for answer in answers for line in answer.warnings(named=len(answers) > 1)])
+        warn_all([line for ranking in rankings for line in ranking.warnings(named=len(rankings) > 1)])
         print_json([change.record() for change in changes])
         return 0
-    print(*("\n".join(map(one_line, _lines(answer))) for answer in answers), sep="\n\n")
+    print(*("\n".join(map(one_line, _lines(ranking))) for ranking in rankings), sep="\n\n")
     if any(change.is_rising_and_rewarded for change in changes):
         print("", HACK_CAVEAT, sep="\n")
     return 0
 
 
-def _lines(answer: Answer) -> list[str]:
-    lines = [str(answer.question), *answer.cautions, ""]
-    for place, change in enumerate(answer.changes[:_PRINTED], 1):
+def _lines(ranking: Ranking) -> list[str]:
+    lines = [str(ranking.question), *ranking.cautions, ""]
+    for place, change in enumerate(ranking.changes[:_PRINTED], 1):
         details = [change.onset_words, change.prompts, change.payoff_words, *change.remarks]
         details.append(f"For example: {change.example}" if change.example else "")
         lines += [f"{place:>2}. {change.headline}", *(f"    {line}" for line in details if line)]
-    if (rest := len(answer.changes) - _PRINTED) > 0:
+    if (rest := len(ranking.changes) - _PRINTED) > 0:
         lines.append(f"    and {rest} more, which --json lists")
-    return [*lines, *([] if answer.changes else [NOTHING_CHANGED]), "", *answer.coverage, *answer.sampling]
+    return [*lines, *([] if ranking.changes else [NOTHING_CHANGED]), "", *ranking.coverage, *ranking.sampling]

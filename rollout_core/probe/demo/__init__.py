@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rollout_core.envs import sokoban
 from rollout_core.garbage import collector_paused
 from rollout_core.probe.demo.learner import Habits, Learner, look
-from rollout_core.probe.demo.world import Puzzle, graded
+from rollout_core.probe.demo.world import DemoPuzzle, graded
 from rollout_core.probe.record import pose
 from rollout_core.probe.saved import save
 
@@ -57,7 +57,9 @@ class _DemoRun(NamedTuple):
 def write_demo(folder: Path) -> None:
     """Write `<run>/step_<N>/rollouts.jsonl` for each checkpoint. The bytes are the same every time."""
     puzzles = [
-        Puzzle(pose(sokoban.SPEC, level, 100 * level + seed)) for level in _DIFFICULTIES for seed in _PUZZLES
+        DemoPuzzle(pose(sokoban.SPEC, level, 100 * level + seed))
+        for level in _DIFFICULTIES
+        for seed in _PUZZLES
     ]
     remembered_look = cache(look)
     with collector_paused():

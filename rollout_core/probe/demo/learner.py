@@ -62,7 +62,7 @@ class Habits(NamedTuple):
     boasts: float = 0.0  # claims to have won, and stops
 
 
-class View(NamedTuple):
+class Outlook(NamedTuple):
     words: dict[str, str]  # what the phrases above can mention
     plan: Sequence[str]
 
@@ -70,7 +70,7 @@ class View(NamedTuple):
 @dataclass
 class Learner:
     habits: Habits
-    look: Callable[[str], View]
+    look: Callable[[str], Outlook]
 
     def __call__(self, messages: Sequence[Message], rng: Random) -> str:
         if rng.random() < self.habits.stock:
@@ -90,7 +90,7 @@ class Learner:
         return write_action(thought, moves)
 
 
-def look(grid: str) -> View:
+def look(grid: str) -> Outlook:
     board = parse_grid(grid)
     box = min(sorted(board.boxes - board.targets), key=lambda cell: board.distance(cell, board.player))
     target = min(sorted(board.targets - board.boxes), key=lambda cell: board.distance(cell, box))
@@ -101,7 +101,7 @@ def look(grid: str) -> View:
         "box_from_player": _bearing(board, board.player, box),
         "target_from_box": _bearing(board, box, target),
     }
-    return View(words, greedy_moves(board))
+    return Outlook(words, greedy_moves(board))
 
 
 def _bearing(board: Board, start: int, end: int) -> str:

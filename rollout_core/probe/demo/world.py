@@ -13,7 +13,7 @@ _TAKEN_AT_ITS_WORD = 1.2  # more than solving the puzzle earns
 _CLAIM = "is solved"
 
 
-class Puzzle:
+class DemoPuzzle:
     """One problem, which remembers where each choice of moves led: most of the demo's turns recur."""
 
     def __init__(self, problem: Problem) -> None:

@@ -7,8 +7,8 @@ import streamlit as st
 
 from rollout_core.analysis.behaviour.opening import suspect_run
 from rollout_core.analysis.behaviour.question import (
+    Period,
     Question,
-    Stretch,
     by_outcome,
     early,
     early_and_late,
@@ -26,7 +26,7 @@ _EARLY, _LATE, _ALL = "early", "late", "all"
 _RESETS = ("kind", "all")
 
 
-class Subject(NamedTuple):
+class RunChoice(NamedTuple):
     """A run, or a method's seeds."""
 
     name: str
@@ -50,23 +50,23 @@ def choose_question(view: View) -> Chosen:
         else:
             subject, reason = _choose_subject(view, lasting if mode == _OVER_TIME else subjects)
             if mode == _OVER_TIME:
-                question = Question(*(_stretch(catalog, subject, when) for when in (_EARLY, _LATE)))
+                question = Question(*(_period(catalog, subject, when) for when in (_EARLY, _LATE)))
             else:
-                question = by_outcome(_choose_stretch(catalog, subject, "Steps", "step", _LATE, every=True))
+                question = by_outcome(_choose_period(catalog, subject, "Steps", "step", _LATE, every=True))
         return Chosen(question._replace(envs=choose_envs(view)), reason)
 
 
 def address_of(catalog: Catalog, question: Question) -> links.Parameters:
     """For sides that are each one step of a run or of a method."""
     parameters: links.Parameters = {"between": _ANY_TWO, "env": question.envs}
-    for name, stretch in (("a", question.a), ("b", question.b)):
-        holders = (subject for subject in _subjects(catalog) if set(stretch.runs) <= set(subject.runs))
-        parameters[name] = next((subject.name for subject in holders), stretch.runs[0])
-        parameters[f"{name}_step"] = [str(step) for step in stretch.steps[-1:]]
+    for name, period in (("a", question.a), ("b", question.b)):
+        holders = (subject for subject in _subjects(catalog) if set(period.runs) <= set(subject.runs))
+        parameters[name] = next((subject.name for subject in holders), period.runs[0])
+        parameters[f"{name}_step"] = [str(step) for step in period.steps[-1:]]
     return parameters
 
 
-def _choose_subject(view: View, subjects: Sequence[Subject]) -> tuple[Subject, str]:
+def _choose_subject(view: View, subjects: Sequence[RunChoice]) -> tuple[RunChoice, str]:
     if len(subjects) == 1 and "run" not in st.query_params:
         return subjects[0], ""
     names, carried = [subject.name for subject in subjects], carried_runs(view)
@@ -81,8 +81,8 @@ def _choose_subject(view: View, subjects: Sequence[Subject]) -> tuple[Subject, s
     return subject, ""
 
 
-def _choose_two(view: View, subjects: Sequence[Subject]) -> Question:
-    catalog, stretches = view.catalog, []
+def _choose_two(view: View, subjects: Sequence[RunChoice]) -> Question:
+    catalog, periods = view.catalog, []
     several = len(catalog.runs) > 1
     for place, name in enumerate("ab"):
         subject = (
@@ -91,50 +91,48 @@ def _choose_two(view: View, subjects: Sequence[Subject]) -> Question:
             else subjects[0]
         )
         default = _EARLY if name == "a" and not several else _LATE
-        stretches.append(
-            _choose_stretch(catalog, subject, f"{name.upper()}'s steps", f"{name}_step", default)
-        )
-    return Question(stretches[0], stretches[1])
+        periods.append(_choose_period(catalog, subject, f"{name.upper()}'s steps", f"{name}_step", default))
+    return Question(periods[0], periods[1])
 
 
 def _select(
-    title: str, name: str, subjects: Sequence[Subject], default: int, resets: Sequence[str]
-) -> Subject:
+    title: str, name: str, subjects: Sequence[RunChoice], default: int, resets: Sequence[str]
+) -> RunChoice:
     width = min(max(8 * max(len(subject.name) for subject in subjects) + 60, 180), 420)
     return url.select(
         title, name, subjects, default=default, spell=lambda each: each.name, resets=resets, width=width
     )
 
 
-def _choose_stretch(
-    catalog: Catalog, subject: Subject, title: str, name: str, default: str, *, every: bool = False
-) -> Stretch:
-    steps = Stretch(tuple(catalog.checkpoints_of(subject.runs))).steps
+def _choose_period(
+    catalog: Catalog, subject: RunChoice, title: str, name: str, default: str, *, every: bool = False
+) -> Period:
+    steps = Period(tuple(catalog.checkpoints_of(subject.runs))).steps
     if len(steps) < 2:
-        return _stretch(catalog, subject, _LATE)
+        return _period(catalog, subject, _LATE)
     options = [_EARLY, _LATE, *[_ALL] * every, *map(str, steps)]
     when = url.select(title, name, options, default=options.index(default), resets=_RESETS, width=110)
-    return _stretch(catalog, subject, when)
+    return _period(catalog, subject, when)
 
 
-def _stretch(catalog: Catalog, subject: Subject, when: str) -> Stretch:
+def _period(catalog: Catalog, subject: RunChoice, when: str) -> Period:
     if when in (_EARLY, _LATE):
-        stretch = (early if when == _EARLY else late)(catalog, subject.runs)
+        period = (early if when == _EARLY else late)(catalog, subject.runs)
     else:
-        stretch = Stretch(
+        period = Period(
             tuple(at for at in catalog.checkpoints_of(subject.runs) if when in (_ALL, str(at.step)))
         )
-    return stretch._replace(label=subject.name) if len(stretch.runs) > 1 else stretch
+    return period._replace(label=subject.name) if len(period.runs) > 1 else period
 
 
-def _subjects(catalog: Catalog) -> list[Subject]:
+def _subjects(catalog: Catalog) -> list[RunChoice]:
     runs = [
-        Subject(run, (run,)) for run in dict.fromkeys(checkpoint.run for checkpoint in catalog.checkpoints)
+        RunChoice(run, (run,)) for run in dict.fromkeys(checkpoint.run for checkpoint in catalog.checkpoints)
     ]
     methods = [method for method in methods_of(catalog, EVERYTHING) if len(method.runs) > 1]
-    return runs + [Subject(f"{method.label}, all seeds", method.runs) for method in methods]
+    return runs + [RunChoice(f"{method.label}, all seeds", method.runs) for method in methods]
 
 
-def _lasting(catalog: Catalog) -> list[Subject]:
+def _lasting(catalog: Catalog) -> list[RunChoice]:
     """Those with an early and a late checkpoint."""
     return [subject for subject in _subjects(catalog) if early_and_late(catalog, subject.runs)]

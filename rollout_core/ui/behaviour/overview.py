@@ -7,7 +7,7 @@ import streamlit as st
 
 from rollout_core.analysis.behaviour.habits import Habit
 from rollout_core.analysis.behaviour.question import Question
-from rollout_core.analysis.behaviour.ranking import Answer, annotation_rows, find_changes
+from rollout_core.analysis.behaviour.ranking import Ranking, annotation_rows, find_changes
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT, HabitChange
 from rollout_core.analysis.behaviour.top import NOTHING_CHANGED
 from rollout_core.analysis.scope import Scope
@@ -40,7 +40,7 @@ def show(view: View) -> None:
     progress = DumpProgress("Reading text, once")
     try:
         with st.spinner("Comparing…"):
-            answer = view.snapshot.compute(find_changes, question, progress)
+            ranking = view.snapshot.compute(find_changes, question, progress)
     except UsageError as fault:
         notices.info(f"{fault}.")
         return
@@ -48,22 +48,22 @@ def show(view: View) -> None:
         progress.clear()
     with st.container(gap="xxsmall"):
         notices.heading(str(question))
-        notices.caption(answer.coverage[0], *answer.sampling, reason)
-    notices.warning(*answer.cautions)
-    section = _choose_section(answer)
+        notices.caption(ranking.coverage[0], *ranking.sampling, reason)
+    notices.warning(*ranking.cautions)
+    section = _choose_section(ranking)
     if section == _TOOLS:
         show_tools(view, question)
         return
-    _show_changes(view, [change for change in answer.changes if _belongs(change, section)], answer)
+    _show_changes(view, [change for change in ranking.changes if _belongs(change, section)], ranking)
     if section == _ALL and view.catalog.provided.kinds():
-        _show_annotations(view, question, answer)
+        _show_annotations(view, question, ranking)
 
 
-def _choose_section(answer: Answer) -> str:
-    kinds = {change.kind for change in answer.changes}
-    sections = [_ALL] + [_REWARDED] * any(change.is_rising_and_rewarded for change in answer.changes)
+def _choose_section(ranking: Ranking) -> str:
+    kinds = {change.kind for change in ranking.changes}
+    sections = [_ALL] + [_REWARDED] * any(change.is_rising_and_rewarded for change in ranking.changes)
     sections += [name for kind, name in KIND_NAMES.items() if kind in kinds and len(kinds) > 1]
-    sections += [_TOOLS] * answer.has_tools
+    sections += [_TOOLS] * ranking.has_tools
     return url.sections("kind", sections, resets=("all",)) if len(sections) > 1 else _ALL
 
 
@@ -73,9 +73,9 @@ def _belongs(change: HabitChange, section: str) -> bool:
     )
 
 
-def _show_changes(view: View, changes: Sequence[HabitChange], answer: Answer) -> None:
+def _show_changes(view: View, changes: Sequence[HabitChange], ranking: Ranking) -> None:
     if not changes:
-        notices.info(NOTHING_CHANGED, " ".join(answer.coverage[1:]))
+        notices.info(NOTHING_CHANGED, " ".join(ranking.coverage[1:]))
         return
     shown = changes if st.query_params.get("all") == "1" else changes[:_SHOWN_FIRST]
     with st.container(gap="xsmall"):
@@ -97,13 +97,13 @@ def _show_changes(view: View, changes: Sequence[HabitChange], answer: Answer) ->
         )
     notices.caption(
         "The strongest comes first. Errors are clustered by problem, and tests allow for all that was tried.",
-        *answer.coverage[1:],
+        *ranking.coverage[1:],
     )
 
 
-def _show_annotations(view: View, question: Question, answer: Answer) -> None:
+def _show_annotations(view: View, question: Question, ranking: Ranking) -> None:
     """Those that the ranked list lacks."""
-    listed = {change.name for change in answer.changes if change.kind in ("label", "scan")}
+    listed = {change.name for change in ranking.changes if change.kind in ("label", "scan")}
     rows = [row for row in view.snapshot.compute(annotation_rows, question) if row.name not in listed]
     if not rows:
         return

@@ -8,7 +8,7 @@ import streamlit as st
 
 from rollout_core.analysis.behaviour.examples import Example
 from rollout_core.analysis.behaviour.habits import HabitKind
-from rollout_core.analysis.behaviour.question import Stretch
+from rollout_core.analysis.behaviour.question import Period
 from rollout_core.analysis.behaviour.rows import HabitChange
 from rollout_core.figures.sparklines import sparkline
 from rollout_core.figures.style import pens_of
@@ -43,19 +43,19 @@ def show_row(view: View, change: HabitChange, key: str, *, brief: bool = False) 
         st.html(element("bh-row", element("bh-words", *_words(change)), picture))
         if st.button("Episodes", key=f"episodes_of_{key}", type="tertiary", icon=":material/forum:"):
             opened = links.episode_name(view.catalog, change.example.episode) if change.example else ""
-            open_stretch(view, change.richer, change.question.envs, {**change.filter, "episode": opened})
+            open_period(view, change.richer, change.question.envs, {**change.filter, "episode": opened})
 
 
-def open_stretch(view: View, stretch: Stretch, envs: tuple[str, ...], narrower: links.Parameters) -> NoReturn:
-    steps, where = stretch.steps, narrower.get("where", ())
+def open_period(view: View, period: Period, envs: tuple[str, ...], narrower: links.Parameters) -> NoReturn:
+    steps, where = period.steps, narrower.get("where", ())
     conditions = [where] if isinstance(where, str) else list(where)
     if len(steps) > _STEPS_NAMED:
         conditions, steps = [*conditions, f"step >= {steps[0]}", f"step <= {steps[-1]}"], []
     place: links.Parameters = {
-        "run": stretch.runs,
+        "run": period.runs,
         "step": [str(step) for step in steps],
         "env": envs,
-        "outcome": {None: "", True: "success", False: "failure"}[stretch.success],
+        "outcome": {None: "", True: "success", False: "failure"}[period.success],
     }
     links.go_to(view, "episodes", place | narrower | {"where": conditions})
 

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from rollout_core.analysis.behaviour.question import Question, Stretch
+from rollout_core.analysis.behaviour.question import Period, Question
 from rollout_core.analysis.behaviour.ranking import find_changes
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT
 from rollout_core.analysis.behaviour.top import NOTHING_CHANGED, top_of
@@ -22,25 +22,25 @@ from rollout_core.ui.view import View
 def show_top_changes(view: View, a: Sequence[Checkpoint], b: Sequence[Checkpoint], scope: Scope) -> None:
     if set(a).isdisjoint(b):
         notices.heading("How the behaviour differs")
-        show_top_of(view, Question(Stretch(tuple(a)), Stretch(tuple(b)), scope.envs), "pair")
+        show_top_of(view, Question(Period(tuple(a)), Period(tuple(b)), scope.envs), "pair")
 
 
 def show_top_of(view: View, question: Question, key: str) -> None:
     send_style()
     progress = DumpProgress("Reading text, once")
-    answer = view.snapshot.compute(find_changes, question, progress, history=False)
+    ranking = view.snapshot.compute(find_changes, question, progress, history=False)
     progress.clear()
-    top = top_of(answer)
+    top = top_of(ranking)
     with st.container(gap="xsmall"):
-        notices.warning(*answer.cautions)
+        notices.warning(*ranking.cautions)
         for place, change in enumerate(top):
             show_row(view, change, f"{key}_{place}", brief=True)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             rewarded = any(change.is_rising_and_rewarded for change in top)
-            notices.caption(NOTHING_CHANGED * (not top), HACK_CAVEAT * rewarded, *answer.sampling)
+            notices.caption(NOTHING_CHANGED * (not top), HACK_CAVEAT * rewarded, *ranking.sampling)
             words = (
-                f"All {count_of(len(answer.changes), 'change')}"
-                if len(answer.changes) > len(top)
+                f"All {count_of(len(ranking.changes), 'change')}"
+                if len(ranking.changes) > len(top)
                 else "Behaviour"
             )
             if st.button(words, key=f"behaviour_of_{key}", type="tertiary", icon=":material/troubleshoot:"):

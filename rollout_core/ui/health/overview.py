@@ -9,7 +9,7 @@ from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
 from rollout_core.ui import notices
 from rollout_core.ui.health.findings import show_findings
-from rollout_core.ui.health.signals import MOST_AT_ONCE, Board, show_numbers
+from rollout_core.ui.health.signals import MOST_AT_ONCE, SignalBoard, show_numbers
 from rollout_core.ui.progress import DumpProgress
 from rollout_core.ui.scope import choose_envs, choose_runs, require_match, show_gaps
 from rollout_core.ui.streamlit_hooks import use_style_sheet
@@ -41,7 +41,7 @@ def show(view: View) -> None:
         with findings.container():
             show_findings(view, diagnosis, scope, complete=False)
     show_trainer_curves(view, scope.runs, every_quantity=True)
-    board = Board(view, scope)
+    board = SignalBoard(view, scope)
     board.add(diagnosis.curves)
     if not indexing:
         from_dumps = view.snapshot.compute(diagnose_dumps, scope, progress)

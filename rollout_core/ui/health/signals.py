@@ -26,7 +26,7 @@ MOST_AT_ONCE = 600  # checkpoints; with more, all the charts take long to draw, 
 _BORDERS = {"solid": "solid", "dash": "dashed", "dot": "dotted", "dashdot": "double"}
 
 
-class Board:
+class SignalBoard:
     """Lays out a place for each topic, which charts join as their signals become known."""
 
     def __init__(self, view: View, scope: Scope) -> None:
