@@ -17,6 +17,9 @@ class Moods:
     def version(self):
         return len(self.by_key)
 
+    def version_of(self, name):
+        return self.version()
+
     def kinds(self):
         return {"mood.glad": "flag"}
 

@@ -7,15 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
 from rollout_core.catalog import named_columns
 from rollout_core.catalog.categories import Categories
 from rollout_core.catalog.checks import check_warnings
-from rollout_core.catalog.codes import NONE, Floats, Ints, Mask
+from rollout_core.catalog.codes import Floats, Ints, Mask
 from rollout_core.catalog.columns import Columns, ProblemNames
 from rollout_core.catalog.dump_stretches import dump_stretches, identity_of
 from rollout_core.catalog.fields import FieldColumns
@@ -79,7 +77,7 @@ class Catalog:
         if any(rule.condition and self.provided.offers(rule.condition.field) for rule in self.rules.values()):
             return Catalog(self.contents, self.choices, self)
         newer = copy.copy(self)
-        newer.provided = ProvidedColumns(installed_providers(), self.keys, len(self))
+        newer.provided = ProvidedColumns(installed_providers(), self.keys, len(self), self.provided)
         newer._field_columns = self._field_columns.with_provided(newer.provided)
         return newer
 
@@ -124,7 +122,7 @@ class Catalog:
         return self.keys.key_of(episode_id)
 
     def keys_of(self, ids: Iterable[int]) -> list[str]:
-        return [self.keys.key_of(episode_id) for episode_id in ids]
+        return self.keys.keys_of(np.fromiter(ids, np.int64))
 
     def ids_with_keys(self, keys: Iterable[str]) -> dict[str, list[int]]:
         """The keys that are here, each with its episodes."""
@@ -139,16 +137,6 @@ class Catalog:
     def rows_of(self, ids: Iterable[int]) -> list[list[int]]:
         """Where each episode lies in its file: `Episode.rows`."""
         return [rows for rows, _ in self.keys.origins(ids)]
-
-    @property
-    def table(self) -> Any:
-        class Table(SimpleNamespace):
-            def __getitem__(self, key: Any) -> Any:
-                return (
-                    self if key == "rows" else SimpleNamespace(as_py=lambda: self.catalog.rows_of([key])[0])
-                )
-
-        return Table(catalog=self)
 
     def dump_named(self, name: str) -> PlacedDump | None:
         return self.dumps[self._dump_codes[name]] if name in self._dump_codes else None
@@ -185,9 +173,6 @@ class Catalog:
     def source_paths(self) -> set[Path]:
         files = [dump.file for dump in self.dumps if dump.file.root.store == LOCAL]
         return {path for file in files for path in (file.path, *file.members)}
-
-    def runs_without_groups(self) -> set[str]:
-        return {self.dumps[code].run for code in np.unique(self.columns.dump[self.columns.group == NONE])}
 
     def checkpoints_of(self, runs: Iterable[str]) -> list[Checkpoint]:
         wanted = set(runs)

@@ -23,11 +23,6 @@ from rollout_core.runs.plan import PlacedDump
 from rollout_core.runs.rules import BUILT_IN
 
 
-def field_numbers(table: Any, name: str, as_value: Callable[[Any], float | None]) -> Floats:
-    numbers: Floats = table.catalog.field_categories(name).numbers(as_value)
-    return numbers
-
-
 class ProblemNames(Sequence[str]):
     """Ids in order, spelled only when asked for: a long run has a million problems."""
 

@@ -15,9 +15,7 @@ from rollout_core.formats.dialects.chat import response_length
 from rollout_core.formats.reading import DumpReader
 from rollout_core.index.blocks import unpack_records
 from rollout_core.index.discovery import DumpFile
-from rollout_core.index.entry import Entry
-from rollout_core.index.library import LibraryContents
-from rollout_core.runs.plan import Choices, PlacedDump
+from rollout_core.runs.plan import PlacedDump
 from rollout_core.values import as_id, scalar_fields
 
 _SMALL_FILE = 2**17  # bytes that are quicker to read whole, once, than row by row
@@ -67,14 +65,6 @@ def episodes_in(catalog: Catalog, dump: PlacedDump) -> Iterator[Episode]:
             yield complete(catalog, episode_id, episode)
     except ReadError as error:
         raise ReadError(f"{dump.file.name}: {error}") from None
-
-
-def stream_episodes(dump: PlacedDump) -> Iterator[Episode]:
-    catalog = Catalog(LibraryContents(0, (Entry(*dump[:3]),), ()), Choices())
-    catalog.dumps[0] = dump
-    for episode in episodes_in(catalog, dump):
-        episode.run, episode.step = dump.run, dump.step_of(episode.step)
-        yield episode
 
 
 def complete(catalog: Catalog, episode_id: int, episode: Episode) -> Episode:

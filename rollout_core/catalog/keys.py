@@ -26,6 +26,11 @@ class KeyIndex:
         block, position = self.locate(episode_id)
         return block.keys[position * KEY_BYTES : (position + 1) * KEY_BYTES].hex()
 
+    def keys_of(self, ids: Ints) -> list[str]:
+        codes = np.searchsorted(self._starts, ids, side="right") - 1
+        places = zip(codes.tolist(), ((ids - self._starts[codes]) * KEY_BYTES).tolist(), strict=True)
+        return [self._blocks[code].keys[start : start + KEY_BYTES].hex() for code, start in places]
+
     def origins(self, ids: Iterable[int]) -> list[tuple[list[int], int | str | None]]:
         """Each episode's rows in its file, and the group that the file gives it."""
         found, unpacked_block = [], None

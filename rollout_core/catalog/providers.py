@@ -18,6 +18,9 @@ class ColumnProvider(Protocol):
     def version(self) -> Hashable:
         """Changes whenever a column does. It is asked on every run of a page, so it must be cheap."""
 
+    def version_of(self, name: str) -> Hashable:
+        """Changes whenever this column does."""
+
     def kinds(self) -> Mapping[str, FieldKind]:
         """Its columns, by their whole names, such as `label.rude`."""
 
@@ -36,10 +39,18 @@ def provided_kinds() -> dict[str, FieldKind]:
 class ProvidedColumns:
     """The providers' columns at one version, placed on one catalog's episodes."""
 
-    def __init__(self, providers: Sequence[ColumnProvider], keys: KeyIndex, episodes: int) -> None:
+    def __init__(
+        self,
+        providers: Sequence[ColumnProvider],
+        keys: KeyIndex,
+        episodes: int,
+        earlier: "ProvidedColumns | None" = None,
+    ) -> None:
+        """`earlier`, of the same episodes, lends the columns that have not changed."""
         self._providers, self._keys, self._episodes = providers, keys, episodes
         self._version = [provider.version() for provider in providers]
         self._homes = {name: (p, kind) for p in providers for name, kind in p.kinds().items()}
+        self._known: dict[str, tuple[Hashable, Ints, Categories]] = earlier._known if earlier else {}
         self._placed = functools.cache(self._place)
         self.uses = 0  # rises with every question, so that a caller can tell what rests on the answers
 
@@ -62,7 +73,11 @@ class ProvidedColumns:
         return Categories(codes, known.values)
 
     def _place(self, name: str) -> tuple[Ints, Categories]:
-        by_key = self._homes[name][0].values(name)
-        ids, positions = self._keys.find(list(by_key))
-        values = list(by_key.values())
-        return ids, categories_of(values[position] for position in positions.tolist())
+        provider = self._homes[name][0]
+        version, known = provider.version_of(name), self._known.get(name)
+        if known is None or known[0] != version:
+            by_key = provider.values(name)
+            ids, positions = self._keys.find(list(by_key))
+            values = list(by_key.values())
+            known = self._known[name] = version, ids, categories_of(values[at] for at in positions.tolist())
+        return known[1:]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
+_MOST_ROWS_STYLED = 1000  # rich takes a millisecond for each
 _MOST_ITEMS_INDENTED = 200  # a longer list gets a line for each item, which is five times quicker to write
 
 
@@ -47,6 +48,10 @@ def print_table(
     headers: Sequence[str], rows: Iterable[Sequence["str | Text"]], *, text_columns: int = 1
 ) -> None:
     """Print a table whole, however narrow the terminal. The first `text_columns` align left."""
+    rows = list(rows)
+    if len(rows) > _MOST_ROWS_STYLED:
+        _print_plain_table(headers, rows, text_columns)
+        return
     from rich import box
     from rich.table import Table
 
@@ -88,6 +93,14 @@ def output_file(path: Path, *, protected: Collection[Path]) -> Iterator[BinaryIO
 
 def warn(message: str) -> None:
     print(f"warning: {one_line(message)}", file=sys.stderr)
+
+
+def _print_plain_table(headers: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int) -> None:
+    lines = [[one_line(str(cell)) for cell in row] for row in (headers, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    pads = [str.ljust if position < text_columns else str.rjust for position in range(len(headers))]
+    for line in lines:
+        print("  ".join([pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)]))
 
 
 def _as_json(value: Any, indent: int | None = None) -> str:

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
@@ -32,12 +32,6 @@ class Usage(NamedTuple):
     entries: int
     size: int
     limit: int
-
-
-def open_entry(data: bytes) -> Any:
-    from rollout_core.index.derived import open_entry
-
-    return open_entry(data)
 
 
 def load(file: DumpFile, kind: str) -> bytes | None:

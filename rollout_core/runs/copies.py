@@ -3,6 +3,7 @@
 Equal content is never enough, since two evaluations may agree: the name or the format must say so too.
 """
 
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -33,11 +34,9 @@ def _backup(entry: Entry, original: str) -> UnusedFile:
 def _copies_by_name(entries: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
     by_content = {unpacked_name(name): entries[name] for name in sorted(entries, key=len, reverse=True)}
     for name, entry in entries.items():
-        plain, info = unpacked_name(name), entry.info
-        backed_up = by_content.get(_BACKUP_ENDING.sub("", plain))
-        duplicated = by_content.get(_COPY_MARK.sub("", plain))
-        pickled = by_content.get(_LINES_ENDING.sub(info.traits.backs_up or _PICKLE_ENDING, plain))
-        unpacked = by_content[plain]
+        info = entry.info
+        plain, *others = _possible_originals(name, info.traits.backs_up or _PICKLE_ENDING)
+        unpacked, (backed_up, duplicated, pickled) = by_content[plain], map(by_content.get, others)
         if unpacked is not entry and unpacked.info.episodes >= info.episodes:
             yield name, unpacked.file.name
         elif backed_up and backed_up is not unpacked:
@@ -46,6 +45,13 @@ def _copies_by_name(entries: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
             yield name, duplicated.file.name
         elif pickled and pickled is not unpacked and _is_lesser_copy(entry, pickled):
             yield name, pickled.file.name
+
+
+@functools.lru_cache(2**16)
+def _possible_originals(name: str, fuller_ending: str) -> tuple[str, str, str, str]:
+    plain = unpacked_name(name)
+    pickled = _LINES_ENDING.sub(fuller_ending, plain)
+    return plain, _BACKUP_ENDING.sub("", plain), _COPY_MARK.sub("", plain), pickled
 
 
 def _is_lesser_copy(lines: Entry, pickled: Entry) -> bool:

@@ -1,5 +1,6 @@
 """Telling a dump's run and step from its path."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -27,6 +28,8 @@ _ENDING = re.compile(
 _SHARD = re.compile(r"(?:rank|shard|part|worker|chunk|gpu|node)[_-]?\d+|\d{8}[_T-]?\d*", re.IGNORECASE)
 _SPLIT = re.compile(r"(?<![a-z])(train|val|eval|test)(?:ing|id|idation|uation)?(?![a-z])", re.IGNORECASE)
 _SEPARATORS = "_-=. "
+_NUMBERED_TEXT = re.compile(r"(\D*)(\d{0,18})")
+_NAMES_KEPT = 2**16  # every new dump makes a new plan, which asks about all the old names again
 
 
 class RunAndStep(NamedTuple):
@@ -111,9 +114,10 @@ def _as_the_format_says(file: DumpFile, placement: Placement, own_steps: Sequenc
     return RunAndStep(run, own_steps[0] if len(own_steps) == 1 else step)
 
 
-def natural_key(name: str) -> list[tuple[str, int]]:
+@functools.lru_cache(_NAMES_KEPT)
+def natural_key(name: str) -> tuple[tuple[str, int], ...]:
     """Sorts seed2 before seed10."""
-    return [(text.lower(), int(number or -1)) for text, number in re.findall(r"(\D*)(\d{0,18})", name)]
+    return tuple([(text.lower(), int(number or -1)) for text, number in _NUMBERED_TEXT.findall(name)])
 
 
 def name_pattern(file: DumpFile) -> str:
@@ -156,7 +160,12 @@ def _stem(file: DumpFile) -> str:
 
 
 def split_in_name(file: DumpFile) -> str:
-    match = _SPLIT.search(_stem(file))
+    return _split_in(file.relative.rpartition("/")[2])
+
+
+@functools.lru_cache(_NAMES_KEPT)
+def _split_in(name: str) -> str:
+    match = _SPLIT.search(name)
     return match[1].lower() if match else ""
 
 
@@ -168,6 +177,7 @@ def _known(steps: Sequence[int | None]) -> list[int]:
     return [step for step in steps if step is not None]
 
 
+@functools.lru_cache(_NAMES_KEPT)
 def _parse(file: DumpFile) -> _Parsed:
     parts = [part for part in file.relative.split("/") if part != "."]
     folders, name = (parts, "") if file.members else (parts[:-1], parts[-1])
@@ -199,6 +209,7 @@ def _step_in_folders(folders: Sequence[str], above: int | None) -> _Parsed:
     return _Parsed(tuple(filter(None, [*folders[:depth], rest, *folders[depth + 1 :]])), int(match[1]))
 
 
+@functools.lru_cache(_NAMES_KEPT)
 def _step_in(part: str) -> re.Match[str] | None:
     matches = [match for match in _NAMED_STEP.finditer(part) if _is_step(match[1])]
     return matches[-1] if matches else None
@@ -215,7 +226,12 @@ def root_parts(file: DumpFile) -> tuple[str, ...]:
 
 def _step_above(file: DumpFile) -> int | None:
     """The step of a checkpoint's own folder, when that folder, or something in it, is what was opened."""
-    for part in reversed(root_parts(file)):
+    return _whole_step_among(root_parts(file))
+
+
+@functools.lru_cache(_NAMES_KEPT)
+def _whole_step_among(folders: tuple[str, ...]) -> int | None:
+    for part in reversed(folders):
         if (match := _NAMED_STEP.fullmatch(part)) and _is_step(match[1]):
             return int(match[1])
     return None

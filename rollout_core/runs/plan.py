@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from rollout_core.episode import Episode
 from rollout_core.errors import ReadError, UsageError
 from rollout_core.index.blocks import Block
 from rollout_core.index.discovery import DumpFile
@@ -23,7 +22,7 @@ from rollout_core.runs.rules import SuccessRule, choose_rule, field_kinds, parse
 from rollout_core.runs.unused import Status as Status
 from rollout_core.runs.unused import UnusedFile as UnusedFile
 from rollout_core.runs.unused import reason_unused
-from rollout_core.values import as_id, digest, scalar_fields
+from rollout_core.values import digest
 
 ERROR_CHOICES = ("include", "exclude")
 _CAUSES_SHOWN = 3
@@ -92,12 +91,6 @@ class Plan(NamedTuple):
 def chosen_problem(env: str | None, value: object) -> str | None:
     """The problem of an episode whose group the user's own field gives."""
     return None if value is None else digest("chosen", env or "", str(value))
-
-
-def regroup(episode: Episode, field: str) -> None:
-    """Take the user's field as the episode's group and problem."""
-    episode.group = as_id(scalar_fields(episode.fields).get(field))
-    episode.problem = chosen_problem(episode.env, episode.group)
 
 
 def make_plan(

@@ -35,7 +35,9 @@ def bind(name: str, value: Any, save: Callable[[Any], None]) -> dict[str, Any]:
     key = f"url_{name}_{generation}"
 
     def on_change() -> None:
-        if known[name][0] == generation:
+        # A timed rerun that was sent before a click reports unchanged widgets as changed, and brings the old
+        # URL, which a write would put back.
+        if known[name][0] == generation and known[name][1] != st.session_state[key]:
             known[name] = generation, st.session_state[key]
             save(st.session_state[key])
 

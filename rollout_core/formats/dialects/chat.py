@@ -28,6 +28,8 @@ LONGEST_EPISODE = 2**28  # characters; a pickle can repeat one string far beyond
 _ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "ai": "assistant", "agent": "assistant"}
 _ROLES |= {"function": "tool", "ipython": "tool", "observation": "tool", "developer": "system"}
 _COMMON_ROLES = ("system", "user", "assistant", "tool")
+_USUAL_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", "name"})
+_USUAL_CALLS = 100
 _IMAGE_PARTS = ("image", "image_url", "input_image")
 _IMAGE_KEYS = ("image", "image_url", "source")
 _NAME_KEYS = ("name", "function_name", "function")  # OpenAI's, ATIF's and Inspect's
@@ -46,6 +48,10 @@ def as_messages(value: Any, role: str = "user") -> list[Message]:
                 messages.append(tuple.__new__(Message, (speaker, text, (), (), None)))
                 size = _within_limit(size + len(text))
                 continue
+        elif (message := _usual_call_or_result(item)) is not None:
+            messages.append(message)
+            size = _within_limit(size + size_of(message))
+            continue
         for part in _without_results(item):
             messages.append(_message(part, role))
             size = _within_limit(size + footprint(messages[-1]))
@@ -110,6 +116,27 @@ def problem_of(env: str | None, prompt: Sequence[Message]) -> str | None:
         for image in message.images:
             parts.append(image.data)
     return None if empty else digest(*parts)
+
+
+def _usual_call_or_result(item: Any) -> Message | None:
+    """What `_message` gives for OpenAI's own shape, more quickly. None for any other."""
+    if type(item) is not dict or not _USUAL_KEYS.issuperset(item) or item.get("role") not in _COMMON_ROLES:
+        return None
+    content, listed = item.get("content"), item.get("tool_calls") or []
+    if (
+        not (content is None or type(content) is str)
+        or type(listed) is not list
+        or len(listed) > _USUAL_CALLS
+    ):
+        return None
+    calls = []
+    for call in listed:
+        function = as_mapping(as_mapping(call).get("function"))
+        name, arguments = function.get("name"), function.get("arguments")
+        if type(name) is not str or type(arguments) is not str:
+            return None
+        calls.append(ToolCall(encodable(name), encodable(arguments)))
+    return Message(item["role"], encodable(content or ""), tuple(calls))
 
 
 def _without_results(item: Any) -> list[Any]:
