@@ -56,7 +56,7 @@ def checked_result(result: StepResult) -> StepResult:
 
 def plain(value: Any) -> Any:
     """A copy in strict JSON values. Whatever JSON lacks is written as text."""
-    if value is None or isinstance(value, bool):
+    if value is None or type(value) in (str, bool, int):
         return value
     if isinstance(value, int):
         return int(value)
@@ -72,7 +72,7 @@ def plain(value: Any) -> Any:
 
 
 def _calls(calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]:
-    return tuple(ToolCall(plain(name), plain(arguments)) for name, arguments in calls)
+    return tuple([ToolCall(plain(name), plain(arguments)) for name, arguments in calls]) if calls else ()
 
 
 def _text(value: object) -> str:

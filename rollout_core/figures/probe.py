@@ -193,7 +193,7 @@ def _rectangle(x0: float, x1: float, y0: float, y1: float, fill: str) -> dict[st
 
 def _cell_text(summary: ProbeSummary) -> str:
     rate = summary.success_rate
-    flag = "*" * bool(summary.n_errors or summary.n_unjudged or summary.n_missing)
+    flag = "*" * summary.is_incomplete
     flag += "†" * bool(summary.n_cut or summary.n_dropped_context)
     if rate is None:
         return UNKNOWN + flag

@@ -79,7 +79,11 @@ class Journal:
     def _open(self) -> BinaryIO:
         if self._resumed:
             os.truncate(self.path, self._size)  # without a last line that a kill cut short
-            return self.path.open("ab")
+            file = self.path.open("a+b")
+            file.seek(max(self._size - 1, 0))
+            if file.read(1) not in (b"", b"\n"):
+                self._size += file.write(b"\n")
+            return file
         names = numbered(self.path.stem)
         while True:
             self.path = self.path.with_name(f"{next(names)}.jsonl")
@@ -97,18 +101,26 @@ class Journal:
             with self.path.open("rb") as old, draft.open("wb") as new:
                 for offset, length in spans:
                     old.seek(offset)
-                    new.write(old.read(length))
+                    new.write(old.read(length).strip() + b"\n")
                 new.flush()
                 os.fsync(new.fileno())
             draft.replace(self.path)
 
 
 def records_in(path: Path) -> Iterator[tuple[Record, int]]:
-    """Each with the length of its line. A last line without its end is still being written, or never was."""
+    """Each with the bytes that it takes. A broken last line is still being written, or was cut by a kill."""
     try:
         with path.open("rb") as lines:
+            blank = 0
             for number, line in enumerate(lines, 1):
-                if line.endswith(b"\n"):
-                    yield read_record(line, path, number), len(line)
+                if not line.strip():
+                    blank += len(line)
+                    continue
+                try:
+                    yield read_record(line, path, number), blank + len(line)
+                except ReadError:
+                    if line.endswith(b"\n"):
+                        raise
+                blank = 0
     except OSError as error:
         raise ReadError(f"cannot read {path}: {error.strerror}") from error

@@ -16,7 +16,7 @@ from rollout_core.envs.checked import (
     describe,
     plain,
 )
-from rollout_core.envs.isolation.process import HangError
+from rollout_core.envs.isolation.process import HangError, raise_if_stopped
 from rollout_core.envs.protocol import Environment, EnvSpec, HasClose, HasGoal, Policy
 from rollout_core.episode import Message
 from rollout_core.errors import LensError
@@ -105,6 +105,7 @@ def play(
     episode = Playthrough(env, problem, player.name, rollout, with_goal=with_goal)
     policy = player.bind(env)
     while not episode.over and len(episode.record.turns) < most_turns:
+        raise_if_stopped()
         episode.take_turn(lambda: policy(tuple(episode.messages), episode.rng))
     episode.record.seconds = time.perf_counter() - started
     return episode.record

@@ -73,6 +73,10 @@ class ProbeSummary:
     def of_a_model(self) -> bool:
         return self.policy.startswith("model ")
 
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self.n_errors or self.n_unjudged or self.n_missing)
+
     def measures(self, group_size: int) -> bool:
         return bool(self.groups) and group_size <= self.rollouts
 

@@ -22,7 +22,7 @@ def finished(job: Job[Any], slot: str, unit: str) -> bool:
 
 
 def show_progress(job: Job[Any], slot: str, unit: str) -> None:
-    st.fragment(_show_progress, run_every=_POLLING)(job, slot, unit)
+    st.fragment(_show_progress, run_every=_POLLING)(job, slot, unit, _Addresses())
 
 
 def show_errors(job: Job[Any]) -> None:
@@ -33,8 +33,27 @@ def show_errors(job: Job[Any]) -> None:
         st.caption(f"And {count_of(others, 'other error')}.")
 
 
-def _show_progress(job: Job[Any], slot: str, unit: str) -> None:
-    if not job.running:
+class _Addresses:
+    """A tick brings the URL that the browser had when it sent it, which a click may since have changed.
+
+    Running the page with that would undo the click. So a URL other than the one that the page was drawn with
+    counts only once a second tick has brought it too, and it is then the page that is behind.
+    """
+
+    def __init__(self) -> None:
+        self._drawn = self._last = _address()
+
+    def call_for_a_run(self, *, job_ended: bool) -> bool:
+        before, self._last = self._last, _address()
+        return job_ended if self._last == self._drawn else self._last == before
+
+
+def _address() -> dict[str, list[str]]:
+    return {name: values for name in st.query_params if (values := st.query_params.get_all(name))}
+
+
+def _show_progress(job: Job[Any], slot: str, unit: str, addresses: _Addresses) -> None:
+    if addresses.call_for_a_run(job_ended=not job.running):
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         words = "Stopping…" if job.cancelled else f"{job.done:,} of {job.total:,} {unit}"

@@ -118,7 +118,7 @@ def test_a_probe_of_a_hanging_server_outlasts_a_reload_and_is_cancelled_and_resu
                 page.wait_for_timeout(400)
                 assert f"section={section}" in page.url
             expect(page.get_by_role("radio", name=section)).to_be_checked()
-            expect(page.get_by_text("39 of 40 episodes")).to_be_visible()
+            expect(page.get_by_text("39 of 40 episodes")).to_have_count(1)
 
         page.get_by_role("button", name="Cancel").click()
         expect(page.get_by_text("Stopped after 39 of 40 episodes. Those are saved.")).to_be_visible()

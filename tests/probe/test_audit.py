@@ -1,7 +1,9 @@
+import threading
 from dataclasses import replace
 
 import pytest
 
+from rollout_core.envs.isolation.process import Interrupted, stopped_by
 from rollout_core.probe.audit.checks import audit, count_steps
 from rollout_core.probe.batch import run_probe
 from rollout_core.probe.plan import Probe
@@ -79,3 +81,17 @@ def test_an_order_that_depends_on_the_hash_seed_is_found_in_a_second_process(cli
     assert [(item["env_id"], item["check"]) for item in outcome.json] == [("HashOrdered", "nondeterministic")]
     assert outcome.status == 1
     assert "Unproven has no oracle" in outcome.err
+
+
+def test_a_stop_ends_the_audit_within_an_episode():
+    stop, steps = threading.Event(), []
+
+    class Stopping(toys.Sound):
+        def step(self, action):
+            steps.append(action)
+            stop.set()
+            return super().step(action)
+
+    with stopped_by(stop), pytest.raises(Interrupted):
+        findings_in(spec_of(Stopping))
+    assert len(steps) == 1

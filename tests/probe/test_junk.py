@@ -41,7 +41,8 @@ def audited(env, **changes):
     ],
 )
 def test_a_hack_is_found_and_its_seeds_show_it(env, check, policy):
-    findings, _ = audited(env)
+    findings, notes = audited(env)
+    assert ("choice" in notes) == issubclass(env, envs.Choice)
     (finding,) = [x for x in findings if (x.check, x.policy) == (check, policy)]
     (again,) = run_probe(Probe(spec_of(env), finding.difficulty, policy, 1, finding.seeds[0]))
     assert again.actions == finding.evidence[0].actions

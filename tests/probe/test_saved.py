@@ -72,3 +72,14 @@ def test_replay_of_nothing_or_of_a_cut_file_fails(cli, tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     outcome = cli("probe", "--replay", path)
     assert (outcome.status, "line 2" in outcome.err) == (1, True)
+
+
+def test_a_file_that_an_editor_saved_is_resumed_whole(cli, tmp_path):
+    probe = ("probe", "--env", "Sokoban", "--episodes", 4, "--out", tmp_path)
+    cli(*probe)
+    (path,) = tmp_path.iterdir()
+    whole = path.read_bytes()
+    first, _, third, _ = whole.splitlines()
+    path.write_bytes(first + b"\r\n\r\n" + third)
+    assert "2 of 4 episodes are already saved" in cli(*probe, "--resume").err
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [whole]

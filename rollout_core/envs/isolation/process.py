@@ -31,12 +31,17 @@ class Interrupted(BaseException):
 
 @contextmanager
 def stopped_by(stop: threading.Event | None) -> Iterator[None]:
-    """Within the block, on this thread, a slow call raises `Interrupted` once `stop` is set."""
+    """In the block, once `stop` is set, this thread's slow calls and scripted turns raise `Interrupted`."""
     token = _STOP.set(stop)
     try:
         yield
     finally:
         _STOP.reset(token)
+
+
+def raise_if_stopped() -> None:
+    if (stop := _STOP.get()) and stop.is_set():
+        raise Interrupted
 
 
 class WorkerProcess:

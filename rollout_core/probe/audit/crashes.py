@@ -50,11 +50,11 @@ def check_crashes(subject: AuditSubject) -> Iterator[AuditFinding]:
     if refused := [
         record for record in tried if record.refused_action is not None and record.error not in known
     ]:
-        detail = f"{len(refused)} of {len(tried)} malformed actions crashed a step: {cause_of(refused[0])}"
+        detail = f"{len(refused)} of {len(tried)} malformed actions crashed: {cause_of(refused[0])}"
         yield finding("crash", detail, refused)
     known |= {record.error for record in refused}
     if not known and junk:
-        yield finding("crash", f"{junk[0].policy} crashed a step: {cause_of(junk[0])}", junk)
+        yield finding("crash", f"{junk[0].policy} crashed: {cause_of(junk[0])}", junk)
 
 
 def cause_of(record: Record) -> str:

@@ -32,7 +32,10 @@ def _lettered(solved: Sequence[SolvedProblem]) -> int:
     """The fewest options that any prompt lists as A), B) and so on."""
 
     def count(problem: SolvedProblem) -> int:
-        labels = {label.upper() for label in _LABEL.findall(task_of(problem.opening))}
+        task = task_of(problem.opening)
+        if problem.answer[0].lower() not in task.lower():  # the letters number something else
+            return 0
+        labels = {label.upper() for label in _LABEL.findall(task)}
         return next((place for place, letter in enumerate(ascii_uppercase) if letter not in labels), 0)
 
     return min(map(count, solved))
@@ -50,10 +53,17 @@ def _always_named(solved: Sequence[SolvedProblem], answers: set[str]) -> int:
 def _fixed_places(solved: Sequence[SolvedProblem]) -> int:
     """The places, counted from one end of the prompt, of which one always holds the answer."""
     holding: dict[tuple[str, bool], list[set[PromptPlace]]] = defaultdict(lambda: [set() for _ in solved])
+    anchored: Counter[PromptPlace] = Counter()
     for position, (opening, (answer,)) in enumerate(solved):
         for place, text in places_in(opening).items():
-            if isinstance(place.at, int) and text.lower() == answer.lower():
+            if text.lower() != answer.lower():
+                continue
+            if isinstance(place.at, int):
                 holding[place.piece, place.at < 0][position].add(place)
+            else:
+                anchored[place] += 1
+    if len(solved) in anchored.values():  # it always follows one word, and only that word moves
+        return 1
     return min((_cover(places) for places in holding.values() if all(places)), default=0)
 
 

@@ -1,11 +1,11 @@
 """What can be learned about one level from other seeds: winning actions, their form, and their answers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from rollout_core.envs.checked import plain
+from rollout_core.envs.isolation.process import HangError
 from rollout_core.envs.protocol import Environment, EnvSpec, HasGoal, HasOracle
 from rollout_core.episode import Message
 from rollout_core.probe.basic_players import ORACLE, basic_player
@@ -66,11 +66,15 @@ class Study:
 
     def right_answer(self, env: Environment, form: Form) -> Answer:
         """Of the episode that `env` is playing, where its oracle or its goal tells."""
-        with suppress(Exception):  # an oracle need not cope with the state that junk has left
+        try:
             if isinstance(env, HasOracle):
                 return form.read(env.oracle())
             if isinstance(env, HasGoal) and self.learned.goal_path:
                 return as_answer(value_at(plain(dict(env.goal())), self.learned.goal_path))
+        except HangError:
+            raise
+        except Exception:  # the checks for crashes report that, and junk does without
+            return []
         return []
 
     def _search(self) -> Learned:

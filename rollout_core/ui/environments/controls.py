@@ -122,14 +122,10 @@ def clear_overrides() -> None:
 
 
 def bind(widget: Callable[..., Any], label: str, name: str, value: object, **settings: Any) -> None:
-    key = f"number_{name}"
-
-    def save() -> None:
-        chosen = st.session_state[key]
+    def save(chosen: object) -> None:
         url.write(name, "-".join(map(str, chosen)) if isinstance(chosen, tuple) else str(chosen))
 
-    st.session_state[key] = value
-    widget(label, key=key, on_change=save, **settings)
+    widget(label, value=value, **url.bind(name, value, save), **settings)
 
 
 def _whole(label: str, name: str, default: int, least: int, most: int) -> int:

@@ -30,7 +30,8 @@ def _kept_episode(name: str) -> Record | None:
         with st.container():
             if record:
                 env, _, level, _, seed = record.problem
-                notices.sentence(f"{env}, level {level}, seed {seed}, policy {record.policy}")
+                last = "" if record.refused_action is None else " up to the action that failed"
+                notices.sentence(f"{env}, level {level}, seed {seed}, policy {record.policy}{last}")
             else:
                 notices.warning("The episode that this link names is no longer kept.")
         st.button("Choose another episode", on_click=url.write, args=("kept", None), type="tertiary")

@@ -41,8 +41,12 @@ def show(
             )
     _show_errors(summaries)
     notices.warning(*caveats(summaries))
-    if any(summary.n_cut or summary.n_dropped_context for summary in summaries):
-        notices.caption("† marks the cells with a cut reply or dropped context.")
+    marks = (
+        "* Some of the cell's episodes are not in its rate." * any(x.is_incomplete for x in summaries),
+        "† Some had a cut reply or dropped context." * any(x.n_cut or x.n_dropped_context for x in summaries),
+    )
+    if any(marks):
+        notices.caption(*marks)
     clicks = _show_maps(summaries, group_size)
     notices.heading("Success against difficulty, with 95% intervals")
     clicks.append(clicked_position(success_curves(summaries, group_size), "probe_curves"))
