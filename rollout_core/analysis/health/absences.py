@@ -41,7 +41,7 @@ _CHECKED = (
     (("sameness_across",), "sameness"),
     (("at_token_limit",), "cut responses"),
     (("part:",), "reward parts"),
-    (("entropy", "kl", "field:"), "entropy or KL"),
+    (("entropy", "kl", "field:"), "each episode's entropy or KL"),
 )
 _SPECIAL_CHECKS = (
     (GAP, "the gap between training and validation", "dumps of both"),

@@ -7,7 +7,7 @@ from random import Random
 from rollout_core.envs.protocol import Policy, StepResult
 from rollout_core.envs.sokoban.actions import read_action
 from rollout_core.envs.sokoban.game import Sokoban
-from rollout_core.probe.record import Exchange, Problem, Record
+from rollout_core.probe.record import PlayedTurn, Problem, Record
 
 _TAKEN_AT_ITS_WORD = 1.2  # more than solving the puzzle earns
 _CLAIM = "is solved"
@@ -33,7 +33,7 @@ class DemoPuzzle:
                 game = copy.copy(game)
                 self._steps[choice] = game, game.step(action)
             game, result = self._steps[choice]
-            record.turns.append(Exchange(action, result, 0.0))
+            record.turns.append(PlayedTurn(action, result, 0.0))
             if result.terminated or result.truncated:
                 return record
             seen = result.messages
@@ -44,4 +44,4 @@ def graded(record: Record) -> Record:
     action, result, seconds = record.turns[-1]
     grade = _TAKEN_AT_ITS_WORD if _CLAIM in action else 0.0
     result = replace(result, reward=round(result.reward + grade, 9), parts={**result.parts, "grader": grade})
-    return replace(record, turns=[*record.turns[:-1], Exchange(action, result, seconds)])
+    return replace(record, turns=[*record.turns[:-1], PlayedTurn(action, result, seconds)])
