@@ -28,9 +28,9 @@ from rollout_core.figures.style import (
 from rollout_core.text import percent
 
 _MOST_CLICKABLE_CELLS = 2000
-_MOST_CLICKABLE_COLUMNS = 50
+_MOST_CLICKABLE_ROWS, _MOST_CLICKABLE_COLUMNS = 200, 50
 _MOST_MAP_CELLS = 100_000
-_MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 1500, 500
+_MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 800, 500
 _LEAST_SHARE_OF_MAP = 0.07  # of its height, for each fate, so that a rare one can be seen
 _SHADES = ((0, translucent(NEUTRAL, 0.16)), (1, COLOURS[0]))
 
@@ -146,7 +146,8 @@ def problem_map_figure(chart: ProblemMap, partial: Container[Checkpoint] = ()) -
     targets = _spread_out(rows, columns, (len(kept), len(checkpoints)))
     rows, middles = rows[targets], (edges[kept] + edges[[*kept[1:], -1]]) / 2
     labels = [f"{percent(rate)} of its rollouts" for rate in rates[targets].tolist()]
-    figure.add_trace(_click_targets(columns[targets], middles[rows], kept[rows], labels))
+    markers = _click_targets(columns[targets], middles[rows], kept[rows], labels)
+    figure.add_trace(markers.update(marker_maxdisplayed=1))  # drawing them is slow, and all stay clickable
     ends = np.cumsum(heights)[counts > 0]
     for end in ends[:-1]:
         figure.add_hline(end, line={"color": NEUTRAL, "width": 1.5})
@@ -203,7 +204,7 @@ def _spread_out(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -
     if len(rows) <= _MOST_CLICKABLE_CELLS:
         return np.arange(len(rows))
     across = min(shape[1], _MOST_CLICKABLE_COLUMNS)
-    down = _MOST_CLICKABLE_CELLS // across
+    down = min(_MOST_CLICKABLE_CELLS // across, _MOST_CLICKABLE_ROWS)
     return np.unique(rows * down // shape[0] * across + columns * across // shape[1], return_index=True)[1]
 
 

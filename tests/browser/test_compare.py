@@ -109,7 +109,7 @@ def test_names_stay_text_on_every_page_and_in_the_report_which_opens_offline(pag
         settle(page)
         page.get_by_role("link", name=name).click()
         expect(page).to_have_title(f"{name} · Rollout Lens")
-    expect(page.locator(".legendtext").first).to_contain_text("<b>b<b> ![x](pixel.pn")
+    expect(page.locator(".legendtext").first).to_contain_text("<b>b<b> ![x](pixel.")
     expect(page.get_by_text(f"{MARKUP}.jsonl: skipped 1 line")).to_be_visible()
     assert not [url for url in requests if "pixel" in url]
     with page.expect_download() as download:
@@ -153,11 +153,12 @@ def test_follow_shows_dumps_as_they_come_grow_change_and_go(page, serve, tmp_pat
     (tmp_path / "3.jsonl").write_bytes(whole[:20])
     expect(page.get_by_text("still being written")).to_be_visible()
     (tmp_path / "3.jsonl").write_bytes(whole[:-20])
-    shows([1, 2, 3], [0, 0.5, 1])
+    expect(page.get_by_text("It is held back until it is whole")).to_be_visible()
+    shows([1, 2], [0, 0.5])
     with (tmp_path / "3.jsonl").open("ab") as file:
         file.write(whole[-20:])
     shows([1, 2, 3], [0, 0.5, 0.75])
-    expect(page.get_by_text("still being written")).to_have_count(0)
+    expect(page.get_by_text("held back")).to_have_count(0)
     write_scores(tmp_path / "1.jsonl", [1, 1])
     shows([1, 2, 3], [1, 0.5, 0.75])
     (tmp_path / "2.jsonl").unlink()

@@ -123,6 +123,8 @@ def test_saved_probes_neither_hide_an_empty_folder_nor_join_the_leaderboard(
     assert "Your saved probes" in text_of(run_page("compare", tmp_path_factory.mktemp("empty")))
     assert len(run_page("compare", results).dataframe[0].value) == 6
     assert len(run_page("compare", results, run="*").dataframe[0].value) == 7
+    training = write_scores(tmp_path_factory.mktemp("only") / "train" / "1.jsonl", [1, 0]).parents[1]
+    assert run_page("compare", training).dataframe[0].value["Run"].tolist() == ["train"]
 
 
 def test_a_url_cannot_open_a_folder(results):
