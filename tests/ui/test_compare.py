@@ -8,7 +8,7 @@ from rollout_core.analysis.listing import all_of, condition_mask
 from rollout_core.analysis.metrics import REWARD
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.annotations import scans
-from rollout_core.annotations.scans import Answer
+from rollout_core.annotations.scans import ScanAnswer
 from rollout_core.scans.questions import question_of
 from rollout_core.ui.links import within_bin
 from rollout_core.ui.tables import as_csv
@@ -208,11 +208,11 @@ def test_a_readers_remark_and_a_judges_caveat_are_shown(tmp_path, tmp_path_facto
         write_lines(tmp_path / f"{step}.jsonl", [verl_row(p, [0, p % 2], output=str(step)) for p in range(4)])
     keys = catalog_of(tmp_path).keys_of(range(8))
     scan = scans.version_for("pleads", question_of("Does it plead?", "judge"))
-    scans.save_answers(scan, {key: Answer("answered", at > 4) for at, key in enumerate(keys) if at})
+    scans.save_answers(scan, {key: ScanAnswer("answered", at > 4) for at, key in enumerate(keys) if at})
     scans.adopt(scan)
     app = run_page("compare", tmp_path, metric="Scan: pleads")
     assert list(lines_of(app).values()) == [[0, 0.75]]
     assert "model-labelled, unchecked" in app.get("plotly_chart")[0].proto.spec
     assert "the score is our sum" in text_of(app)
-    scans.save_answers(scan, {keys[0]: Answer("answered", True)})
+    scans.save_answers(scan, {keys[0]: ScanAnswer("answered", True)})
     assert list(lines_of(app.run()).values()) == [[0.25, 0.75]]
