@@ -41,7 +41,7 @@ def sparkline(change: HabitChange, pens: Mapping[str, Pen]) -> str | None:
             yield f'<path d="M{path}" stroke="{BAD}" stroke-dasharray="3 2"/>'
         for place, (history, steps, levels) in enumerate(lines):
             # Seeds of one method share their colour, so A's line is also the fainter.
-            colour, opacity = pens[history.stretch.runs[0]].colour, 1 if place == len(lines) - 1 else 0.55
+            colour, opacity = pens[history.period.runs[0]].colour, 1 if place == len(lines) - 1 else 0.55
             points = [(x(step), y(level)) for step, level in zip(steps, levels, strict=True)]
             path = "L".join(f"{across} {down}" for across, down in points)
             yield f'<path d="M{path}" fill="none" stroke="{colour}" stroke-width="2" opacity="{opacity}"/>'

@@ -35,9 +35,6 @@ class PlayedTurn(NamedTuple):
     seconds: float  # in the environment's `step`; never saved, so that equal episodes give equal files
 
 
-Exchange = PlayedTurn  # as the demo still calls it
-
-
 class ReplyNotes(NamedTuple):
     """What a model's server said about one turn."""
 
