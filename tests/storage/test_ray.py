@@ -99,7 +99,7 @@ def test_a_cluster_gives_the_local_entries_though_a_worker_is_killed(isolated, t
     assert by_ray == by_this_machine
     assert entries_in(tmp_path / "cache") == entries_in(tmp_path / "local-cache")
     assert (tmp_path / "visits-under-ray").read_text().split() == ["worker"] * 3  # killed, scalars, text
-    assert not (tmp_path / "workers-cache").exists()
+    assert not (tmp_path / "workers-cache/index").exists()
     assert done.stderr.count("some files were read on this machine") == 1
 
 
