@@ -115,3 +115,12 @@ def test_a_note_can_carry_a_label_and_be_undone(folder, on_loopback):
 def test_a_damaged_store_is_named_and_episodes_still_open(folder, on_loopback, empty_store):
     empty_store.write_bytes(b"not a database" * 100)
     assert re.search("labels and scans cannot be read.* Question 0", words(run_page("episodes", folder)))
+
+
+def test_a_search_is_saved_as_a_scan_and_a_link_alone_starts_none(folder, on_loopback):
+    app = run_page("episodes", folder, view="new-scan", name="dear", q="DEAR", nocase="1")
+    assert scans.current_scans() == {}
+    assert re.search("A search for “DEAR”, in any letter case. 34 no · 6 yes", press(app, "Run"))
+    write_pleading_run(folder, 20, [3])
+    press(app, "Reload")
+    assert "48 no · 12 yes" in press(app, "Scan the rest")
