@@ -50,7 +50,7 @@ def test_serve_shows_the_demo(page, wheel, tmp_path, source):
         expect(page.get_by_text("10 runs · 62 dumps")).to_be_visible()
         settle(page)
         page.get_by_role("link", name="Compare").click()
-        expect(page.get_by_text("The best is")).to_be_visible()
+        expect(page.get_by_text("The best last checkpoint is")).to_be_visible()
         assert {"collapsing", "plateau", "steady"} <= set(plotted(page))
 
 
