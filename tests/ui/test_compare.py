@@ -212,7 +212,7 @@ def test_a_readers_remark_and_a_judges_caveat_are_shown(tmp_path, tmp_path_facto
     scans.adopt(scan)
     app = run_page("compare", tmp_path, metric="Scan: pleads")
     assert list(lines_of(app).values()) == [[0, 0.75]]
-    assert "model-labelled, unchecked" in app.get("plotly_chart")[0].proto.spec
+    assert "model-labelled, sampled, unchecked" in app.get("plotly_chart")[0].proto.spec
     assert "the score is our sum" in text_of(app)
     scans.save_answers(scan, {keys[0]: ScanAnswer("answered", True)})
     assert list(lines_of(app.run()).values()) == [[0.25, 0.75]]
