@@ -31,8 +31,8 @@ def sparkline(change: HabitChange, pens: Mapping[str, Pen]) -> str | None:
         return round(_BOTTOM - (_BOTTOM - _TOP) * float((level - low) / (high - low)), 1)
 
     def shapes() -> Iterator[str]:
-        for steps in filter(None, {tuple(side.steps) for side in change.question[:2]}):
-            left, right = x(max(steps[0], first)) - 3, x(min(steps[-1], last)) + 3
+        for shaded in dict.fromkeys(tuple(side.steps) for side in change.question[:2] if side.steps):
+            left, right = x(max(shaded[0], first)) - 3, x(min(shaded[-1], last)) + 3
             size = f'width="{max(right - left, 0):.1f}" height="{_BOTTOM - _TOP + 6}"'
             yield f'<rect x="{left:.1f}" y="{_TOP - 3}" {size} rx="2" fill="{NEUTRAL}" opacity="0.16"/>'
         yield f'<path d="M{_LEFT} {y(0)}H{_RIGHT}" stroke="{NEUTRAL}" opacity="0.5"/>'

@@ -23,6 +23,6 @@ def test_a_finding_and_a_point_lead_to_their_episodes(tmp_path, serve, page):
 
     page.goto(address)
     expect(page.get_by_text("The numbers", exact=True)).to_be_attached()
-    expect(page.locator(".lens-finding").first).to_contain_text("collapse ppo · Success rate fell")
+    expect(page.locator(".lens-finding").first).to_contain_text("collapse ppo change, from step 10")
     page.get_by_role("button", name="Episodes").first.click()
     assert arrival().items() >= {"run": "ppo", "step": "10", "signal": "unsolved_groups"}.items()

@@ -82,7 +82,7 @@ def contrasts(
     """`size_a` and `size_b` count each problem's episodes. Without `squares`, features are yes or no."""
     count_a, count_b = size_a.sum(), size_b.sum()
     weight_a, weight_b = size_a / count_a, size_b / count_b
-    problems = min(np.count_nonzero(size_a), np.count_nonzero(size_b))
+    problems = int(min(np.count_nonzero(size_a), np.count_nonzero(size_b)))
 
     def total(values: Floats) -> Floats:
         return _sums(cells.feature, values, features)

@@ -99,7 +99,7 @@ def _candidates(grams: _Grams, index: WordingIndex, side: Ints, problem: Ints) -
     from scipy import sparse
 
     size_a, size_b = (np.bincount(problem, side == which).astype(float) for which in (A, B))
-    code, episode = distinct_pairs(grams.codes, index.owner[grams.places], len(side))
+    code, episode = distinct_pairs(grams.codes, index.owner[grams.places].astype(np.int64), len(side))
     gram = np.cumsum(changes_in(code)) - 1
     common = np.bincount(gram) >= max(LEAST_PROBLEMS, LEAST_SHARE * min(size_a.sum(), size_b.sum()))
     code, episode = code[common[gram]], episode[common[gram]]

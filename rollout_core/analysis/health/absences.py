@@ -102,7 +102,8 @@ def _coverage(checks: Mapping[str, int]) -> str:
             sought.append(name)
         else:
             missed.append(f"{name} (that takes {needed} checkpoints)")
-    seen, absent = [], []
+    seen: list[str] = []
+    absent: list[str] = []
     for prefixes, name in _CHECKED:
         (seen if any(key.startswith(prefixes) for key in checks) else absent).append(name)
     sentence = f"we looked for {_all_of(sought)} in {_all_of(seen)}"

@@ -87,7 +87,8 @@ def _counts(evidence: Evidence, name: str | None, counts: Ints) -> Floats:
         counts = counts * (tools.code == (tools.names.index(name) if name in tools.names else -1))
     summed = np.full(episodes, np.nan)
     summed[measures.turns.episode] = 0
-    return summed + np.bincount(tools.episode, counts, episodes)
+    summed += np.bincount(tools.episode, counts, episodes)
+    return summed
 
 
 def _flags(flags: Mask, known: Mask) -> Values:

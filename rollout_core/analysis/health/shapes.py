@@ -152,7 +152,9 @@ def _shapes(count: int) -> tuple[Ints, Ints, Floats]:
         (_HINGE, [0 * early, late], [early, 0 * late + last]),
         (_RAMP, [start for start, _ in inner], [start + length for start, length in inner]),
     )
-    starts, ends, priors = [], [], []
+    starts: list[Ints] = []
+    ends: list[Ints] = []
+    priors = []
     for share, own_starts, own_ends in families:
         members = sum(map(len, own_starts))
         starts += own_starts

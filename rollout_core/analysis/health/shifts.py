@@ -1,7 +1,7 @@
 """Finding the watched signals' steps, trends and spikes, with the chance of a false one held down."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -107,7 +107,7 @@ def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> 
     )
     problems = "the same" if track.paired else "changing"
     basis = f"fitted to {len(track.values):,} checkpoints of {problems} problems"
-    kind = "trend" if move.gradual else "change"
+    kind: Literal["trend", "change"] = "trend" if move.gradual else "change"
     p_value = move.p_value / (1 - _FOR_SPIKES)
     yield Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
 

@@ -53,8 +53,8 @@ class Timelines:
         """For those of the runs that have a known value."""
         known = self._chosen & ~np.isnan(values)
         weight = known if weights is None else np.where(known, weights, 0)
-        counts = np.bincount(self._cluster, weight, self._clusters)
-        totals = np.bincount(self._cluster, np.where(known, values, 0) * weight, self._clusters)
+        counts = np.bincount(self._cluster, weight, self._clusters).astype(float)
+        totals = np.bincount(self._cluster, np.where(known, values, 0) * weight, self._clusters).astype(float)
         timelines = {}
         for run in filter(self._runs.__contains__, runs):
             own, problem = self._runs[run]

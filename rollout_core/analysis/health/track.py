@@ -44,7 +44,7 @@ def track_of(moment: Ints, problem: Ints, totals: Floats, counts: Floats, scale:
     problem, totals, counts = problem[kept], totals[kept], counts[kept]
     if not len(moments):
         return Track(moments, totals, totals, totals, totals, moments, False)
-    clusters, sizes = np.bincount(moment), np.bincount(moment, counts)
+    clusters, sizes = np.bincount(moment), np.bincount(moment, counts).astype(float)
     means = levels = np.bincount(moment, totals) / sizes
     residuals = totals - counts * levels[moment]
     plays = np.bincount(problem)[problem]

@@ -50,7 +50,7 @@ def choose_question(view: View) -> Chosen:
         else:
             subject, reason = _choose_subject(view, lasting if mode == _OVER_TIME else subjects)
             if mode == _OVER_TIME:
-                question = Question(*(_period(catalog, subject, when) for when in (_EARLY, _LATE)))
+                question = Question(_period(catalog, subject, _EARLY), _period(catalog, subject, _LATE))
             else:
                 question = by_outcome(_choose_period(catalog, subject, "Steps", "step", _LATE, every=True))
         return Chosen(question._replace(envs=choose_envs(view)), reason)

@@ -9,6 +9,7 @@ from rollout_core.analysis.behaviour.question import Period, Question
 from rollout_core.analysis.behaviour.ranking import find_changes
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT
 from rollout_core.analysis.behaviour.top import NOTHING_CHANGED, top_of
+from rollout_core.analysis.methods import methods_of
 from rollout_core.analysis.scope import Scope
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import count_of
@@ -22,7 +23,7 @@ from rollout_core.ui.view import View
 def show_top_changes(view: View, a: Sequence[Checkpoint], b: Sequence[Checkpoint], scope: Scope) -> None:
     if set(a).isdisjoint(b):
         notices.heading("How the behaviour differs")
-        show_top_of(view, Question(Period(tuple(a)), Period(tuple(b)), scope.envs), "pair")
+        show_top_of(view, Question(_period(view, a), _period(view, b), scope.envs), "pair")
 
 
 def show_top_of(view: View, question: Question, key: str) -> None:
@@ -49,3 +50,10 @@ def show_top_of(view: View, question: Question, key: str) -> None:
 
 def open_behaviour(view: View, question: Question) -> NoReturn:
     links.go_to(view, "behaviour", address_of(view.catalog, question))
+
+
+def _period(view: View, checkpoints: Sequence[Checkpoint]) -> Period:
+    """Several seeds go by their method's name."""
+    period = Period(tuple(checkpoints))
+    methods = methods_of(view.catalog, Scope(period.runs))
+    return period._replace(label=methods[0].label) if len(methods) == 1 < len(period.runs) else period

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from rollout_core.analysis.behaviour.top import question_behind
-from rollout_core.analysis.health.absences import silences
+from rollout_core.analysis.health.absences import omissions, silences
 from rollout_core.analysis.health.diagnosis import Diagnosis
 from rollout_core.analysis.health.finding import Finding, by_run
 from rollout_core.analysis.health.finding_table import findings_table
@@ -25,7 +25,8 @@ _SHOWN_FOLDED = 20
 def show_findings(view: View, diagnosis: Diagnosis, scope: Scope, *, complete: bool) -> None:
     runs, stage = by_run(diagnosis.findings), "all" if complete else "early"
     findings = [finding for own in runs.values() for finding in own]
-    leading = list(runs.values())[:_RUNS_SHOWN_FIRST]
+    warnings = [finding for finding in findings if finding.severity != "note"]
+    leading = list(by_run(warnings or findings).values())[:_RUNS_SHOWN_FIRST]
     first = [finding for own in leading for finding in _foremost(own, max(_SHOWN_FIRST // len(leading), 2))]
     rest = [finding for finding in findings if finding not in first]
     movers = [mover for own in runs.values() for mover in _first_to_move(own)]
@@ -50,7 +51,11 @@ def show_findings(view: View, diagnosis: Diagnosis, scope: Scope, *, complete: b
                 row = show_results(findings_table(findings), "findings", clickable=True, hint=hint)
                 if row is not None:
                     _open(view, findings[row], scope)
-            for line in silences(diagnosis)[:_SHOWN_FOLDED]:
+                # Beside warnings, what was checked in the other runs can wait to be asked for.
+                checked = [line for line in silences(diagnosis) if line not in omissions(diagnosis)]
+                for line in checked[:_SHOWN_FOLDED] if warnings else ():
+                    notices.caption(line)
+            for line in omissions(diagnosis) if warnings else silences(diagnosis):
                 notices.caption(line)
         else:
             notices.info(*silences(diagnosis))
