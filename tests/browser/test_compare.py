@@ -148,6 +148,7 @@ def test_follow_shows_dumps_as_they_come_grow_change_and_go(page, serve, tmp_pat
     write_scores(tmp_path / "2.jsonl", [1, 0])
     page.goto(f"{serve(tmp_path)}/?section=Values")
     shows([1, 2], [0, 0.5])
+    settle(page)
     page.get_by_text("Follow", exact=True).click()
     whole = write_scores(tmp_path / ".3.jsonl", [1, 1, 1, 0]).read_bytes()
     (tmp_path / "3.jsonl").write_bytes(whole[:20])
