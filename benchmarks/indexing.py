@@ -62,7 +62,7 @@ def index_long_file(settings: Settings) -> Iterator[Row]:
         total < 500e6,
         f"command {megabytes(cost.command_bytes)} + {cores} workers of {megabytes(cost.worker_bytes)}",
     )
-    command = [sys.executable, "-m", "benchmarks.append_script", lines.files()[0]]
+    command = [sys.executable, "-m", "benchmarks.append_script", str(lines.files()[0])]
     appended = measure(command, private_folders(data.empty_cache(lines.folder.name)))
     cold, append = json.loads(appended.output)
     yield time_row("2 MB appended to it, under Follow", 1 / 25, append, cold, "a cold read")

@@ -68,6 +68,7 @@ def _label_and_scan(page: Page) -> Iterator[str]:
         settle(page)
     _see(page, "boasts: yes")
     yield "episodes"
+    _press(page, "Clear all filters")
     _press(page, "Scans")
     _press(page, "Search")
     _enter(page, "Name", "claims")

@@ -14,8 +14,8 @@ from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.splits import SPLIT_NAMES, leading_split, of_split
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import LensError, UsageError
+from rollout_core.runs.plan import Checkpoint
 
 ADDRESS_HELP = "PATH, PATH@STEP or PATH@last"
 _STEPS_LISTED = 20

@@ -8,13 +8,12 @@ from rollout_core import stats
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.methods import Side
 from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric, refined, source_of
-from rollout_core.analysis.samples import Sample
-from rollout_core.analysis.samples import sample_of as sample_of
+from rollout_core.analysis.samples import Sample, sample_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Ints
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import LensError
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats.seeds import seed_difference, seeds_needed
 
 

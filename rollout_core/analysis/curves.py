@@ -15,7 +15,7 @@ from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.slices import Slices
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, positions_by_code
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats.seeds import across_seeds
 
 

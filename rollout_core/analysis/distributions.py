@@ -10,7 +10,7 @@ from rollout_core.analysis.samples import played_at
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 
 MOST_COLUMNS = 120  # checkpoints, evenly spaced
 _MOST_BINS = 18

@@ -14,8 +14,8 @@ from rollout_core.analysis.scope import EVERYTHING, Scope, env_label
 from rollout_core.analysis.stretches import CatalogStretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Floats, Hashes, Ints, Mask, combine
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import UsageError
+from rollout_core.runs.plan import Checkpoint
 
 FATES = ("forgotten", "learned", "mixed", "never", "always")
 FATE_TITLES = ("forgotten", "learned", "mixed", "never solved", "always solved")

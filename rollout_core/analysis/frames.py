@@ -11,7 +11,7 @@ from rollout_core.analysis.leaderboard import Leaderboard
 from rollout_core.analysis.passes import PASS_AT_K, PassPoint
 from rollout_core.analysis.recorded import Recorded
 from rollout_core.analysis.scope import env_label
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 from rollout_core.stats.aggregates import Aggregates
 

@@ -16,7 +16,7 @@ from rollout_core.analysis.splits import by_split
 from rollout_core.analysis.stretches import stretch_at
 from rollout_core.analysis.summary import Breakdown, Summary, common_k, summaries
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 
 Standing = Literal["best", "tied with best", "below best", "not testable", "partial", "too few seeds"]
 MOST_RANKED = 300  # each costs a test

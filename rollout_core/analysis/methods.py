@@ -8,7 +8,7 @@ from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.splits import by_split
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 
 _NAMELESS = "all seeds"
 

@@ -17,7 +17,7 @@ from rollout_core.analysis.slices import Slices
 from rollout_core.analysis.stretches import CatalogStretch
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Ints, combine
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 
 PASS_AT_K, PASS_HAT_K, BEST_AT_K = "pass@k", "pass^k", "best@k (verl)"
 UNEQUAL_GROUPS = (

@@ -12,8 +12,8 @@ from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split, leading_split, split_title
 from rollout_core.analysis.verdicts import curve_cautions, curve_notes
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import UsageError
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 from rollout_core.trainer_logs.curves import TrainerCurves
 from rollout_core.trainer_logs.quantities import title_of

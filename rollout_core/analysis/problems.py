@@ -12,12 +12,12 @@ from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.analysis.stretches import stretch_holding
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Hashes, Ints
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.catalog.episodes import fetch_episodes
 from rollout_core.episode import Message
 from rollout_core.errors import ReadError
 from rollout_core.formats.dialects.chat import opening
 from rollout_core.index.blocks import problem_name
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import shorten
 
 _CAPTION = 200  # characters

@@ -9,7 +9,7 @@ from rollout_core import stats
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import NONE, Floats, Ints
+from rollout_core.catalog.codes import NONE, Floats, Ints
 from rollout_core.runs.plan import Choices, PlacedDump
 from rollout_core.text import number
 

@@ -11,7 +11,7 @@ from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.stretches import stretch_at
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Hashes, Ints, Mask, combine
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats.estimates import allowing_for_skew, kept_in_scale
 from rollout_core.stats.seeds import across_seeds
 

@@ -10,8 +10,8 @@ from rollout_core.analysis.cells import Cells, cells_of, field_codes
 from rollout_core.analysis.stretches import stretch_at
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Ints, Mask
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import UsageError
+from rollout_core.runs.plan import Checkpoint
 
 NO_ENV = "(no environment)"
 _STEPLESS = "Dumps without steps"

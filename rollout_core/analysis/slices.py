@@ -14,7 +14,7 @@ from rollout_core.analysis.samples import mean_of_seeds
 from rollout_core.analysis.scope import FieldValue, Scope, env_label
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Ints, combine
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats.estimates import allowing_for_skew, kept_in_scale
 
 

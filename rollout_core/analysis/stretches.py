@@ -14,11 +14,11 @@ import numpy as np
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Hashes, Ints, Mask, look_up
-from rollout_core.catalog.columns import Checkpoint, Columns
+from rollout_core.catalog.columns import Columns
 from rollout_core.catalog.fields import FieldColumns
 from rollout_core.catalog.segments import Segment
 from rollout_core.runs.conditions import Condition
-from rollout_core.runs.plan import PlacedDump
+from rollout_core.runs.plan import Checkpoint, PlacedDump
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -10,8 +10,8 @@ from rollout_core.analysis.passes import Passes, mean_passes, passes_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.slices import Part, Slices
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.errors import UsageError
+from rollout_core.runs.plan import Checkpoint
 
 
 class Breakdown(NamedTuple):

@@ -18,7 +18,7 @@ from rollout_core.analysis.wording import (
     p_text,
     value_text,
 )
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats.seeds import MOST_SEEDS
 from rollout_core.text import count_of, number, percent
 

@@ -1,9 +1,9 @@
 """Episodes in memory."""
 
 from rollout_core.api.opening import PathName
-from rollout_core.catalog.direct import read_directly, require_dumps
+from rollout_core.catalog.direct import read_directly
 from rollout_core.dump import Dump
-from rollout_core.runs.plan import Choices
+from rollout_core.runs.plan import Choices, require_dumps
 
 
 def load(

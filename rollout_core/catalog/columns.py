@@ -9,16 +9,10 @@ from typing import Any, overload
 
 import numpy as np
 
-from rollout_core.catalog.codes import NONE as NONE
-from rollout_core.catalog.codes import Floats as Floats
-from rollout_core.catalog.codes import Hashes, look_up
-from rollout_core.catalog.codes import Ints as Ints
-from rollout_core.catalog.codes import Mask as Mask
-from rollout_core.catalog.codes import positions_by_code as positions_by_code
+from rollout_core.catalog.codes import NONE, Floats, Hashes, Ints, Mask, look_up
 from rollout_core.catalog.segments import Segment
 from rollout_core.index.blocks import UNKNOWN_FLAG, problem_name, problem_number
 from rollout_core.runs.conditions import Condition
-from rollout_core.runs.plan import Checkpoint as Checkpoint
 from rollout_core.runs.plan import PlacedDump
 from rollout_core.runs.rules import BUILT_IN
 

@@ -11,7 +11,6 @@ from rollout_core.index.discovery import roots_of, scan
 from rollout_core.index.indexing import parts_by_run, read_whole
 from rollout_core.index.library import LibraryContents, just_cut_short
 from rollout_core.runs.plan import Choices, PlacedDump, Plan
-from rollout_core.runs.plan import require_dumps as require_dumps
 
 
 class ReadDump(NamedTuple):

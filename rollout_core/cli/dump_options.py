@@ -1,4 +1,4 @@
-"""The things that every command over dumps shares: its flags, and opening dumps as they say."""
+"""Opening dumps as a command's flags say, with progress and warnings."""
 
 import sys
 import time
@@ -9,9 +9,6 @@ from typing import TYPE_CHECKING
 
 from rollout_core.cli.output import console, warn
 from rollout_core.launch.dump_flags import (
-    add_dump_options,
-    add_symlinks_option,
-    add_tokenizer_option,
     choices_of,
 )
 from rollout_core.runs.plan import require_dumps
@@ -19,17 +16,6 @@ from rollout_core.runs.plan import require_dumps
 if TYPE_CHECKING:
     from rollout_core.catalog.catalog import Catalog
     from rollout_core.index.workers import Progress
-
-__all__ = [
-    "PATH_HELP",
-    "add_dump_options",
-    "add_symlinks_option",
-    "add_tokenizer_option",
-    "choices_of",
-    "open_path",
-    "progress_bar",
-    "warn_all",
-]
 
 PATH_HELP = "a dump, or a folder that holds dumps"
 _WARNINGS_SHOWN = 50

@@ -11,7 +11,6 @@ from rollout_core.analysis.distributions import Distribution
 from rollout_core.analysis.fates import FATE_TITLES, FATES, ProblemMap
 from rollout_core.analysis.passes import PassPoint
 from rollout_core.analysis.wording import interval_text, value_text
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.style import (
     BAD,
     COLOURS,
@@ -25,6 +24,7 @@ from rollout_core.figures.style import (
     translucent,
     whiskers,
 )
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import percent
 
 _MOST_CLICKABLE_CELLS = 2000

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message
-from rollout_core.formats.dialects.chat import as_messages, is_chat, model_turns, opening, problem_of
+from rollout_core.formats.dialects.chat import as_messages, model_turns, opening, problem_of
 from rollout_core.formats.endings import error_in, expected_in, truncated_in
 from rollout_core.formats.format import Format
 from rollout_core.formats.notes import SUCCESS_FIELDS
 from rollout_core.formats.source import Source
-from rollout_core.values import as_label, as_list, as_mapping, without
+from rollout_core.values import as_label, as_list, as_mapping, is_chat, without
 
 STEP_KEYS = ("step", "global_step", "global_steps")
 _PROMPT_KEYS = ("instruction", "prompt", "input", "question", "query", "problem")

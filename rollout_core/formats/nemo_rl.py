@@ -6,7 +6,7 @@ from typing import Any
 
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message, TokenValues
-from rollout_core.formats.dialects.chat import as_messages, as_texts, is_chat, model_turns, problem_of
+from rollout_core.formats.dialects.chat import as_messages, as_texts, model_turns, problem_of
 from rollout_core.formats.dialects.templated import (
     awaits_reply,
     is_templated,
@@ -19,7 +19,7 @@ from rollout_core.formats.format import Format
 from rollout_core.formats.placement import Placement
 from rollout_core.formats.source import Source
 from rollout_core.formats.token_lists import as_ids, lined_up
-from rollout_core.values import as_label, as_list, as_mapping, as_step, without
+from rollout_core.values import as_label, as_list, as_mapping, as_step, is_chat, without
 
 _FILE_NAME = re.compile(r"(train|val)_data_step_?(\d{1,15})\.jsonl")
 _PER_TOKEN = ("token_loss_mask", "advantages", "generation_logprobs", "prev_logprobs", "reference_logprobs")

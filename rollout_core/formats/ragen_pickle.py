@@ -15,7 +15,7 @@ from rollout_core.formats.endings import error_in, truncated_in
 from rollout_core.formats.format import Format
 from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.ragen_metrics import untagged
-from rollout_core.formats.ragen_turns import History, Transcript
+from rollout_core.formats.ragen_turns import RagenHistory, Transcript
 from rollout_core.formats.source import Source
 from rollout_core.values import as_id, as_label, as_mapping, as_step, numbers_in
 
@@ -64,7 +64,7 @@ def _read(source: Source) -> Iterator[Episode]:
     )
 
 
-def _transcript(chats: Sequence[Any], history: History | None, *, detailed: bool) -> Transcript:
+def _transcript(chats: Sequence[Any], history: RagenHistory | None, *, detailed: bool) -> Transcript:
     """From the messages of each of an episode's rows, and its history where there is one."""
     windows = [as_messages(chat) for chat in {id(chat): chat for chat in chats}.values()]
     if history:

@@ -24,21 +24,23 @@ class Transcript(NamedTuple):
     complete: bool  # it begins with the first turn
 
 
-class History(NamedTuple):
+class RagenHistory(NamedTuple):
     played: list[dict[str, Any]]
     first: list[dict[str, Any]]  # its first entry, if it has one
     final: dict[str, Any] | None  # the entry after the last turn
 
 
-def sifted(history: Any) -> History | None:
+def sifted(history: Any) -> RagenHistory | None:
     if not as_list(history):
         return None
     entries = [entry for entry in history if type(entry) is dict]
     played = [entry for entry in entries if "llm_response" in entry or "llm_raw_response" in entry]
-    return History(played, entries[:1], entries[-1] if played and entries[-1] is not played[-1] else None)
+    return RagenHistory(
+        played, entries[:1], entries[-1] if played and entries[-1] is not played[-1] else None
+    )
 
 
-def from_history(history: History, messages: list[Message], *, detailed: bool) -> Transcript:
+def from_history(history: RagenHistory, messages: list[Message], *, detailed: bool) -> Transcript:
     """Unless `detailed`, it has no turn records and no final state."""
     played, first, last = history
     if model_turns(messages) != len(played):

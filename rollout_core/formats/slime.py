@@ -8,14 +8,7 @@ from typing import Any
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message, TokenValues
 from rollout_core.formats.dialects.calls import joined
-from rollout_core.formats.dialects.chat import (
-    as_images,
-    as_messages,
-    as_text,
-    is_chat,
-    model_turns,
-    problem_of,
-)
+from rollout_core.formats.dialects.chat import as_images, as_messages, as_text, model_turns, problem_of
 from rollout_core.formats.dialects.templated import split_after_chat, split_templated
 from rollout_core.formats.endings import error_in, expected_text
 from rollout_core.formats.format import Format, SideFile
@@ -24,7 +17,7 @@ from rollout_core.formats.placement import Placement
 from rollout_core.formats.source import Source
 from rollout_core.formats.token_lists import as_ids, as_vector, lined_up
 from rollout_core.formats.user_metrics import success_among
-from rollout_core.values import as_id, as_label, as_list, as_mapping, as_number, as_step, without
+from rollout_core.values import as_id, as_label, as_list, as_mapping, as_number, as_step, is_chat, without
 
 _NUMBERED = re.compile(r"(eval_)?(\d+)\.pt")
 _REWARD_KEYS = ("score", "reward", "total_reward", "total", "acc")

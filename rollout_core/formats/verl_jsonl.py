@@ -8,13 +8,13 @@ from typing import NamedTuple
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message
 from rollout_core.formats import verl_scalars, verl_uids
-from rollout_core.formats.dialects.chat import as_messages, as_text, is_chat, model_turns, problem_of
+from rollout_core.formats.dialects.chat import as_messages, as_text, model_turns, problem_of
 from rollout_core.formats.dialects.stripped_chat import split_chat
 from rollout_core.formats.endings import error_in, expected_in, truncated_in
 from rollout_core.formats.format import Format, WholeFileNeededError
 from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.source import Source
-from rollout_core.values import as_id, as_label, as_number, as_step, without
+from rollout_core.values import as_id, as_label, as_number, as_step, is_chat, without
 
 _MOST_CHARACTERS_HELD = 2**25
 _COST_OF_A_ROW = 1000  # in characters

@@ -8,7 +8,7 @@ from rollout_core.dataproto import Batch, Tensor
 from rollout_core.episode import Episode, Message
 from rollout_core.formats import tensors, verl_uids
 from rollout_core.formats.batch_keys import BatchKeys
-from rollout_core.formats.dialects.chat import as_images, as_messages, is_chat, problem_of
+from rollout_core.formats.dialects.chat import as_images, as_messages, problem_of
 from rollout_core.formats.endings import error_in, expected_in, truncated_in
 from rollout_core.formats.format import Format, SideFile
 from rollout_core.formats.notes import SUCCESS_FIELDS
@@ -23,6 +23,7 @@ from rollout_core.values import (
     as_step,
     digest,
     first_present,
+    is_chat,
     without,
 )
 

@@ -107,7 +107,7 @@ def _entry_of(file: DumpFile, reader: "DumpReader", batches: Iterable["ScalarCol
 def _cut_at_a_new_step(batches: Iterable["ScalarColumns"]) -> Iterator["ScalarColumns"]:
     """Now and then a block begins with a step, so that the catalog can resolve a long file in parts."""
     for number, batch in enumerate(batches):
-        steps = batch.step if number % _BATCHES_BETWEEN_CUTS == 1 else ()
+        steps = batch.step if number % _BATCHES_BETWEEN_CUTS == 1 else []
         cut = next((position for position, step in enumerate(steps) if step != steps[0]), None)
         yield from (
             [batch] if cut is None else [_part_of(batch, slice(cut)), _part_of(batch, slice(cut, None))]

@@ -9,7 +9,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def stop_on_signals() -> Iterator[threading.Event]:
+def signals_as_a_request() -> Iterator[threading.Event]:
     """Yield an event that either signal sets. A second signal interrupts the block itself.
 
     When the block ends after a signal, this raises `KeyboardInterrupt`, or exits with 143 for SIGTERM.

@@ -13,13 +13,13 @@ from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import method_notes
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.catalog.episodes import fetch_episode
 from rollout_core.errors import ReadError
 from rollout_core.figures.style import pens_of
 from rollout_core.figures.trainer_logs import overview_figures
 from rollout_core.report import findings, standings
 from rollout_core.report.parts import bullets, escaped, figure_html
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import count_of, number
 from rollout_core.trainer_logs.curves import TrainerCurves
 from rollout_core.transcript.html import episode_html, stylesheet

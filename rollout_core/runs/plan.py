@@ -19,9 +19,7 @@ from rollout_core.runs.experiments import RunInfo, describe_runs
 from rollout_core.runs.layout import RunAndStep, name_pattern, natural_key, place_dumps
 from rollout_core.runs.overrides import apply_layout
 from rollout_core.runs.rules import SuccessRule, choose_rule, field_kinds, parse_condition
-from rollout_core.runs.unused import Status as Status
-from rollout_core.runs.unused import UnusedFile as UnusedFile
-from rollout_core.runs.unused import reason_unused
+from rollout_core.runs.unused import UnusedFile, reason_unused
 from rollout_core.values import digest
 
 ERROR_CHOICES = ("include", "exclude")

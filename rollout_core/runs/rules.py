@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from rollout_core.index.dump_info import DumpInfo
 from rollout_core.index.field_kinds import FieldKind, merged_kinds
 from rollout_core.runs.conditions import Condition, read_condition
-from rollout_core.runs.conditions import find_field as find_field
 
 # Attributes of every episode that a rule may name. They win over a field of the same name.
 BUILT_IN = ("score", "reward", "turns")

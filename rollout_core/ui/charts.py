@@ -9,9 +9,9 @@ import streamlit as st
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.scope import Scope, env_label
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.curves import curve_figures
 from rollout_core.figures.style import PLOT_CONFIG, pens_of
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.ui import links, notices
 from rollout_core.ui.view import View
 

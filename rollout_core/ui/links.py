@@ -8,7 +8,7 @@ import streamlit as st
 from rollout_core.analysis.distributions import Distribution
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.ui.view import View
 
 Parameters = dict[str, str | Sequence[str]]

@@ -10,7 +10,7 @@ from rollout_core.index.discovery import Root
 from rollout_core.index.library import Library
 from rollout_core.runs.plan import Choices
 from rollout_core.trainer_logs.library import LogLibrary, possible_logs
-from rollout_core.ui.snapshot import Snapshot as Snapshot
+from rollout_core.ui.snapshot import Snapshot
 
 _SNAPSHOTS_KEPT = 3
 

@@ -6,7 +6,7 @@ import pytest
 from rollout_core.errors import LensError
 from rollout_core.jobs.board import JobBoard
 from rollout_core.jobs.job import Job
-from rollout_core.jobs.signals import stop_on_signals
+from rollout_core.jobs.signals import signals_as_a_request
 from rollout_core.jobs.together import together
 
 
@@ -63,7 +63,7 @@ def test_a_signal_lets_the_block_finish(number, raised):
     before, seen = signal.getsignal(number), []
 
     def command():
-        with stop_on_signals() as stop:
+        with signals_as_a_request() as stop:
             signal.raise_signal(number)
             seen.append(stop.is_set())
 

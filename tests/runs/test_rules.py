@@ -5,7 +5,7 @@ import pytest
 
 import rollout_core
 from rollout_core.catalog.catalog import open_catalog
-from rollout_core.catalog.columns import NONE
+from rollout_core.catalog.codes import NONE
 from rollout_core.errors import UsageError
 from rollout_core.runs.plan import Choices
 from tests.support.dumps import verl_row, write_lines, write_scores

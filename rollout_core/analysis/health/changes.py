@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rollout_core import stats
-from rollout_core.analysis.comparison import Comparison, compare_samples, sample_of
+from rollout_core.analysis.comparison import Comparison, compare_samples
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.shapes import best_move
@@ -16,6 +16,7 @@ from rollout_core.analysis.health.signal import Signal, Values
 from rollout_core.analysis.health.timelines import is_whole
 from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.metrics import Metric
+from rollout_core.analysis.samples import sample_of
 from rollout_core.analysis.wording import basis_text
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint

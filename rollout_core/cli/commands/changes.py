@@ -5,9 +5,10 @@ from rollout_core.analysis.behaviour.paths import changes_at
 from rollout_core.analysis.behaviour.ranking import Ranking, ranked
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT
 from rollout_core.analysis.behaviour.top import NOTHING_CHANGED
-from rollout_core.cli.dump_options import add_dump_options, open_path, progress_bar, warn_all
+from rollout_core.cli.dump_options import open_path, progress_bar, warn_all
 from rollout_core.cli.output import add_json_option, print_json
 from rollout_core.cli.scope_options import add_split_option
+from rollout_core.launch.dump_flags import add_dump_options
 from rollout_core.text import one_line
 
 _PRINTED = 15  # changes for each run

@@ -3,7 +3,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, redirect_stdout
 
-from rollout_core.catalog.direct import require_dumps
 from rollout_core.cli.dump_options import PATH_HELP, progress_bar, warn_all
 from rollout_core.cli.output import warn
 from rollout_core.errors import LensError, ReadError
@@ -13,7 +12,7 @@ from rollout_core.index.library import Library
 from rollout_core.index.texts import text_entry, text_kind
 from rollout_core.launch.dump_flags import add_formats_option, add_symlinks_option
 from rollout_core.paths import cache_folder
-from rollout_core.runs.plan import Choices, make_plan
+from rollout_core.runs.plan import Choices, make_plan, require_dumps
 from rollout_core.storage import cause_of
 from rollout_core.text import count_of
 

@@ -3,7 +3,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rollout_core.analysis.glance import Figure, Glance, Mean, glance_at, glance_by_env, recorded_by_env
-from rollout_core.catalog.direct import ReadDump, read_directly, require_dumps
+from rollout_core.catalog.direct import ReadDump, read_directly
 from rollout_core.cli.dump_options import PATH_HELP, warn_all
 from rollout_core.cli.output import console, print_table, warn
 from rollout_core.episode import Episode
@@ -11,6 +11,7 @@ from rollout_core.errors import UsageError
 from rollout_core.formats.ragen_inference import recorded_rates
 from rollout_core.formats.tokens import load_tokenizer, with_decoded_text
 from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option, choices_of
+from rollout_core.runs.plan import require_dumps
 from rollout_core.text import UNKNOWN, byte_size, count_of, number, one_line, percent
 from rollout_core.transcript.terminal import episode_passages
 

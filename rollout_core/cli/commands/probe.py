@@ -12,7 +12,7 @@ from rollout_core.cli.output import add_json_option, print_json, print_table, wa
 from rollout_core.cli.playing import CommandProbes, journal_for
 from rollout_core.envs.registry import Registry
 from rollout_core.errors import LensError, UsageError
-from rollout_core.jobs.signals import stop_on_signals
+from rollout_core.jobs.signals import signals_as_a_request
 from rollout_core.models.failures import KeyRefusedError
 from rollout_core.probe.caveats import caveats, gradient_sentence
 from rollout_core.probe.options import add_rollouts_option, at_least
@@ -59,7 +59,7 @@ def run(args: Namespace) -> int:
         check_probe(probe, server)
     playing = CommandProbes(probes, server, journal_for(probes, server, args.out, resume=args.resume))
     refusal = None
-    with stop_on_signals() as stop:
+    with signals_as_a_request() as stop:
         try:
             playing.play(stop)
         except KeyRefusedError as error:

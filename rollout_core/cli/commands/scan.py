@@ -22,7 +22,7 @@ from rollout_core.cli.filter_options import (
 )
 from rollout_core.cli.output import add_json_option, print_json, print_table, warn
 from rollout_core.errors import LensError, UsageError
-from rollout_core.jobs.signals import stop_on_signals
+from rollout_core.jobs.signals import signals_as_a_request
 from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option
 from rollout_core.probe.options import add_request_options, at_least, probe_options_of
 from rollout_core.scans.functions import load_function
@@ -86,7 +86,7 @@ def run(args: Namespace) -> int:
     usual = SAMPLE if scan.by_model and not args.all else None
     ids = sampled_ids(catalog, checkpoints, args.sample or usual)
     unasked = unasked_ids(catalog, scan, ids)
-    with stop_on_signals() as stop:
+    with signals_as_a_request() as stop:
         fault = None
         with progress_bar("Scanning") as progress:
             scanning = Scanning(catalog, scan, stop, args.tokenizer, adopting=True)

@@ -22,7 +22,6 @@ from rollout_core.values import (
     lower_keys,
     unboxed,
 )
-from rollout_core.values import is_chat as is_chat
 
 LONGEST_EPISODE = 2**28  # characters; a pickle can repeat one string far beyond its own size
 _ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "ai": "assistant", "agent": "assistant"}

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from rollout_core.containers.cells import parsed_cell
 from rollout_core.episode import Message
-from rollout_core.formats.dialects.chat import as_messages, as_text, is_chat
+from rollout_core.formats.dialects.chat import as_messages, as_text
 from rollout_core.formats.dialects.templated import split_templated
 from rollout_core.text import number
-from rollout_core.values import as_list, as_mapping, as_number
+from rollout_core.values import as_list, as_mapping, as_number, is_chat
 
 
 class Choice(NamedTuple):

@@ -18,8 +18,8 @@ from rollout_core.analysis.metrics import REWARD, TURNS, Metric
 from rollout_core.analysis.problems import captions_of, episodes_like, problem_id
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.comparison import distribution_figure, problem_map_figure
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import count_of
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_figure

@@ -11,10 +11,10 @@ from rollout_core.analysis.passes import UNEQUAL_GROUPS, PassPoint, pass_curves
 from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.figures.comparison import passes_figure
 from rollout_core.figures.curves import curve_figures
 from rollout_core.figures.style import pens_of
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import show_curve_figures, show_figure
 from rollout_core.ui.compare.selection import PageScope

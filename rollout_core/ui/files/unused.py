@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from rollout_core.runs.plan import UnusedFile
+from rollout_core.runs.unused import UnusedFile
 from rollout_core.text import count_of, one_line
 from rollout_core.ui import notices
 from rollout_core.ui.files import address

@@ -3,8 +3,8 @@ import pytest
 
 from rollout_core.analysis.health import diagnose
 from rollout_core.analysis.scope import Scope
-from rollout_core.catalog.columns import Checkpoint
 from rollout_core.probe.demo import write_demo
+from rollout_core.runs.plan import Checkpoint
 from tests.support.health_runs import catalog_of, diagnosis_of, groups_of, write_run
 
 GOOD, BAD, PERFECT = [3, 2] * 10, [0, 0, 0, 1] * 5, [4] * 19 + [3]
@@ -134,7 +134,7 @@ def flat_run(random, steps, problems, size, paired):
 
 @pytest.mark.parametrize("paired", [True, False])
 def test_a_flat_run_of_small_batches_rarely_gets_more_than_a_plateau(tmp_path, paired):
-    random, runs = np.random.default_rng(7), 40
+    random, runs = np.random.default_rng(7), 60
     for run in range(runs):
         write_run(tmp_path / f"run{run}", flat_run(random, 4 + run % 2 * 4, 16, 4, paired))
     diagnosis = diagnosis_of(tmp_path)

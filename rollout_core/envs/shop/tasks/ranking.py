@@ -26,7 +26,7 @@ from rollout_core.envs.shop.user import Detail
 _MOST_IN_POOL = 50  # what `search_for` asks for
 
 
-class Ranking(Task):
+class ProductRanking(Task):
     axes = (*CONVERSATION_AXES, *SEARCH_AXES, "m", "k_rec", "p_oos")
 
     model: Product  # the product that the constraints were drawn from
@@ -76,7 +76,7 @@ class Ranking(Task):
         }
 
 
-class Discovery(Ranking):
+class Discovery(ProductRanking):
     id = "PD"
     description = "Product discovery: rank the products that meet the user's constraints by their preferences"
     instructions = (
@@ -137,7 +137,7 @@ class Discovery(Ranking):
         return {**super().goal(), "weights": self.weights._asdict()}
 
 
-class Substitution(Ranking):
+class Substitution(ProductRanking):
     id = "SUB"
     description = "Substitution: rank the products that can stand in for one that has sold out"
     instructions = (
