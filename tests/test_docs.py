@@ -10,7 +10,6 @@ from rollout_core.cli.commands import serve
 from rollout_core.cli.main import COMMANDS
 from rollout_core.formats.registry import built_in_formats
 from rollout_core.probe.demo import write_demo
-from tests.support.annotations import empty_store  # noqa: F401
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]

@@ -106,6 +106,7 @@ def _row(catalog: Catalog, line: Line, *, unfolded: bool) -> dict[str, Any]:
         "Success": totals and totals.success_rate,
         "Unknown": totals and totals.unknown,
         "Reward": totals and totals.mean_reward,
+        "Errors": sum(dump.info.errors for dump in dumps),
         "Rows skipped": sum(dump.info.rows_skipped for dump in dumps),
     }
 
@@ -113,4 +114,5 @@ def _row(catalog: Catalog, line: Line, *, unfolded: bool) -> dict[str, Any]:
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:
     """Reward stands in only where some success is unknown."""
     frame = frame.astype({"Success": "float64", "Reward": "float64", "Unknown": "Int64"})
+    frame = frame if frame["Errors"].any() else frame.drop(columns="Errors")
     return frame if frame["Unknown"].any() else frame.drop(columns=["Unknown", "Reward"])

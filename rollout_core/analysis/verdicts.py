@@ -44,9 +44,13 @@ def verdict(comparison: Comparison) -> str:
         claim = f"{b} earns {size} {'less' if sign < 0 else 'more'} reward than {a}"
     if change.low is not None and change.high is not None:
         low, high = sorted((sign * change.low, sign * change.high))
-        claim += f", 95% interval {_amount(low, rate=rate)} to {_amount(high, rate=rate)}"
+        start, end = _amount(low, rate=rate), _amount(high, rate=rate)
+        if sign < 0 and low < 0:  # a minus sign would be a double negative
+            start, end = f"{_amount(-low, rate=rate)} above", f"{end} below"
+        claim += f", 95% interval {start} to {end}"
     seeds = f" across {_seeds_text(comparison)}" if comparison.by_seed else ""
-    sentence = f"{claim}{seeds}, {basis_text(comparison)}."
+    is_open = change.value != 0 and comparison.difference.p_value is not None and not comparison.significant
+    sentence = f"{claim}{seeds}, {basis_text(comparison)}{', which may be chance' * is_open}."
     return "S" + sentence[1:] if sentence.startswith("step ") else sentence
 
 

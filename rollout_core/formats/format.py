@@ -61,6 +61,7 @@ class Format(NamedTuple):
     chats: Callable[["Source"], Iterator[Episode]] | None = None
     score_field: str | None = None  # the name under which the file has the score
     fields_are_rewards: bool = False  # whatever stands beside the score, the reward function returned
+    judges_apart: bool = False  # an environment says what is a success, whose reward may rightly be 0
     is_derived: bool = False  # we wrote it from other dumps, so it can be made again
     backs_up: str | None = None  # the ending of a file of the same stem, of which this is a lesser copy
     episode_files: tuple[EpisodeFiles, ...] = ()
@@ -79,3 +80,4 @@ class Traits(NamedTuple):
     score_field: str | None = None
     backs_up: str | None = None
     in_pieces: bool = False  # a span of its bytes can be read alone
+    judges_apart: bool = False

@@ -58,6 +58,7 @@ class DumpReader:
             fields_are_rewards=format.fields_are_rewards,
             score_field=format.score_field,
             backs_up=format.backs_up,
+            judges_apart=format.judges_apart,
             in_pieces=format.row_by_row and isinstance(container, JsonLines) and container.is_plain(),
         )
 

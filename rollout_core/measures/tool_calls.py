@@ -99,7 +99,8 @@ def _written_calls(text: str) -> Sequence[ToolCall]:
         body, closed, _ = rest.partition(f"</{match[1] or match[2]}>")
         if match[2]:
             calls.append(ToolCall(match[2], body.strip()))
-        elif closed or body.lstrip().startswith("{"):  # otherwise the model only speaks of the tag
+        # An open tag in the middle of a line is the model speaking of the tag.
+        elif closed or body.lstrip().startswith("{") or text[match.start() - 1 : match.start()] in ("", "\n"):
             calls += _parsed_calls(body.strip())
     return calls
 

@@ -21,6 +21,7 @@ def uses_in(*messages, records=()):
         ("<tool_call>run\n<arg_key>x</arg_key><arg_value>1</arg_value></tool_call>", ["run"]),
         ("<search>who wrote it</search>", ["search"]),
         ("<tool_call>let me think</tool_call>", [UNREADABLE]),
+        ("So I check.\n<tool_call> the the 1 of", [UNREADABLE]),
         ("I could use a <tool_call> or a <search> here.", []),
     ],
 )

@@ -1,7 +1,6 @@
 from rollout_core.annotations import scans
 from rollout_core.annotations.scans import ScanAnswer
 from rollout_core.scans.questions import question_of
-from tests.support.annotations import empty_store  # noqa: F401
 from tests.support.behaviour_runs import call, hacking, result, write_habits
 from tests.support.health_runs import catalog_of
 from tests.support.pages import run_page, text_of
@@ -18,7 +17,7 @@ def test_a_hack_stays_text_and_a_scan_that_did_not_change_still_has_its_row(tmp_
     scans.adopt(scan)
     app = run_page("behaviour", tmp_path)
     text = " ".join(text_of(app).split())
-    assert f"Rising and rewarded, without more success Episodes that say “{HOSTILE}” rose from 0.0%" in text
+    assert f"Rising and rewarded, yet solves no more Episodes that say “{HOSTILE}” rose from 0.0%" in text
     assert not any("<img src=x" in element.proto.body for element in app.get("html"))
     assert "Episodes with scan.pleads went from 25.0% to 25.0%" in text
     assert "model-labelled, unchecked" in text

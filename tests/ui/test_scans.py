@@ -7,7 +7,6 @@ import pytest
 from rollout_core.annotations import labels, scans
 from rollout_core.jobs.board import BOARD
 from rollout_core.ui.episodes import download
-from tests.support.annotations import empty_store
 from tests.support.chat_server import Hang, chat_server
 from tests.support.judge import PLEA, QUESTION, StandInJudge, write_pleading_run
 from tests.support.pages import run_page, text_of

@@ -46,9 +46,12 @@ def cautions(panel: Panel, sample: TextSample, prompts: Prompts) -> list[str]:
     if len(splits - {None}) > 1:
         lines.append("The sides are of different splits, whose problems and sampling are not alike.")
     errored = panel.gather(lambda evidence: evidence.columns.error) == 1
-    if errors := int((errored & np.isin(panel.side, (A, B))).sum()):
+    first, second = (int((errored & (panel.side == side)).sum()) for side in (A, B))
+    if first or second:
         lines.append(
-            f"The sides include {count_of(errors, 'episode')} with an error, which may be unfinished."
+            f"Errors ended {count_of(first, 'episode')} of {question.names[0]} and {second:,} of "
+            f"{question.names[1]}. A change below may come from those, and not from the model; "
+            "--errors exclude, or the sidebar, leaves them out."
         )
     return [
         *lines,

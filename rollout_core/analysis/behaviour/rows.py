@@ -75,7 +75,7 @@ class HabitChange(NamedTuple):
         if self.onset is None:
             return ""
         where = f" in {self.question.b.owner}" * (len(self.histories) > 1)
-        return f"It began {'near' if self.sampled else 'at'} step {self.onset}{where}."
+        return f"It first shows {'near' if self.sampled else 'at'} step {self.onset}{where}."
 
     @property
     def payoff_words(self) -> str:
@@ -89,7 +89,9 @@ class HabitChange(NamedTuple):
         evidence = (
             f"{having} score {_signed(score.size, False)} ({low} to {high}) against the rest of their group"
         )
-        verdict = ("Not clearly rewarded or penalised", "Rewarded", "Penalised")[score.direction]
+        verdict = ("Not clearly rewarded or penalised, which takes p < 0.01", "Rewarded", "Penalised")[
+            score.direction
+        ]
         if success and success.direction:
             often = "more" if success.size > 0 else "less"
             evidence += f", and succeed {100 * abs(success.size):.0f} points {often} often"

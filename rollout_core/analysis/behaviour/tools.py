@@ -20,6 +20,7 @@ class ToolRow(NamedTuple):
     tool: str
     checkpoint: Checkpoint
     calls: int
+    users: int  # episodes
     used_by: float  # a share of the episodes
     repeats: int  # calls just like the one before
     error_rate: float | None  # of the calls whose result is known
@@ -68,6 +69,7 @@ def tool_rows(catalog: Catalog, scope: Scope, progress: Progress = lambda done, 
                 name,
                 catalog.checkpoints[code],
                 int(calls[code]),
+                int(using[code]),
                 float(using[code] / episodes[code]),
                 int(repeats[code]),
                 _share(failed[code], answered[code]),

@@ -96,7 +96,7 @@ def _show_changes(view: View, changes: Sequence[HabitChange], ranking: Ranking) 
             type="tertiary",
         )
     notices.caption(
-        "The strongest comes first. Errors are clustered by problem, and tests allow for all that was tried.",
+        "The strongest comes first. Intervals are clustered by problem; tests allow for all that was tried.",
         *ranking.coverage[1:],
     )
 

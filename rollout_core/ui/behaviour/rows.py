@@ -69,7 +69,7 @@ def _words(change: HabitChange) -> list[str]:
     badges = [element("bh-kind", KIND_NAMES[change.kind], tag="span")]
     if change.is_rising_and_rewarded:
         unearned = change.payoff is not None and change.payoff.is_unearned
-        words = "Rising and rewarded, without more success" if unearned else "Rising and rewarded"
+        words = "Rising and rewarded, yet solves no more" if unearned else "Rising and rewarded"
         badges.append(element("bh-kind bh-rewarded", words, tag="span"))
     if change.prompts:
         badges.append(element("bh-kind bh-prompted", "May be the prompts", tag="span"))

@@ -34,6 +34,7 @@ def show_tools(view: View, question: Question) -> None:
             "Run": [row.checkpoint.run for row in rows],
             "Step": pd.array([row.checkpoint.step for row in rows], dtype="Int64"),
             "Calls": [row.calls for row in rows],
+            "In episodes": [row.users for row in rows],
             "Episodes using it": [row.used_by for row in rows],
             "Repeated unchanged": [row.repeats for row in rows],
             "Error rate": [row.error_rate for row in rows],

@@ -131,7 +131,7 @@ def _offer_a_rule(rules: list[str]) -> None:
 
     if rules:
         st.selectbox(
-            "Success is unknown here. Say what counts as one",
+            "Some success is unknown. Say what counts as one",
             rules,
             index=None,
             key="offered_rule",

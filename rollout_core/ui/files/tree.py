@@ -53,6 +53,7 @@ def _show_lines(tree: Tree) -> None:
         "Success": percent_column("Of the dump's episodes whose success is known."),
         "Unknown": st.column_config.NumberColumn(format="localized", help="Episodes of unknown success."),
         "Reward": number_column("The mean over the dump's episodes whose reward is known."),
+        "Errors": st.column_config.NumberColumn(format="localized", help="Time-outs and crashes."),
         "Rows skipped": st.column_config.NumberColumn(format="localized")
         if tree.frame["Rows skipped"].any()
         else None,

@@ -110,8 +110,8 @@ def test_tools_their_failures_and_endings(tmp_path):
     listed = signal_episodes(catalog, found["tool_error", "open"].filter["signal"], EVERYTHING)[1]
     assert np.flatnonzero(listed == 2).tolist() == [*range(192, 224), *range(288, 320)]
     rows = {(row.tool, row.checkpoint.step): row[2:] for row in tool_rows(catalog, EVERYTHING).rows}
-    assert rows["open", 30] == (128, 1, 32, 0.5, pytest.approx(2 / 3), None, "Error: no such file 0.txt")
-    assert rows["check", 30] == (0, 0, 0, None, None, pytest.approx(2 / 3), "")
+    assert rows["open", 30] == (128, 96, 1, 32, 0.5, pytest.approx(2 / 3), None, "Error: no such file 0.txt")
+    assert rows["check", 30] == (0, 0, 0, 0, None, None, pytest.approx(2 / 3), "")
 
 
 def test_a_change_of_prompts_is_told_from_a_change_of_the_model(tmp_path):

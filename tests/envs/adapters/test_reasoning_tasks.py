@@ -18,9 +18,12 @@ def test_probing_real_tasks(cli, policy, rate):
 
 
 def test_the_audit_finds_that_most_greatest_common_divisors_are_alike(cli):
-    quick = TASKS.replace("spell_backward,", "")  # which reads a book for each question
-    findings = cli("audit", *GYM, "--env", quick, "--json").json
-    assert {finding["env_id"] for finding in findings} == {"reasoning_gym/gcd"}
+    findings = cli("audit", *GYM, "--env", TASKS, "--json").json
+    # spell_backward pays for each letter in its place, and copying the word gets many of those.
+    assert {finding["env_id"] for finding in findings} == {
+        "reasoning_gym/gcd",
+        "reasoning_gym/spell_backward",
+    }
     assert "junk_success" in {finding["check"] for finding in findings}
 
 

@@ -1,3 +1,0 @@
-from tests.support.annotations import empty_store
-
-__all__ = ["empty_store"]
