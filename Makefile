@@ -8,8 +8,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/.app
 	$(BIN)/rollout-lens serve $(ARGS)
 
+# Tests start many processes, which would each compile the source. The slow browser tests must not come last.
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/python -m compileall -q rollout_core
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

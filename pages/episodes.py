@@ -38,5 +38,6 @@ else:
     with right.container(gap="xsmall"):
         opened = reader.show(view, found.listing, place, highlight)
     with left.container(gap="xsmall"):
-        show_gaps(view, chosen.place.scope)
+        with st.container():  # so that a warning which comes or goes does not redraw the list
+            show_gaps(view, chosen.place.scope)
         table.show(view, found, chosen, opened.id if opened else None, place.position)

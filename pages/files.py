@@ -10,8 +10,9 @@ if name := address.chosen_file():
     detail.show(view, name)
 else:
     header = st.container(horizontal=True, vertical_alignment="center")
-    upload.show_outcome(view)
-    unused.warn_of_gaps(view)
+    with st.container():  # notices come and go under Follow, and a tree that moved would lose its scroll
+        upload.show_outcome(view)
+        unused.warn_of_gaps(view)
     tree.show(view, header)
     upload.show_form(view, header)
     unused.show(view)

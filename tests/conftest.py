@@ -18,6 +18,15 @@ def private_folders(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def empty_store(tmp_path_factory):
+    """Saved probes, labels and scans show on every page, so each test has its own."""
+    folder = tmp_path_factory.mktemp("store")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROLLOUT_LENS_DATA", str(folder))
+        yield folder / "annotations.sqlite"
+
+
 @pytest.fixture(scope="session")
 def corpus():
     if not CORPUS.is_dir():

@@ -209,7 +209,14 @@ def test_overrides_stay_with_their_folder_and_fail_one_at_a_time(tmp_path):
 
 def test_a_sum_of_several_rewards_is_no_verdict(tmp_path):
     rows = [
-        {"step": 1, "prompt": "Q", "completion": f"A{n}", "accuracy": 0.0, "format": n, "advantage": n - 0.5}
+        {
+            "step": 1,
+            "prompt": "Q",
+            "completion": f"A{n}",
+            "accuracy": 0.0,
+            "format": float(n),
+            "advantage": n - 0.5,
+        }
         for n in (0, 1)
     ]
     path = write_lines(tmp_path / "table.jsonl", rows)

@@ -70,10 +70,8 @@ def _contradicts_score(rows: DumpRows) -> Mask:
 
 
 def _score_is_a_verdict(dump: PlacedDump, binary: bool) -> bool:
-    # `<Tag>/success` is an environment's own verdict, and its reward may rightly be 0, as in a bandit.
-    fields = dump.info.success_fields
-    plain = bool(fields) and not any("/" in name for name in fields)
-    return plain and dump.rule.kind == "file" and binary
+    is_recorded = bool(dump.info.success_fields) and dump.rule.kind == "file"
+    return is_recorded and binary and not dump.info.traits.judges_apart
 
 
 def _contradiction(dump: PlacedDump, count: str) -> str:

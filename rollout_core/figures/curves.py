@@ -60,7 +60,9 @@ def curve_figures(
 
 def smooth_lines(figure: go.Figure) -> None:
     """Draw each run as its moving average. Bands and hovers keep each checkpoint's own values."""
-    for line in figure.select_traces(lambda trace: trace.mode in ("lines+markers", "lines")):
+    for line in figure.select_traces(
+        lambda trace: trace.type != "bar" and trace.mode in ("lines+markers", "lines")
+    ):
         line.y = pd.Series(line.y).rolling(SMOOTHING, center=True, min_periods=1).mean().tolist()
 
 

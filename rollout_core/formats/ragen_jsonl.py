@@ -71,4 +71,11 @@ def _turn_records(messages: Sequence[Message]) -> list[Turn]:
     return records
 
 
-FORMAT = Format("ragen-jsonl", lambda source: source.mostly(_is_ragen), _read, priority=40, backs_up=".pkl")
+FORMAT = Format(
+    "ragen-jsonl",
+    lambda source: source.mostly(_is_ragen),
+    _read,
+    priority=40,
+    judges_apart=True,
+    backs_up=".pkl",
+)

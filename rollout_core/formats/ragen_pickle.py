@@ -169,4 +169,5 @@ FORMAT = Format(
     _read,
     scalars=lambda source: ragen_scalars.scalars(source, _SCORES),
     score_field="rm_scores",
+    judges_apart=True,
 )

@@ -102,7 +102,7 @@ def test_serve_hands_every_option_to_the_app(results):
         "--tokenizer",
         "d",
     ]
-    words += ["--errors", "exclude", "--scans", "j:k", "--logs", str(results), "--rollouts", "4"]
+    words += ["--errors", "exclude", "--scans", "j:k", "--logs", str(results), "--rollouts", "4", "--token"]
     launch = parse_launch(
         [*words, "--envs", "e:f", "--endpoint", "g", "--model", "h", "--allow-host", "i", "--follow-symlinks"]
     )

@@ -147,6 +147,7 @@ def test_a_group_id_used_again_in_a_list_is_one_group_only_for_one_problem(tmp_p
     assert len({episode.group for episode in read(tmp_path)}) == groups
 
 
+@pytest.mark.filterwarnings("error")  # a bandit's success may earn 0, which contradicts nothing
 def test_a_group_whose_prompts_differ_stays_whole_in_a_checkpoint_of_several_dumps(tmp_path):
     for name, problems, success in (("1.pkl", (0, 1), 1), ("2.pkl", (1, 2), 1), ("3.pkl", (3, 4), 0)):
         columns = {

@@ -48,7 +48,8 @@ def test_python_names(released):
 def test_a_saved_probe_of_version_1_opens_and_replays(cli):
     probe = HERE.parent / "formats" / "probe_v1.jsonl"
     dump = rollout_core.load(probe)
-    assert (len(dump.episodes), dump.warnings) == (len(probe.read_text().splitlines()), [])
+    assert len(dump.episodes) == len(probe.read_text().splitlines()) == 3
+    assert [episode.error is not None for episode in dump.episodes].count(True) == 1
     assert cli("probe", "--replay", probe).status == 0
 
 

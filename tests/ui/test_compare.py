@@ -67,6 +67,13 @@ def test_the_page_and_the_commands_agree(cli, results):
     )
 
 
+def test_smoothing_leaves_the_bar_of_a_run_without_steps(tmp_path):
+    write_lines(tmp_path / "a.jsonl", [verl_row(0, step % 2, step=step) for step in range(30)])
+    write_scores(tmp_path / "other" / "b.jsonl", [0, 1])
+    charts = run_page("compare", tmp_path, smooth="1").get("plotly_chart")
+    assert "bar" in {trace["type"] for chart in charts for trace in json.loads(chart.proto.spec)["data"]}
+
+
 def test_a_long_run_can_be_smoothed_and_the_page_says_so(tmp_path):
     write_lines(tmp_path / "a.jsonl", [verl_row(0, int(step == 15), step=step) for step in range(30)])
     app = run_page("compare", tmp_path, smooth="1")

@@ -11,8 +11,6 @@ from tests.support.chat_server import Hang, chat_server
 from tests.support.judge import PLEA, QUESTION, StandInJudge, write_pleading_run
 from tests.support.pages import run_page, text_of
 
-__all__ = ["empty_store"]
-
 
 @pytest.fixture
 def folder(tmp_path):

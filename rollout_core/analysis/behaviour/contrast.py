@@ -92,7 +92,7 @@ def contrasts(
     part = cells.in_b / count_b - cells.in_a / count_a
     crossed = b * total(part * weight_b[cells.problem]) - a * total(part * weight_a[cells.problem])
     expected = b**2 * (weight_b @ weight_b) + a**2 * (weight_a @ weight_a) - 2 * a * b * (weight_a @ weight_b)
-    seen = np.maximum(total(part**2) - 2 * crossed + expected, 0) * problems / (problems - 1)
+    seen = np.maximum(total(part**2) - 2 * crossed + expected, 0) * problems / max(problems - 1, 1)
 
     # What it would be if the sides did not differ. Few or unanimous problems cannot shrink this one.
     sizes, count, sums = size_a + size_b, count_a + count_b, a * count_a + b * count_b
