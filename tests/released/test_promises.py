@@ -1,5 +1,6 @@
 """A program written against a release keeps working, and what it stored still opens."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -45,12 +46,12 @@ def test_python_names(released):
         assert set(then["names"]) <= set(now[name]["names"]), name
 
 
-def test_a_saved_probe_of_version_1_opens_and_replays(cli):
-    probe = HERE.parent / "formats" / "probe_v1.jsonl"
+def test_a_saved_probe_of_version_1_opens_and_replays(cli, tmp_path):
+    probe = tmp_path / "probe.jsonl"
+    probe.write_bytes(gzip.decompress((HERE.parent / "formats" / "probe_v1_shop.jsonl.gz").read_bytes()))
     dump = rollout_core.load(probe)
-    assert len(dump.episodes) == len(probe.read_text().splitlines()) == 3
-    assert [episode.error is not None for episode in dump.episodes].count(True) == 1
-    assert cli("probe", "--replay", probe).status == 0
+    assert (len(dump.episodes), dump.warnings) == (12, [])
+    assert cli("probe", "--replay", probe).out == "12 of 12 episodes replayed exactly.\n"
 
 
 EPISODES = {"run": "p*", "step": "2", "outcome": "success", "dump": "ppo/2.jsonl", "sort": "-index"}
@@ -92,12 +93,13 @@ def write_results(folder):
             for n in range(30)
         ]
         write_lines(folder / "ppo" / f"{step}.jsonl", rows)
-    write_ragen(folder / "box.pkl", {"messages_list": [[], []]}, [10.5, -0.25], {"Box/success": 0.5})
 
 
 @pytest.mark.parametrize(("page", "parameters", "shown"), LINKS)
 def test_a_link_is_understood_and_kept(tmp_path, page, parameters, shown):
     write_results(tmp_path)
+    if "tensor" in parameters:
+        write_ragen(tmp_path / "box.pkl", {"messages_list": [[], []]}, [10.5, -0.25], {"Box/success": 0.5})
     app = run_page(page, tmp_path, **parameters)
     text = text_of(app)
     assert shown in text

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 
 class DataProto:
@@ -39,7 +40,7 @@ def verl_importable():
 
 def saved(value) -> bytes:
     """What torch.save writes."""
-    import torch
+    torch = pytest.importorskip("torch")
 
     buffer = io.BytesIO()
     with verl_importable():
@@ -62,7 +63,7 @@ def object_array(items) -> np.ndarray:
 
 def dataproto(tensors, columns, meta, *, consolidate=True) -> DataProto:
     """A list in `columns` becomes a 1-D object array; an array is stored as it is."""
-    import torch
+    torch = pytest.importorskip("torch")
     from tensordict import TensorDict
 
     batch = None
