@@ -57,6 +57,18 @@ def test_segments_change_no_column_and_outlive_a_new_dump(tmp_path, monkeypatch)
     assert len(grown) == len(cut) + 1
 
 
+def test_a_new_dump_in_one_run_leaves_the_segments_of_later_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(dump_stretches, "_EPISODES_IN_A_STRETCH", 4)
+    monkeypatch.setattr(dump_stretches, "_FEWEST_IN_A_LARGE_RUN", 4)
+    for run in "ab":
+        for step in range(4):
+            write_scores(tmp_path / run / f"{step}.jsonl", [0, 1])
+    before = open_catalog([tmp_path], Choices())
+    write_scores(tmp_path / "a" / "9.jsonl", [0, 1])
+    after = catalogs.Catalog(open_catalog([tmp_path], Choices()).contents, Choices(), before)
+    assert [segment in before.segments for segment in after.segments] == [True, True, False, True, True]
+
+
 def test_a_long_file_is_resolved_in_parts_that_outlive_its_growth(cli, tmp_path, monkeypatch):
     def write(steps):
         rows = (verl_row(n // 4, n % 3 // 2, step=s, acc=n < 2) for s in range(steps) for n in range(1500))

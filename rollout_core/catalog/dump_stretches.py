@@ -8,6 +8,7 @@ from itertools import accumulate, groupby, pairwise
 from rollout_core.runs.plan import PlacedDump
 
 _EPISODES_IN_A_STRETCH = 2**16
+_FEWEST_IN_A_LARGE_RUN = 2**13
 _FEWEST_IN_A_PART = 2**12  # enough to tell whether a dump's prompts hide its problems
 
 _Span = tuple[float, float]  # the lowest step and the highest
@@ -19,6 +20,10 @@ def dump_stretches(dumps: Sequence[PlacedDump]) -> Iterator[list[PlacedDump]]:
     size = 0
     for _, members in groupby((dump for dump in dumps if dump.info.episodes), lambda dump: dump.run):
         run = [part for dump in members for part in _parts(dump)]
+        # A large run begins a stretch, or a new dump in an earlier run would move every later boundary.
+        if stretch and sum(dump.info.episodes for dump in run) >= _FEWEST_IN_A_LARGE_RUN:
+            yield stretch
+            stretch, size = [], 0
         may_begin = _clean_starts([_span(dump, dump.info.steps) for dump in run])
         for dump, is_clean in zip(run, may_begin, strict=True):
             if size >= _EPISODES_IN_A_STRETCH and is_clean:

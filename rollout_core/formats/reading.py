@@ -2,9 +2,10 @@
 
 import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from rollout_core.containers.json_lines import JsonLines
 from rollout_core.episode import Episode
@@ -17,6 +18,8 @@ from rollout_core.formats.secrets import without_secrets
 from rollout_core.formats.source import Source, error_for
 from rollout_core.formats.unrecognised import refusal
 from rollout_core.storage import LOCAL, StoredPath, cause_of
+
+Result = TypeVar("Result")
 
 
 class DumpReader:
@@ -72,6 +75,17 @@ class DumpReader:
         for episode in self._episodes(detailed):
             episode.fields = without_secrets(episode.fields)
             yield episode
+
+    def use_chats(self, use: Callable[[Iterator[Episode]], Result]) -> Result:
+        """For those who need only each episode's text, place and limits. `use` may be called twice."""
+        if self.format.chats and self.source.only_run is None:
+            try:
+                return use(self.format.chats(self.source))
+            except WholeFileNeededError:
+                pass
+            except OSError as error:
+                raise ReadError(cause_of(error)) from None
+        return use(self.episodes())
 
     def scalar_columns(self) -> Iterator[ScalarColumns]:
         """What `episodes` gives without the text, for up to `EPISODES_AT_ONCE` at a time."""

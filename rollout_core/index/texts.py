@@ -39,26 +39,16 @@ def text_kind(tokenizer: str | None = None) -> str:
 def text_entry(file: DumpFile, tokenizer: str | None = None) -> bytes:
     """With a `tokenizer`, responses that the dump holds only as ids are decoded."""
     reader = file.read()
-    episodes: Iterable[Episode] = reader.episodes()
-    if tokenizer:
-        from rollout_core.formats.tokens import with_decoded_text
-
-        episodes = (with_decoded_text(episode, reader.batch, loaded(tokenizer)) for episode in episodes)
-    all_roles: list[list[str]] = []
-    parts: list[Packed] = []
     with collector_paused():
-        for uses, roles, texts in _gathered(episodes):
-            encoded = [text.encode(errors="replace") for text in texts]
-            bounds = np.array([0, *accumulate(map(len, encoded))], np.int64)
-            all_roles.append(list(roles))
-            parts += (
-                np.array(uses, np.int32).tobytes(),
-                bounds.tobytes(),
-                pa.compress(b"".join(encoded), _CODEC, asbytes=True),
-            )
+        if tokenizer:
+            from rollout_core.formats.tokens import with_decoded_text
+
+            entry = _packed(with_decoded_text(e, reader.batch, loaded(tokenizer)) for e in reader.episodes())
+        else:
+            entry = reader.use_chats(_packed)
     if not file.is_unchanged():
         raise ReadError("it has changed since it was indexed")
-    return pack_parcel(all_roles, parts)
+    return entry
 
 
 def text_blocks(entry: bytes) -> Iterator[TextBlock]:
@@ -77,13 +67,25 @@ def loaded(tokenizer: str) -> Any:
     return load_tokenizer(tokenizer)
 
 
+def _packed(episodes: Iterable[Episode]) -> bytes:
+    all_roles: list[list[str]] = []
+    parts: list[Packed] = []
+    for uses, roles, texts in _gathered(episodes):
+        encoded = [text.encode("utf-8", "replace") for text in texts]
+        bounds = np.array([0, *accumulate(map(len, encoded))], np.int64)
+        all_roles.append(list(roles))
+        packed = pa.compress(b"".join(encoded), _CODEC, asbytes=True)
+        parts += np.array(uses, np.int32).tobytes(), bounds.tobytes(), packed
+    return pack_parcel(all_roles, parts)
+
+
 def _gathered(episodes: Iterable[Episode]) -> Iterator[tuple[list[int], dict[str, int], dict[str, int]]]:
     """A block at a time: three numbers for each use, then the codes of the roles and of the texts."""
     uses: list[int] = []
     roles: dict[str, int] = {}
     texts: dict[str, int] = {}
     size = 0
-    for episode in episodes:
+    for index, episode in enumerate(episodes):
         final = episode.final_state
         for message in [*episode.messages, final] if final else episode.messages:
             role = roles.setdefault(message.role, len(roles))
@@ -93,7 +95,7 @@ def _gathered(episodes: Iterable[Episode]) -> Iterator[tuple[list[int], dict[str
             if message.reasoning:
                 said.append(message.reasoning)
             for text in said:
-                uses += episode.index, role, texts.setdefault(text, len(texts))
+                uses += index, role, texts.setdefault(text, len(texts))
                 size += len(text) + 1
         if size > _BLOCK_CHARACTERS:
             yield uses, roles, texts

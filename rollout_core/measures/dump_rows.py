@@ -1,6 +1,5 @@
 """One row of measurements for each episode of a dump."""
 
-import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,15 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from rollout_core.episode import Episode, Message, Turn
-from rollout_core.errors import ReadError
 from rollout_core.formats.dialects.chat import opening
-from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.reading import DumpReader
 from rollout_core.measures import text_measures
 from rollout_core.measures.token_measures import Response, responses
 from rollout_core.measures.tool_calls import tool_uses
 from rollout_core.measures.word_codes import Hashes
-from rollout_core.storage import cause_of
 from rollout_core.values import as_flag, as_id, scalar_fields
 
 VERSION = 4  # raise it when a measurement changes
@@ -55,14 +51,8 @@ class _Opening(NamedTuple):
 
 def measured_rows(group_by: str | None, is_small: bool, reading: DumpReader) -> list[dict[str, Any]]:
     keeps_wording = is_small or reading.traits.held_whole
-    if (chats := reading.format.chats) and reading.source.only_run is None:
-        with contextlib.suppress(WholeFileNeededError):
-            try:
-                return _rows(chats(reading.source), [], group_by, keeps_wording=keeps_wording)
-            except OSError as error:
-                raise ReadError(cause_of(error)) from None
     by_row = responses(reading.batch, text_measures.WORDS_COMPARED) if reading.batch else []
-    return _rows(reading.episodes(), by_row, group_by, keeps_wording=keeps_wording)
+    return reading.use_chats(lambda episodes: _rows(episodes, by_row, group_by, keeps_wording=keeps_wording))
 
 
 def _rows(

@@ -38,8 +38,16 @@ def tool_chat(problem):
 
 def write_parquet(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
+    rows = [{name: _sorted_within(value) for name, value in row.items()} for row in rows]
     pq.write_table(pa.Table.from_pylist(rows), path)
     return path
+
+
+def _sorted_within(value):
+    """Older Arrow sorts a struct's fields and newer does not, and a pinned key needs one file from both."""
+    if isinstance(value, dict):
+        return {key: _sorted_within(value[key]) for key in sorted(value)}
+    return list(map(_sorted_within, value)) if isinstance(value, list) else value
 
 
 def write_torch(path, value):

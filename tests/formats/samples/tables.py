@@ -4,11 +4,11 @@ import csv
 
 import pyarrow as pa
 import pyarrow.feather
-import pyarrow.parquet as pq
 
 from rollout_core.cli.main import main
 from tests.formats.samples import EPISODES, SECRET, Sample
 from tests.support.dumps import chat, verl_row, write_json, write_lines
+from tests.support.trainer_files import write_parquet
 
 ROWS = [
     {"Prompt": f"Question {problem}?", "Response": "An answer.", "Reward": win, "api_key": SECRET}
@@ -50,8 +50,8 @@ SAMPLES = [
     Sample("table", lambda folder: write_csv(folder / "a.csv"), "52b539cc0589e0a4ed641b2816a5e7a4", "csv"),
     Sample(
         "table",
-        lambda folder: pq.write_table(pa.Table.from_pylist(CHATS), folder / "a.parquet"),
-        "1369046023632bf98a7f534f5a1a2ea5",
+        lambda folder: write_parquet(folder / "a.parquet", CHATS),
+        "fd9f08a8f344f6a8bfd1c1dc78e13a15",
         "parquet",
     ),
     Sample(

@@ -126,7 +126,7 @@ def write_tinker(folder):
 
 
 SAMPLES = [
-    Sample("trl", write_trl, "6e83b73b5f06c148e661d41c5f4f4c49", success=(None,) * 3),
+    Sample("trl", write_trl, "19162bb8a996738829e942ccfb8fd67a", success=(None,) * 3),
     Sample("trl", write_trl_text, "38c83623cde2df55d0a8fc21026328b5", "text", success=(None,) * 3),
     Sample("slime", write_slime, "348db7dfc514c101ba94042e6aa37e3b"),
     Sample("slime", write_miles, "f998d37557fa70647bf6ff1353b35c7b", "miles", turns=(2, 2, 2)),
