@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rollout_core.cli.output import console, warn
+from rollout_core.garbage import collector_paused
 from rollout_core.launch.dump_flags import (
     choices_of,
 )
@@ -33,7 +34,7 @@ def open_path(
             meanwhile()
 
     paths = [path] if isinstance(path, str) else path
-    with progress_bar("Indexing") as draw:
+    with progress_bar("Indexing") as draw, collector_paused():
         catalog = open_catalog(
             paths, choices_of(args), follow_symlinks=args.follow_symlinks, progress=progress
         )

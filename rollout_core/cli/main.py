@@ -11,6 +11,7 @@ from contextlib import nullcontext
 import rollout_core
 from rollout_core.cli.narrow_locale import PLAINER_SIGNS
 from rollout_core.errors import LensError, UsageError
+from rollout_core.garbage import collector_paused
 from rollout_core.stopping import stop_on_signals
 from rollout_core.text import one_line
 
@@ -115,7 +116,8 @@ def _dispatch(argv: list[str]) -> int:
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, description=purpose, allow_abbrev=False)
         if argv[:1] == [name]:
-            module = importlib.import_module(f"rollout_core.cli.commands.{name.replace('-', '_')}")
+            with collector_paused():  # importing makes many objects, and no garbage
+                module = importlib.import_module(f"rollout_core.cli.commands.{name.replace('-', '_')}")
             module.configure(command)
             command.set_defaults(execute=module.run)
     args = parser.parse_args(argv or ["--help"])

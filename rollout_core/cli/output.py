@@ -37,6 +37,12 @@ def console(*, stderr: bool = False, width: int | None = None) -> "Console":
     return PipedConsole(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
+def print_heading(text: str) -> None:
+    """Bold on a terminal. Importing rich for one line would add a tenth to a quick command."""
+    bold = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    print(f"\x1b[1m{one_line(text)}\x1b[0m" if bold else one_line(text))
+
+
 def print_json(value: Any) -> None:
     if isinstance(value, list) and len(value) > _MOST_ITEMS_INDENTED:
         print("[", ",\n".join(f"  {_as_json(item)}" for item in value), "]", sep="\n")

@@ -50,6 +50,7 @@ def start(parent: int, orders: Connection) -> None:
     for number in _SIGNALS:
         signal.signal(number, _stop)
     gc.freeze()
+    gc.enable()  # a forked worker inherits a pause
     threading.Thread(target=_watch, args=(parent, orders), daemon=True).start()
     if os.name == "posix":
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)

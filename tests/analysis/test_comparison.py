@@ -103,9 +103,9 @@ def test_reward_is_compared_where_success_is_unknown(tmp_path):
     write_scores(tmp_path / "1.jsonl", [2.0, 3.0, 4.0])
     write_scores(tmp_path / "2.jsonl", [1.0, 3.0, 2.0])
     comparison = compared(tmp_path)
-    assert (
-        verdict(comparison)
-        == "Step 2 earns 1.000 less reward than step 1, 95% interval −1.484 to 3.484, on the same 3 problems."
+    assert verdict(comparison) == (
+        "Step 2 earns 1.000 less reward than step 1, 95% interval 1.484 above to 3.484 below, "
+        "on the same 3 problems, which may be chance."
     )
     assert qualifications(comparison) == [
         "That is no detectable difference (p = 0.500).",

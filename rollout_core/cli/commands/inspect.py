@@ -5,11 +5,12 @@ from typing import Any
 from rollout_core.analysis.glance import Figure, Glance, Mean, glance_at, glance_by_env, recorded_by_env
 from rollout_core.catalog.direct import ReadDump, read_directly
 from rollout_core.cli.dump_options import PATH_HELP, warn_all
-from rollout_core.cli.output import console, print_table, warn
+from rollout_core.cli.output import console, print_heading, print_table, warn
 from rollout_core.episode import Episode
 from rollout_core.errors import UsageError
 from rollout_core.formats.ragen_inference import recorded_rates
 from rollout_core.formats.tokens import load_tokenizer, with_decoded_text
+from rollout_core.garbage import collector_paused
 from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option, choices_of
 from rollout_core.runs.plan import require_dumps
 from rollout_core.text import UNKNOWN, byte_size, count_of, number, one_line, percent
@@ -34,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     add_tokenizer_option(parser)
 
 
+@collector_paused()
 def run(args: Namespace) -> int:
     if (args.path is None) == (args.named_path is None):
         raise UsageError("give one dump or folder, either as PATH or after --path")
@@ -62,7 +64,7 @@ def _count(text: str) -> int:
 def _print_summary(read: ReadDump) -> None:
     dump, whole = read.dump, glance_at(read.episodes)
     about = [dump.info.format or UNKNOWN, byte_size(dump.file.size), count_of(whole.episodes, "episode")]
-    console().print(one_line(f"{dump.file.name}: {', '.join(about)}"), style="bold", soft_wrap=True)
+    print_heading(f"{dump.file.name}: {', '.join(about)}")
     if not whole.episodes:
         return
     for label, text in _summary_lines(read, whole).items():

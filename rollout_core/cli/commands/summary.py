@@ -37,6 +37,7 @@ def configure(parser: ArgumentParser) -> None:
     add_dump_options(parser)
 
 
+@collector_paused()  # with thousands of dumps, its walks would take a third of the time
 def run(args: Namespace) -> int:
     if args.json and args.format:
         raise UsageError("give either --json or --format, not both")
