@@ -5,7 +5,11 @@ import re
 import sys
 from unittest import mock
 
+from streamlit import config
 from streamlit.testing.v1 import AppTest
+
+# Streamlit reads its settings once, from the working folder, which the first test to ask may have left.
+config.set_option("server.address", "127.0.0.1")
 
 
 def run_page(page, *words, **parameters):
