@@ -3,17 +3,24 @@
 import argparse
 import os
 import platform
-import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import against_duckdb, against_grep, against_release, against_verl, browsing, indexing
-from benchmarks.processes import CHECKOUT, BenchmarkError, tell
+from benchmarks import (
+    against_duckdb,
+    against_grep,
+    against_release,
+    against_verl,
+    browsing,
+    indexing,
+    no_slower,
+)
+from benchmarks.processes import BenchmarkError, tell
 from benchmarks.settings import Settings
 from benchmarks.table import Row, markdown
 
 # The browser comes last, since driving it makes this process larger (see `processes.measure`).
-_TABLE_CASES = {
+_CASES = {
     "duckdb": against_duckdb.summarize,
     "grep": against_grep.search,
     "inspect": against_verl.inspect_default,
@@ -21,14 +28,14 @@ _TABLE_CASES = {
     "huge": against_verl.inspect_huge,
     "report": against_release.report_and_changes,
     "small": against_release.small_dumps,
-    "pickles": against_release.pickles,
+    "commands": no_slower.commands,
+    "probe": no_slower.probes,
     "scaling": indexing.index_tenfold,
     "jsonl": indexing.index_long_file,
     "problems": browsing.open_problems,
+    "pages": no_slower.pages,
     "browser": browsing.browse,
 }
-_PROBE = "probe"  # prints a table of its own
-_CASES = (*_TABLE_CASES, _PROBE)
 
 
 def main() -> int:
@@ -36,10 +43,10 @@ def main() -> int:
     chosen, settings = _parse()
     rows: list[Row] = []
     failed = False
-    for name in filter(chosen.__contains__, _TABLE_CASES):
+    for name in filter(chosen.__contains__, _CASES):
         tell(f"Running {name}")
         try:
-            for row in _TABLE_CASES[name](settings):
+            for row in _CASES[name](settings):
                 tell(f"  {row.work}: {row.result}")
                 rows.append(row)
         except BenchmarkError as error:
@@ -51,9 +58,6 @@ def main() -> int:
         print(
             markdown(rows), "\nFigures are medians, with the files in the page cache.\n", sep="\n", flush=True
         )
-    if _PROBE in chosen:
-        probe = subprocess.run([sys.executable, "-m", "benchmarks.probe_speed"], cwd=CHECKOUT, check=False)
-        failed |= probe.returncode != 0
     return int(failed)
 
 
@@ -68,7 +72,7 @@ def _parse() -> tuple[list[str], Settings]:
         "unpickles it, so give only one that you trust",
     )
     parser.add_argument(
-        "--repeats", type=int, metavar="N", help="runs of each side (default: 1 to 7 by case)"
+        "--repeats", type=int, metavar="N", help="runs of each side (default: it varies by case)"
     )
     args = parser.parse_args()
     if unknown := set(args.cases) - set(_CASES):

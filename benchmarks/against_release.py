@@ -12,7 +12,6 @@ from benchmarks.table import Row, megabytes, time_row
 from benchmarks.verl_imitation import HABIT
 
 _AGAINST = data.RELEASE
-_NO_SLOWER = 1.1
 
 
 def report_and_changes(settings: Settings) -> Iterator[Row]:
@@ -25,14 +24,11 @@ def report_and_changes(settings: Settings) -> Iterator[Row]:
             raise BenchmarkError(f"the report does not count {lines.episodes:,} episodes")
         return finished
 
-    ours, changes, theirs = alternate(
-        [
-            lambda: report(CHECKOUT),
-            lambda: rollout_lens(data.empty_cache("report"), "changes", lines.folder, "--json"),
-            lambda: report(data.release()),
-        ],
-        settings.repeats or 1,
-    )
+    def changed() -> Finished:
+        return rollout_lens(data.empty_cache("report"), "changes", lines.folder, "--json")
+
+    ours, changes = alternate([lambda: report(CHECKOUT), changed], settings.repeats or 3)
+    theirs = [report(data.release())]  # only once, since it takes minutes
     check_changes(changes[0].output)
     first = median_seconds(ours)
     yield time_row(
@@ -53,27 +49,13 @@ def small_dumps(settings: Settings) -> Iterator[Row]:
     lines = data.small_dumps()
     for source in (CHECKOUT, data.release()):
         rollout_lens(data.kept_cache(f"small-{source.name}"), "index", lines.folder, source=source)
-    ours, theirs = _race(settings.repeats or 1, "small", False, "summary", lines.folder, "--json")
+    ours, theirs = race(settings.repeats or 1, "small", False, "summary", lines.folder, "--json")
     check_summary(ours[0].output, lines)
     work = f"`summary` on {len(lines.files()):,} small dumps, warm"
     yield time_row(work, 1 / 10, median_seconds(ours), median_seconds(theirs), _AGAINST)
 
 
-def pickles(settings: Settings) -> Iterator[Row]:
-    dump, repeats = data.default_dump(settings.dump), settings.repeats or 3
-    copies = data.copies_of(dump)
-    races = {
-        "`inspect --summary` on the default RAGEN dump": _race(
-            repeats, "pickles", True, "inspect", dump, "--summary"
-        ),
-        "`summary` on its copies, cold": _race(repeats, "pickles", True, "summary", copies, "--json"),
-        "the same, warm": _race(repeats, "pickles", False, "summary", copies, "--json"),
-    }
-    for work, (ours, theirs) in races.items():
-        yield time_row(work, _NO_SLOWER, median_seconds(ours), median_seconds(theirs), _AGAINST)
-
-
-def _race(repeats: int, name: str, cold: bool, *words: str | Path) -> list[list[Finished]]:
+def race(repeats: int, name: str, cold: bool, *words: str | Path) -> list[list[Finished]]:
     def run(source: Path) -> Finished:
         cache = (data.empty_cache if cold else data.kept_cache)(f"{name}-{source.name}")
         return rollout_lens(cache, *words, source=source)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from benchmarks import data
 from benchmarks.indexing import check_counts
-from benchmarks.processes import BenchmarkError, private_folders
+from benchmarks.processes import CHECKOUT, BenchmarkError, compiled, private_folders
 from benchmarks.settings import Settings
 from benchmarks.table import Row, megabytes, time_row
 from benchmarks.verl_imitation import Batch, append_rows, verl_rows
@@ -62,35 +62,67 @@ def open_problems(settings: Settings) -> Iterator[Row]:
     yield time_row("opening Compare's Problems, 250 steps", 2, taken, others, "its other sections")
 
 
+def open_demo(source: Path) -> dict[str, float]:
+    """From the command to the finished page, with an empty cache and then with that one."""
+    seconds, cache = {}, data.empty_cache("demo")
+    with _new_page() as page:
+        for work in ("opening the demo for the first time", "opening it again"):
+            started = time.perf_counter()
+            with serving(env=private_folders(cache), source=compiled(source)) as server:
+                page.goto(server.url)
+                page.get_by_test_id("stDataFrame").first.wait_for(state="attached")
+                page.get_by_test_id("stProgress").wait_for(state="detached")
+                page.wait_for_selector('[data-test-script-state="notRunning"]')
+                seconds[work] = time.perf_counter() - started
+    return seconds
+
+
+def click_through_episodes(source: Path) -> dict[str, float]:
+    lines = data.sweep(1, 25)
+    with _dashboard(lines, "episodes", source) as (page, _):
+        return {action: statistics.median(taken) for action, taken in _clicks(page, lines, 5).items()}
+
+
 @contextlib.contextmanager
-def _dashboard(lines: data.Lines, path: str) -> Iterator[tuple["Page", int]]:
-    """A page with every dump read, and the server's process."""
+def _new_page() -> Iterator["Page"]:
     from playwright.sync_api import Error
 
     if chromium_path() is None or not Path("/proc/self").exists():
         raise BenchmarkError("it needs Linux, and Chromium on the PATH")
-    check_counts(lines)
-    folders = private_folders(data.kept_cache(lines.folder.name))
     try:
-        with chromium() as browser, serving(lines.folder, env=folders) as server, browser.new_page() as page:
+        with chromium() as browser, browser.new_page() as page:
             page.set_default_timeout(4 * TIMEOUT)
             page.set_viewport_size({"width": 1600, "height": 1000})
-            page.goto(f"{server.url}/{path}")
-            _wait_for_count(page, lines.episodes)
-            yield page, server.pid
+            yield page
     except (Error, AssertionError) as error:
         raise BenchmarkError(f"the page did not show what was expected: {error}") from None
 
 
+@contextlib.contextmanager
+def _dashboard(lines: data.Lines, path: str, source: Path = CHECKOUT) -> Iterator[tuple["Page", int]]:
+    """A page with every dump read, and the server's process."""
+    check_counts(lines)
+    folders = private_folders(data.kept_cache(lines.folder.name))
+    with _new_page() as page, serving(lines.folder, env=folders, source=compiled(source)) as server:
+        page.goto(f"{server.url}/{path}")
+        _wait_for_count(page, lines.episodes)
+        yield page, server.pid
+
+
+def _clicks(page: "Page", lines: data.Lines, repeats: int) -> dict[str, list[float]]:
+    times = {
+        "turning a page": [_turn_page(page, number) for number in range(2, 2 + repeats)],
+        "opening an episode": [_open_episode(page, 1 + turn % 10) for turn in range(repeats)],
+    }
+    page.get_by_test_id("stPopoverButton").first.click()
+    times["changing a filter"] = [_change_filter(page, lines, turn) for turn in range(repeats)]
+    page.keyboard.press("Escape")
+    return times
+
+
 def _visit(lines: data.Lines, repeats: int) -> Visit:
     with _dashboard(lines, "episodes") as (page, server):
-        times = {
-            "turning a page": [_turn_page(page, number) for number in range(2, 2 + repeats)],
-            "opening an episode": [_open_episode(page, 1 + turn % 10) for turn in range(repeats)],
-        }
-        page.get_by_test_id("stPopoverButton").first.click()
-        times["changing a filter"] = [_change_filter(page, lines, turn) for turn in range(repeats)]
-        page.keyboard.press("Escape")
+        times = _clicks(page, lines, repeats)
         page.get_by_role("link", name="Compare").click()
         _wait_for_count(page, lines.episodes)
         times["opening a section of Compare"] = [_open_section(page, name) for name in _OTHER_SECTIONS]

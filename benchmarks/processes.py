@@ -55,14 +55,14 @@ def private_folders(cache: Path) -> dict[str, str]:
 
 
 def rollout_lens(cache: Path, *words: str | Path, source: Path = CHECKOUT) -> Finished:
-    _compile(source)
-    return measure([sys.executable, "-m", "rollout_core", *words], private_folders(cache), source)
+    return measure([sys.executable, "-m", "rollout_core", *words], private_folders(cache), compiled(source))
 
 
 @functools.cache
-def _compile(source: Path) -> None:
+def compiled(source: Path) -> Path:
     """As installing does."""
     compileall.compile_dir(source / "rollout_core", quiet=1)
+    return source
 
 
 def alternate(jobs: Sequence[Callable[[], Result]], repeats: int) -> list[list[Result]]:

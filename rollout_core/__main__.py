@@ -1,6 +1,4 @@
-import sys
-
-from rollout_core.cli.main import main
+from rollout_core.cli.main import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    start()

@@ -1,8 +1,15 @@
-"""Pausing the garbage collector."""
+"""Keeping the garbage collector from walks that find nothing."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_OBJECTS_BETWEEN_WALKS = 100_000  # Python's own is 700
+
+
+def collect_seldom() -> None:
+    """For a command, which keeps most of what it makes until it ends."""
+    gc.set_threshold(_OBJECTS_BETWEEN_WALKS)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.stretches import CatalogStretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.codes import NONE, Floats, Ints, combine
+from rollout_core.catalog.codes import NONE, Floats, Ints, combine, one_of_each
 from rollout_core.stats.moments import Moments
 
 
@@ -124,10 +124,3 @@ def joined_sums(parts: Sequence[CellSums]) -> CellSums:
 
 def joined(parts: Sequence[Ints]) -> Ints:
     return np.concatenate([np.empty(0, np.int64), *parts])
-
-
-def one_of_each(codes: Ints) -> Ints:
-    """The first position of each code, where they run from 0 without a gap."""
-    positions = np.zeros(int(codes.max(initial=NONE)) + 1, np.int64)
-    positions[codes[::-1]] = np.arange(len(codes))[::-1]
-    return positions

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rollout_core.analysis.cells import one_of_each
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.metrics import SUCCESS
 from rollout_core.analysis.problems import Flip, problem_id, prompts_of, telling_pair
@@ -13,7 +12,7 @@ from rollout_core.analysis.samples import identities, played_at
 from rollout_core.analysis.scope import EVERYTHING, Scope, env_label
 from rollout_core.analysis.stretches import CatalogStretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.codes import NONE, Floats, Hashes, Ints, Mask, combine
+from rollout_core.catalog.codes import NONE, Floats, Hashes, Ints, Mask, combine, one_of_each
 from rollout_core.errors import UsageError
 from rollout_core.runs.plan import Checkpoint
 

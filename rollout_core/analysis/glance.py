@@ -1,13 +1,15 @@
-"""The plain counts and means of episodes held in memory, for `inspect`, which must load nothing heavy."""
+"""The plain counts and means of one dump, for `inspect`, which must load nothing heavy."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from rollout_core.episode import Episode
-from rollout_core.formats.dialects.chat import response_length
+import numpy as np
+
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.codes import Floats, Ints
 from rollout_core.formats.ragen_inference import recorded_rates
+from rollout_core.runs.plan import PlacedDump
 
 # What RAGEN records for each environment, and whether it is a share.
 _MEASURES = {
@@ -21,6 +23,8 @@ _MEASURES = {
 class Mean(NamedTuple):
     value: float | None
     known: int  # the episodes that it covers
+    lowest: float = math.nan
+    highest: float = math.nan
 
 
 class Glance(NamedTuple):
@@ -38,23 +42,14 @@ class Figure(NamedTuple):
     is_rate: bool
 
 
-def glance_at(episodes: Sequence[Episode]) -> Glance:
-    return Glance(
-        len(episodes),
-        sum(episode.success is True for episode in episodes),
-        _mean(episode.success for episode in episodes),
-        _mean(episode.reward for episode in episodes),
-        _mean(episode.score for episode in episodes),
-        _mean(episode.turns for episode in episodes),
-        _mean(response_length(episode.messages) for episode in episodes),
-    )
+def glance_at(catalog: Catalog, dump: PlacedDump) -> Glance:
+    return _glance(catalog, _ids_in(catalog, dump))
 
 
-def glance_by_env(episodes: Sequence[Episode]) -> dict[str | None, Glance]:
-    by_env = defaultdict(list)
-    for episode in episodes:
-        by_env[episode.env].append(episode)
-    return {env: glance_at(members) for env, members in by_env.items()}
+def glance_by_env(catalog: Catalog, dump: PlacedDump) -> dict[str | None, Glance]:
+    ids = _ids_in(catalog, dump)
+    envs = catalog.columns.env[ids]
+    return {catalog.envs[env]: _glance(catalog, ids[envs == env]) for env in dict.fromkeys(envs.tolist())}
 
 
 def recorded_by_env(metrics: Mapping[str, float]) -> dict[str, dict[str, Figure]]:
@@ -68,6 +63,19 @@ def recorded_by_env(metrics: Mapping[str, float]) -> dict[str, dict[str, Figure]
     return figures
 
 
-def _mean(values: Iterable[float | None]) -> Mean:
-    known = [value for value in values if value is not None]
-    return Mean(math.fsum(known) / len(known) if known else None, len(known))
+def _ids_in(catalog: Catalog, dump: PlacedDump) -> Ints:
+    ids = catalog.ids_in(dump.file.name)
+    return np.arange(ids.start, ids.stop)
+
+
+def _glance(catalog: Catalog, ids: Ints) -> Glance:
+    columns = catalog.columns
+    values = (columns.success, columns.reward, columns.score, columns.turns, columns.length)
+    return Glance(len(ids), int(np.nansum(columns.success[ids])), *(_mean(each[ids]) for each in values))
+
+
+def _mean(values: Floats) -> Mean:
+    known = values[~np.isnan(values)].tolist()
+    if not known:
+        return Mean(None, 0)
+    return Mean(math.fsum(known) / len(known), len(known), min(known), max(known))

@@ -154,13 +154,14 @@ def _highest(catalog: Catalog, scope: Scope, by_method: bool) -> tuple[list[Chec
 def _matches(
     catalog: Catalog, best: Summary, rivals: Sequence[Side], metric: Metric
 ) -> dict[Checkpoint, _Match]:
-    """Each is remembered while its dumps, and the best's, stay as they are."""
-    scope, behind_best = best.part.scope, [stretch_at(catalog, member) for member in best.side.members]
+    """Each is remembered while its dumps, and the best's values, stay as they are."""
+    scope = best.part.scope
     sample = functools.partial(sample_of, catalog, source=metric, scope=scope, rate=metric.is_rate)
-    best_sample = functools.cache(lambda: sample(best.side))
+    first = sample(best.side)
+    against = first and first.fingerprint()
 
     def play(rival: Side) -> _Match:
-        first, second = best_sample(), sample(rival)
+        second = sample(rival)
         if first is None or second is None:
             return _Match(None, False, False)
         comparison = compare_samples(first, second, metric)
@@ -173,6 +174,6 @@ def _matches(
             return play(rival)
         own, *others = (stretch_at(catalog, member) for member in rival.members)
         question = _matches, rival.members, metric, scope.envs
-        return own.remembered_with(others + behind_best, question, best.side.members, lambda: play(rival))
+        return own.remembered_with(others, question, against, lambda: play(rival))
 
     return {rival.name: match(rival) for rival in rivals}

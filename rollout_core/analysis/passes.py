@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rollout_core import stats
-from rollout_core.analysis.cells import Units, joined, one_of_each, unit_sums, units_in, units_of
+from rollout_core.analysis.cells import Units, joined, unit_sums, units_in, units_of
 from rollout_core.analysis.memo import per_catalog
 from rollout_core.analysis.metrics import SUCCESS
 from rollout_core.analysis.samples import played_at
@@ -16,7 +16,7 @@ from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.slices import Slices
 from rollout_core.analysis.stretches import CatalogStretch
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.codes import Floats, Ints, combine
+from rollout_core.catalog.codes import Floats, Ints, combine, one_of_each
 from rollout_core.runs.plan import Checkpoint
 
 PASS_AT_K, PASS_HAT_K, BEST_AT_K = "pass@k", "pass^k", "best@k (verl)"

@@ -1,5 +1,6 @@
 """Summaries and comparisons as the plain values that `--json` prints. Their keys are kept for good."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -115,7 +116,10 @@ def _identity(catalog: Catalog, row: Summary, by: Breakdown) -> Record:
 def _figures(catalog: Catalog, row: Summary) -> Record:
     dumps = [dump for member in row.side.members for dump in catalog.dumps_at(member)]
     recorded = recorded_rates(dumps[0].info.metrics) if len(dumps) == 1 and not row.part.scope.having else {}
-    by_k = {name: {str(k): value for k, value in own.items()} for name, own in row.passes.values.items()}
+    by_k = {
+        name: dict(zip(_as_keys(tuple(own)), own.values(), strict=True))
+        for name, own in row.passes.values.items()
+    }
     return {
         "episodes": row.episodes,
         "unknown": row.unknown,
@@ -138,6 +142,11 @@ def _figures(catalog: Catalog, row: Summary) -> Record:
         },
         "rows_skipped": row.rows_skipped,
     }
+
+
+@functools.lru_cache
+def _as_keys(ks: tuple[int, ...]) -> list[str]:
+    return [str(k) for k in ks]
 
 
 def _across_envs(across: AcrossEnvs) -> Record:

@@ -1,8 +1,10 @@
 """A side's known values, problem by problem."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
+from xxhash import xxh3_128_digest
 
 from rollout_core import stats
 from rollout_core.analysis.methods import Side, side_of
@@ -40,6 +42,12 @@ class Sample(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.problems) + self.unidentified
+
+    def fingerprint(self) -> Hashable:
+        """Equal for samples that would compare alike, in whichever catalog."""
+        arrays = self.problems, self.tasks, self.means, self.rollouts, self.squares
+        hashed = xxh3_128_digest(b"".join([array.tobytes() for array in arrays]))
+        return hashed, self.estimate, self.over_problems, self.seed_values, self.unidentified
 
 
 class Played(NamedTuple):

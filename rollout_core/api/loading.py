@@ -32,7 +32,7 @@ def load(
     Raises:
         LensError: If nothing can be read, or an argument does not fit the dumps.
     """
-    dumps, plan = read_directly(path, Choices(success, group_by, layout, errors))
-    require_dumps(plan, path)
+    dumps, catalog = read_directly(path, Choices(success, group_by, layout, errors))
+    require_dumps(catalog.plan, path)
     episodes = [episode for dump in dumps for episode in dump.episodes]
-    return Dump(episodes, plan.warnings(), [dump.reading.batch for dump in dumps])
+    return Dump(episodes, catalog.plan.warnings(), [dump.reading.batch for dump in dumps])

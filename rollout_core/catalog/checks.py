@@ -9,9 +9,9 @@ from rollout_core.catalog.codes import (
     NONE,
     Ints,
     Mask,
+    alike_in_each,
     any_in_each,
     combine,
-    distinct_in_each,
     encode,
     size_of_each,
 )
@@ -107,8 +107,7 @@ def _identical_rollouts(rows: DumpRows) -> Mask:
     if not tried_again.any():
         return tried_again
     outcomes = records["reply"] ^ np.nan_to_num(records["score"]).view(np.uint64)
-    identical = tried_again & (distinct_in_each(cluster, encode(outcomes)[0]) == 1)
-    identical &= distinct_in_each(cluster, records["success"].astype(np.int64) + 1) == 1
+    identical = tried_again & alike_in_each(cluster, outcomes) & alike_in_each(cluster, records["success"])
     identical &= ~any_in_each(cluster, records["reply"] == 0)
     problems, identical_problems = (
         np.rint(np.bincount(rows.checkpoint, marked / size)) for marked in (tried_again, identical)

@@ -9,6 +9,7 @@ from rollout_core.catalog.codes import (
     Hashes,
     Ints,
     Mask,
+    alike_in_each,
     any_in_each,
     combine,
     distinct_in_each,
@@ -54,7 +55,7 @@ def _problems(records: Records, dump: Ints, checkpoint: Ints, env: Ints, batch: 
     groups = distinct_in_each(batch, group)
     too_many = (groups > 1) | ((groups == 0) & (size_of_each(batch) > LARGEST_LIKELY_GROUP))
     dump_env = combine(dump, env)
-    hidden = (distinct_in_each(dump_env, prompt + 1) == 1) & any_in_each(dump_env, too_many)
+    hidden = alike_in_each(dump_env, prompt) & any_in_each(dump_env, too_many)
     if records["expected"].any():
         asked, answer = combine(checkpoint, prompt), encode(records["expected"])[0]
         ambiguous = (prompt != NONE) & (distinct_in_each(asked, answer) > 1)
@@ -70,7 +71,7 @@ def _answers_collide(asked: Ints, answer: Ints, dump_group: Ints, group: Ints) -
     size = size_of_each(answered)
     groups = distinct_in_each(answered, np.where(group == NONE, NONE, dump_group))
     # Rows with ids of their own, equally many for each answer, are a data set repeated on purpose.
-    repeated = ~any_in_each(asked, groups != size) & (distinct_in_each(asked, size) == 1)
+    repeated = ~any_in_each(asked, groups != size) & alike_in_each(asked, size)
     return any_in_each(asked, (size > LARGEST_LIKELY_GROUP) | ((groups > 1) & ~repeated))
 
 
@@ -94,12 +95,12 @@ def _clusters(dump: Ints, checkpoint: Ints, group: Ints, problem: Ints) -> Ints:
     unit = combine(checkpoint, group, np.where(group == NONE, np.arange(len(group)), NONE))
     named = problem != NONE
     cell = combine(checkpoint, problem)
-    if not (named & (distinct_in_each(cell, unit) > 1)).any():
+    if not (named & ~alike_in_each(cell, unit)).any():
         return unit
     # An environment that words each rollout afresh, as by shuffling its choices, has few prompts for all
     # its problems. Within one dump, its own groups then say more than the prompts do.
-    reworded = distinct_in_each(unit, problem + 1) > 1
-    named &= ~reworded | (distinct_in_each(checkpoint, dump) > 1)
+    reworded = ~alike_in_each(unit, problem)
+    named &= ~reworded | ~alike_in_each(checkpoint, dump)
     if not (named & reworded).any():
         return combine(checkpoint, np.where(named, cell, NONE), np.where(named, NONE, unit))
     from scipy.sparse import coo_array, csgraph

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -19,7 +20,7 @@ class KeyIndex:
 
     def locate(self, episode_id: int) -> tuple[Block, int]:
         """The block that holds an episode, and its position there."""
-        code = int(np.searchsorted(self._starts, episode_id, side="right")) - 1
+        code = bisect_right(self._starts, episode_id) - 1
         return self._blocks[code], int(episode_id - self._starts[code])
 
     def key_of(self, episode_id: int) -> str:

@@ -1,10 +1,8 @@
 """Finding the episodes whose messages contain a text."""
 
 import functools
-import os
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +12,7 @@ from numpy.typing import NDArray
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Mask
 from rollout_core.errors import LensError, ReadError
-from rollout_core.index import cache, texts
+from rollout_core.index import cache, pools, texts
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.workers import Progress, map_files
 from rollout_core.patterns import compile_pattern
@@ -22,7 +20,6 @@ from rollout_core.runs.plan import PlacedDump
 from rollout_core.text import encodable
 
 _WITHOUT_TEXT = -1
-_MOST_THREADS = 4  # finding a literal holds the interpreter's lock, so more would only wait
 
 _Verdicts = NDArray[np.int8]  # for a dump's episodes up to the last with text: 1, 0 or `_WITHOUT_TEXT`
 
@@ -76,18 +73,14 @@ def search(
 
 
 def _searched(query: Query, files: Sequence[DumpFile]) -> Iterator[tuple[DumpFile, _Verdicts | ReadError]]:
-    """Text in the cache needs only threads. Reading dumps is Python's work, and needs processes."""
+    """Starting processes without forking takes longer than searching the text that is in the cache."""
+    share_out = map_files if pools.can_fork() else pools.in_threads
     unread = []
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-        results = threads.map(functools.partial(_search_cached, query), files)
-        try:
-            for file, result in zip(files, results, strict=True):
-                if result is None:
-                    unread.append(file)
-                else:
-                    yield file, result
-        finally:
-            threads.shutdown(cancel_futures=True)
+    for file, result in share_out(functools.partial(_search_cached, query), files):
+        if result is None:
+            unread.append(file)
+        else:
+            yield file, result
     if unread:
         yield from map_files(functools.partial(_search_afresh, query), unread)
         cache.trim()
@@ -122,9 +115,7 @@ def _verdicts(query: Query, entry: bytes) -> _Verdicts:
 def _texts_that_match(query: Query, block: texts.TextBlock) -> Mask:
     wanted = encodable(query.text)
     if not query.regex and not query.ignore_case:
-        bounds = block.bounds.tolist()
-        places = map(block.utf8.find, repeat(wanted.encode()), bounds[:-1], bounds[1:])
-        return np.fromiter(places, np.int64) >= 0
+        return _texts_with(wanted.encode(), block)
     import pyarrow.compute as pc
 
     count = len(block.bounds) - 1
@@ -133,3 +124,16 @@ def _texts_that_match(query: Query, block: texts.TextBlock) -> Mask:
     bits = match(array, wanted, ignore_case=query.ignore_case).buffers()[1]
     # Arrow's own conversion to NumPy would import pandas.
     return np.unpackbits(np.frombuffer(bits, np.uint8), count=count, bitorder="little").astype(bool)
+
+
+def _texts_with(wanted: bytes, block: texts.TextBlock) -> Mask:
+    """One scan over all the texts is nearly twice as quick as a scan of each."""
+    bounds, find = block.bounds.tolist(), block.utf8.find
+    if not wanted:
+        return np.ones(len(bounds) - 1, bool)
+    found, start = np.zeros(len(bounds) - 1, bool), 0
+    while (place := find(wanted, start)) >= 0:
+        following = bisect_right(bounds, place)
+        start = bounds[following]
+        found[following - 1] = place + len(wanted) <= start  # and does not run on into the next text
+    return found

@@ -9,7 +9,17 @@ import numpy as np
 
 from rollout_core.catalog.categories import field_categories, field_numbers
 from rollout_core.catalog.checks import DumpRows, count_suspects
-from rollout_core.catalog.codes import NONE, Hashes, Ints, Mask, combine, encode, look_up
+from rollout_core.catalog.codes import (
+    NONE,
+    Hashes,
+    Ints,
+    Mask,
+    combine,
+    distinct_and_places,
+    encode,
+    look_up,
+    one_of_each,
+)
 from rollout_core.catalog.grouping import group_episodes
 from rollout_core.index.blocks import Block, Records, name_hash, problem_number, unpack_records
 from rollout_core.runs.plan import Checkpoint, PlacedDump, chosen_problem
@@ -49,11 +59,9 @@ class Segment:
 
 def _checkpoints(records: Records, dumps: Sequence[PlacedDump], dump: Ints) -> tuple[Ints, list[Checkpoint]]:
     """Checkpoints are in the order of their runs, then of their steps, with the one without a step first."""
-    own_steps, own_step = np.unique(
-        np.nan_to_num(records["step"], nan=np.inf, posinf=np.inf), return_inverse=True
-    )
+    own_steps, own_step = distinct_and_places(np.nan_to_num(records["step"], nan=np.inf, posinf=np.inf))
     pair = combine(dump, own_step)
-    firsts = np.unique(pair, return_index=True)[1]
+    firsts = one_of_each(pair)
     placed = [
         Checkpoint(dumps[code].run, dumps[code].step_of(None if step == math.inf else int(step)))
         for code, step in zip(dump[firsts].tolist(), own_steps[own_step[firsts]].tolist(), strict=True)
@@ -66,7 +74,7 @@ def _checkpoints(records: Records, dumps: Sequence[PlacedDump], dump: Ints) -> t
 
 def _environments(records: Records, dumps: Sequence[PlacedDump]) -> tuple[Ints, list[str | None]]:
     names = {name_hash(env): env for env in {env for dump in dumps for env in dump.info.envs}}
-    hashes, codes = np.unique(records["env"], return_inverse=True)
+    hashes, codes = distinct_and_places(records["env"])
     return codes, [names[number] for number in hashes.tolist()]
 
 

@@ -3,15 +3,12 @@
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rollout_core.cli.output import console, warn
-from rollout_core.garbage import collector_paused
-from rollout_core.launch.dump_flags import (
-    choices_of,
-)
+from rollout_core.launch.dump_flags import choices_of
 from rollout_core.runs.plan import require_dumps
 
 if TYPE_CHECKING:
@@ -22,19 +19,12 @@ PATH_HELP = "a dump, or a folder that holds dumps"
 _WARNINGS_SHOWN = 50
 
 
-def open_path(
-    path: str | Sequence[str], args: Namespace, meanwhile: Callable[[], object] = lambda: None
-) -> "Catalog":
-    """Index a path, and warn of all that could not be read. `meanwhile` is called as the workers work."""
+def open_path(path: str | Sequence[str], args: Namespace) -> "Catalog":
+    """Index a path, and warn of all that could not be read."""
     from rollout_core.catalog.catalog import open_catalog
 
-    def progress(done: int, total: int) -> None:
-        draw(done, total)
-        if done:
-            meanwhile()
-
     paths = [path] if isinstance(path, str) else path
-    with progress_bar("Indexing") as draw, collector_paused():
+    with progress_bar("Indexing") as progress:
         catalog = open_catalog(
             paths, choices_of(args), follow_symlinks=args.follow_symlinks, progress=progress
         )

@@ -1,6 +1,6 @@
-"""The option that adds trainers' logs from elsewhere, and opening the logs as it says."""
+"""Opening trainers' logs as a command's flags say."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from rollout_core.cli.dump_options import warn_all
@@ -8,16 +8,6 @@ from rollout_core.cli.dump_options import warn_all
 if TYPE_CHECKING:
     from rollout_core.catalog.catalog import Catalog
     from rollout_core.trainer_logs.curves import TrainerCurves
-
-
-def add_logs_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--logs",
-        metavar="PATH",
-        action="append",
-        default=[],
-        help="a trainer's log, or a folder of them, that lies elsewhere; may be repeated",
-    )
 
 
 def open_logs(catalog: "Catalog", args: Namespace) -> "TrainerCurves":

@@ -1,17 +1,19 @@
 """The entry point. Only the chosen command's module is imported, so that each starts quickly."""
 
 import errno
+import gc
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import NoReturn
 
 import rollout_core
 from rollout_core.cli.narrow_locale import PLAINER_SIGNS
 from rollout_core.errors import LensError, UsageError
-from rollout_core.garbage import collector_paused
+from rollout_core.garbage import collect_seldom
 from rollout_core.stopping import stop_on_signals
 from rollout_core.text import one_line
 
@@ -56,6 +58,15 @@ COMMANDS_BY_QUESTION = {
     },
 }
 COMMANDS = {name: purpose for group in COMMANDS_BY_QUESTION.values() for name, purpose in group.items()}
+
+
+def start() -> NoReturn:
+    """`main`, in a process that ends with it."""
+    if sys.argv[1:2] != ["serve"]:
+        collect_seldom()
+    status = main()
+    gc.freeze()  # or Python would walk every object once more on its way out
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -116,8 +127,7 @@ def _dispatch(argv: list[str]) -> int:
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, description=purpose, allow_abbrev=False)
         if argv[:1] == [name]:
-            with collector_paused():  # importing makes many objects, and no garbage
-                module = importlib.import_module(f"rollout_core.cli.commands.{name.replace('-', '_')}")
+            module = importlib.import_module(f"rollout_core.cli.commands.{name.replace('-', '_')}")
             module.configure(command)
             command.set_defaults(execute=module.run)
     args = parser.parse_args(argv or ["--help"])

@@ -7,9 +7,11 @@ import shutil
 import sys
 from argparse import ArgumentParser
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
+
+import orjson
 
 from rollout_core.errors import LensError, UsageError
 from rollout_core.text import one_line
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _MOST_ROWS_STYLED = 1000  # rich takes a millisecond for each
-_MOST_ITEMS_INDENTED = 200  # a longer list gets a line for each item, which is five times quicker to write
+_MOST_ITEMS_INDENTED = 200  # a longer list gets a line for each item, which is far quicker to write
 
 
 def add_json_option(parser: ArgumentParser) -> None:
@@ -45,7 +47,7 @@ def print_heading(text: str) -> None:
 
 def print_json(value: Any) -> None:
     if isinstance(value, list) and len(value) > _MOST_ITEMS_INDENTED:
-        print("[", ",\n".join(f"  {_as_json(item)}" for item in value), "]", sep="\n")
+        print("[", ",\n".join(f"  {_as_line(item)}" for item in value), "]", sep="\n")
     else:
         print(_as_json(value, indent=2))
 
@@ -107,6 +109,14 @@ def _print_plain_table(headers: Sequence[str], rows: Sequence[Sequence[object]],
     pads = [str.ljust if position < text_columns else str.rjust for position in range(len(headers))]
     for line in lines:
         print("  ".join([pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)]))
+
+
+def _as_line(item: Any) -> str:
+    """orjson is ten times quicker, but leaves unescaped the controls beyond ASCII, which steer terminals."""
+    with suppress(orjson.JSONEncodeError):
+        if (line := orjson.dumps(item)).isascii():
+            return line.decode()
+    return _as_json(item)
 
 
 def _as_json(value: Any, indent: int | None = None) -> str:

@@ -108,8 +108,13 @@ def _beside(rule: SideFile, path: str) -> str:
     match = _pattern(rule.path).search(unpacked_name(path))
     if match is None:
         return ""
-    # Expanding is slow, even where there is nothing to expand.
-    return re.sub(r"\\(\d)", lambda number: match[int(number[1])] or "", rule.beside)
+    return _template(rule.beside).format("", *match.groups(""))
+
+
+@functools.cache
+def _template(beside: str) -> str:
+    """For `str.format`, which is several times quicker than `Match.expand`."""
+    return re.sub(r"\\(\d)", r"{\1}", beside.replace("{", "{{").replace("}", "}}"))
 
 
 def _holds(rule: SideFile | EpisodeFiles, file: StoredPath, stamp: str) -> bool:

@@ -34,7 +34,7 @@ def _read(source: Source) -> Iterator[Episode]:
     errors = episodes = cut = dropped = planned = 0
     for place, row in source.rows(_is_episode):
         check_version(row)
-        episode = as_episode(row, source.notes)
+        episode = as_episode(row, source.notes, detailed=source.detailed)
         episode.rows = (place,)
         episodes += 1
         errors += "error" in episode.fields
@@ -57,8 +57,8 @@ def _read(source: Source) -> Iterator[Episode]:
         source.notes.remark(f"The server seems to have dropped context in {count_of(dropped, 'episode')}.")
 
 
-def as_episode(row: Row, notes: ReaderNotes) -> Episode:
-    messages, turn_records = _conversation(row)
+def as_episode(row: Row, notes: ReaderNotes, *, detailed: bool = True) -> Episode:
+    messages, turn_records = _conversation(row, detailed=detailed)
     problem, finished = _problem(row), row.get("error") is None
     rest = without(row, VERSION_KEY, "env", "opening", "turns", "planned")
     replies = (as_mapping(as_mapping(turn).get("reply")) for turn in as_list(row.get("turns")))
@@ -80,26 +80,28 @@ def as_episode(row: Row, notes: ReaderNotes) -> Episode:
 
 
 def _problem(row: Row) -> str:
-    axes = sorted((name, as_number(value)) for name, value in as_mapping(row.get("axes")).items())
+    axes = sorted([(name, as_number(value)) for name, value in as_mapping(row.get("axes")).items()])
     return digest(
         repr([row.get("env"), row.get("env_version"), row.get("difficulty"), row.get("seed"), axes])
     )
 
 
-def _conversation(row: Row) -> tuple[list[Message], list[Turn]]:
+def _conversation(row: Row, *, detailed: bool) -> tuple[list[Message], list[Turn]]:
+    """Unless `detailed`, there are no turn records."""
     messages = as_messages(row.get("opening"))
     # An environment may write assistant messages of its own, as worked examples.
-    records = [Turn()] * model_turns(messages)
+    records = [Turn()] * model_turns(messages) if detailed else []
     for turn in map(as_mapping, as_list(row.get("turns"))):
         said = {"role": "assistant", "content": turn.get("action")}
         if turn.get("tool_calls"):
             said["tool_calls"] = turn["tool_calls"]
-        if reasoning := as_mapping(turn.get("reply")).get("reasoning"):
+        if "reply" in turn and (reasoning := as_mapping(turn["reply"]).get("reasoning")):
             said["reasoning"] = reasoning
         replies = as_messages(turn.get("messages"))
         messages += (*as_messages(said), *replies)
-        records.append(Turn(as_number(turn.get("reward")), as_flag(turn.get("valid"))))
-        records += [Turn()] * model_turns(replies)
+        if detailed:
+            records.append(Turn(as_number(turn.get("reward")), as_flag(turn.get("valid"))))
+            records += [Turn()] * model_turns(replies)
     return messages, records
 
 

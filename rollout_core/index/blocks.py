@@ -41,6 +41,7 @@ FieldValues = Mapping[str, Sequence[Scalar | None]]
 _TRIAL_FIELDS = ("trial", "attempt", "rollout_index", "_ng_rollout_index", "sample_idx")
 _TASK_FIELDS = ("task_id", "example_id", "instance_id", "_ng_task_index", "id")
 _PROBLEM_DIGITS = 16
+_MOST_LEFT_PLAIN = 24  # records; their entry takes one page of the disk, packed or not
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +92,7 @@ def pack_block(episodes: "ScalarColumns", records: Records) -> Block:
     return Block(
         len(records),
         list(dict.fromkeys(episodes.step)),
-        pack(records.tobytes()),
+        records.tobytes() if len(records) <= _MOST_LEFT_PLAIN else pack(records.tobytes()),
         bytes.fromhex("".join(episodes.key)),
         pack(orjson.dumps([episodes.rows, episodes.group])),
         {name: pack(orjson.dumps(values)) for name, values in episodes.fields.items()},
@@ -99,7 +100,8 @@ def pack_block(episodes: "ScalarColumns", records: Records) -> Block:
 
 
 def unpack_records(blocks: Iterable[Block]) -> Records:
-    return np.frombuffer(b"".join([zstd.decompress(block.records) for block in blocks]), RECORD)
+    parts = [b.records if b.size <= _MOST_LEFT_PLAIN else zstd.decompress(b.records) for b in blocks]
+    return np.frombuffer(b"".join(parts), RECORD)
 
 
 def name_hash(name: object) -> int:

@@ -5,6 +5,7 @@ Entries are renamed into place and end with a checksum, so processes share the f
 
 import contextlib
 import functools
+import io
 import os
 import threading
 import time
@@ -20,11 +21,11 @@ from rollout_core.paths import cache_folder
 from rollout_core.values import as_number
 
 DEFAULT_LIMIT_MB = 4000
-SCALARS = "scalars4"  # the kind of a file's main entry; a change to what that holds needs a new number
+SCALARS = "scalars6"  # the kind of a file's main entry; a change to what that holds needs a new number
 _ABANDONED_AFTER = 3600  # seconds, for the temporary file of a process that was killed
 _TEMPORARY = ".tmp"
 _MARK_BYTES = 8
-_USE_NOTED_AFTER = 60  # seconds
+_USE_NOTED_AFTER = 3600  # seconds; noting a use costs more than reading a small entry
 
 
 class Usage(NamedTuple):
@@ -41,13 +42,15 @@ def load(file: DumpFile, kind: str) -> bytes | None:
 
 def load_even_if_stale(file: DumpFile, kind: str) -> tuple[bytes | None, bool]:
     """The entry of this file as it is or as it once was, and whether it is the former."""
-    data, mark = _read(file, kind)
-    return data, mark == _mark(file)
+    path, current = _path_and_mark(file, kind)
+    data, mark = _read(path)
+    return data, mark == current
 
 
 def save(file: DumpFile, kind: str, data: bytes) -> OSError | None:
     """A full or read-only cache costs time on the next run and nothing else, so the fault is returned."""
-    path, mark = Path(_path(file, kind)), _mark(file)
+    name, mark = _path_and_mark(file, kind)
+    path = Path(name)
     temporary = path.with_name(f"{os.getpid()}-{threading.get_ident()}-{path.stem}{_TEMPORARY}")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -87,30 +90,26 @@ def _folder() -> Path:
     return cache_folder() / "index"
 
 
-def _path(file: DumpFile, kind: str) -> str:
-    """As text, since making a `Path` takes longer than reading a small entry."""
-    return f"{cache_folder()}/index/{xxh3_128_hexdigest(_identity(file))}.{kind}"
+def _path_and_mark(file: DumpFile, kind: str) -> tuple[str, bytes]:
+    """The mark tells the entry of this very file, as it is now, from any other.
+
+    The path is text, since making a `Path` takes longer than reading a small entry.
+    """
+    identity = os.fsencode(f"{file.root.store.address(file.path)}\0{file.only_run or ''}")
+    path = f"{cache_folder()}/index/{xxh3_128_hexdigest(identity)}.{kind}"
+    return path, xxh3_64_digest(identity + file.signature.encode())
 
 
-def _identity(file: DumpFile) -> bytes:
-    return os.fsencode(f"{file.root.store.address(file.path)}\0{file.only_run or ''}")
-
-
-def _mark(file: DumpFile) -> bytes:
-    """Tells the entry of this very file, as it is now, from any other."""
-    return xxh3_64_digest(_identity(file) + file.signature.encode())
-
-
-def _read(file: DumpFile, kind: str) -> tuple[bytes | None, bytes]:
+def _read(path: str) -> tuple[bytes | None, bytes]:
     """A sound entry and its mark."""
-    path = _path(file, kind)
     try:
-        with open(path, "rb") as stream:  # noqa: PTH123
+        with io.FileIO(path) as stream:
             status = os.fstat(stream.fileno())
             data = stream.read(max(status.st_size - 2 * _MARK_BYTES, 0))
-            mark, checksum = stream.read(_MARK_BYTES), stream.read()
+            ending = stream.read(2 * _MARK_BYTES)
     except OSError:
         return None, b""
+    mark, checksum = ending[:_MARK_BYTES], ending[_MARK_BYTES:]
     if _checksum(data, mark) != checksum:
         return None, b""
     if time.time() - status.st_mtime > _USE_NOTED_AFTER:

@@ -72,12 +72,12 @@ class DumpInfo:
         cause = str(error) if isinstance(error, ReadError) else f"unexpected content ({error!r:.200})"
         return cls(failure="unreadable", cause=cause)
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def to_json(self) -> list[Any]:
+        return [getattr(self, name) for name in self.__dataclass_fields__]
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "DumpInfo":
-        info = cls(**value)
+    def from_json(cls, values: list[Any]) -> "DumpInfo":
+        info = cls(*values)
         info.faults = [Fault(*fault) for fault in info.faults]
         info.traits = Traits(*info.traits)
         info.placement = info.placement and Placement(*info.placement)

@@ -49,6 +49,10 @@ class WholeDump(NamedTuple):
 
 
 def index_piece(piece: Piece) -> bytes:
+    return entry_of_piece(piece).to_bytes()
+
+
+def entry_of_piece(piece: Piece) -> Entry:
     file, span = piece
     try:
         with collector_paused():
@@ -62,7 +66,7 @@ def index_piece(piece: Piece) -> bytes:
         raise
     except Exception as error:  # whatever one file does to a reader must not stop the others
         entry = Entry(file, DumpInfo.of_failure(error))
-    return entry.to_bytes()
+    return entry
 
 
 def read_whole(file: DumpFile) -> WholeDump:

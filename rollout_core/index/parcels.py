@@ -22,4 +22,5 @@ def unpack_parcel(data: bytes, *, copy: bool = True) -> tuple[Any, Iterator[Pack
     header_size = data.index(b"\n") + 1
     description, lengths = orjson.loads(data[:header_size])
     body = data if copy else memoryview(data)
-    return description, (body[start:stop] for start, stop in pairwise(accumulate([header_size, *lengths])))
+    ends = accumulate(lengths, initial=header_size)
+    return description, iter([body[start:stop] for start, stop in pairwise(ends)])

@@ -41,6 +41,16 @@ def add_symlinks_option(parser: ArgumentParser) -> None:
     parser.add_argument("--follow-symlinks", action="store_true", help="follow links that lead out of PATH")
 
 
+def add_logs_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--logs",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="a trainer's log, or a folder of them, that lies elsewhere (may be repeated)",
+    )
+
+
 def add_tokenizer_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tokenizer", metavar="NAME", help="a hub name or a folder; decodes token ids to text"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rollout_core.index.discovery import Root, roots_of
-from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option, choices_of
+from rollout_core.launch.dump_flags import add_dump_options, add_logs_option, add_tokenizer_option, choices_of
 from rollout_core.launch.login import VARIABLE
 from rollout_core.launch.parser import Parser
 from rollout_core.probe.options import (
@@ -43,13 +43,7 @@ def add_launch_options(parser: ArgumentParser) -> None:
     )
     add_dump_options(parser)
     add_tokenizer_option(parser)
-    parser.add_argument(
-        "--logs",
-        metavar="PATH",
-        action="append",
-        default=[],
-        help="trainers' logs that lie elsewhere (may be repeated)",
-    )
+    add_logs_option(parser)
     parser.add_argument(
         "--scans",
         metavar="SPEC",

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rollout_core.catalog.codes import Floats, Ints, Mask
+from rollout_core.catalog.codes import Floats, Ints, Mask, changes_in
 from rollout_core.episode import Episode, Message, Turn
 from rollout_core.measures.word_codes import (
     Hashes,
     Words,
-    changes_in,
     distinct_pairs,
     owned_three_grams,
     words_of,

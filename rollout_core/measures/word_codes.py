@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rollout_core.catalog.codes import Ints
+from rollout_core.catalog.codes import Ints, changes_in
 
 Hashes = NDArray[np.uint64]
 
@@ -76,13 +76,6 @@ def shortened(codes: Hashes, owners: int) -> Hashes:
     """Codes as `distinct_pairs` returns them."""
     short: Hashes = (codes * MIXER) >> np.uint64(max(owners - 1, 1).bit_length())
     return short
-
-
-def changes_in(values: NDArray[np.integer]) -> NDArray[np.bool_]:
-    """Where each stretch of equal values begins."""
-    begins = np.ones(len(values), dtype=bool)
-    np.not_equal(values[1:], values[:-1], out=begins[1:])
-    return begins
 
 
 def _bounds(data: NDArray[np.uint8], *, plain: bool) -> tuple[Ints, Ints]:

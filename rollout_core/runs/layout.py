@@ -55,7 +55,7 @@ class _Member(NamedTuple):
 def place_dumps(files: Sequence[DumpFile], infos: Sequence[DumpInfo]) -> list[RunAndStep]:
     """The run and step of each file. No two runs share a name."""
     row_steps = [info.steps for info in infos]
-    parsed = [_parse(file) for file in files]
+    parsed = [_parse(file.relative, bool(file.members), _step_above(file)) for file in files]
     steps = [_known(own) or _known([path.step]) for path, own in zip(parsed, row_steps, strict=True)]
     neighbours: dict[tuple[object, ...], list[int]] = defaultdict(list)
     placed: dict[int, RunAndStep] = {}
@@ -178,13 +178,12 @@ def _known(steps: Sequence[int | None]) -> list[int]:
 
 
 @functools.lru_cache(_NAMES_KEPT)
-def _parse(file: DumpFile) -> _Parsed:
-    parts = [part for part in file.relative.split("/") if part != "."]
-    folders, name = (parts, "") if file.members else (parts[:-1], parts[-1])
+def _parse(relative: str, is_folder: bool, above: int | None) -> _Parsed:
+    parts = [part for part in relative.split("/") if part != "."]
+    folders, name = (parts, "") if is_folder else (parts[:-1], parts[-1])
     matches = [match for part in folders if (match := _step_in(part))]
     # A folder that is only a step outranks a numbered file, which is then a shard.
     whole = any(match[0] == match.string for match in matches)
-    above = _step_above(file)
     if match := _step_in(name):
         kept = tuple(part for part in folders if not _NAMED_STEP.fullmatch(part))
         return _Parsed(kept, int(match[1]), _SHARD.sub("", name[: match.start()]).strip(_SEPARATORS))
@@ -221,7 +220,8 @@ def _is_step(digits: str) -> bool:
 
 def root_parts(file: DumpFile) -> tuple[str, ...]:
     path = file.root.path
-    return (path.parent if path == file.path and not file.members else path).parts
+    is_the_file = not file.members and "/" not in file.relative and path == file.path
+    return (path.parent if is_the_file else path).parts
 
 
 def _step_above(file: DumpFile) -> int | None:

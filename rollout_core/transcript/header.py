@@ -1,5 +1,6 @@
 """What stands above a transcript: which episode it is, how it ended, and what it was meant to achieve."""
 
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -30,6 +31,7 @@ _LONGEST_LINE = 160
 _LONGEST_VALUE = 20_000
 
 
+@functools.lru_cache(maxsize=2**10)  # a list repeats a few values, and rounding is slow
 def short_number(value: float | None) -> str:
     """`text.number` without its trailing zeros."""
     text = number(value)

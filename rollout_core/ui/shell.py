@@ -1,5 +1,8 @@
 """What surrounds every page: navigation, the sidebar, and keeping up with the index."""
 
+import functools
+import gc
+import importlib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,6 +35,7 @@ _POLLING = 2.0  # seconds
 
 
 def show_app(pages: Path) -> None:
+    _set_libraries_aside()
     # A Material icon here would be fetched from Google.
     st.set_page_config(layout="wide", page_icon="🔍", initial_sidebar_state=250)
     st.logo(str(_HERE / "logo.svg"))
@@ -53,6 +57,17 @@ def show_app(pages: Path) -> None:
         page.run()
     except LensError as fault:
         notices.error(str(fault))
+
+
+@functools.cache
+def _set_libraries_aside() -> None:
+    """Streamlit collects garbage after every click, and walking these would take a fifth of its time.
+
+    It must happen before any dump is read, since what is set aside is never collected.
+    """
+    for library in ("pandas", "plotly.graph_objects", "pyarrow.compute"):
+        importlib.import_module(library)
+    gc.freeze()
 
 
 def _open_view(pages: Path, page: str) -> View:

@@ -243,8 +243,8 @@ def test_workers_find_their_own_credentials_and_say_nothing(s3, url):
     for step in (1, 2):
         s3.put(f"{url}/{step}.jsonl", lines([1, step - 1]))
     script = (
-        "import sys; from rollout_core.cli.main import main; from rollout_core.index import workers;"
-        "workers._WORTH_A_PROCESS, workers._MOST_WORKERS = 0, 1; sys.exit(main())"
+        "import sys; from rollout_core.cli.main import main; from rollout_core.index import pools, workers;"
+        "workers._WORTH_A_PROCESS, pools._MOST_WORKERS = 0, 1; sys.exit(main())"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, "summary", url, "--json"], capture_output=True, text=True

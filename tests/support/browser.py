@@ -63,11 +63,10 @@ def running(command, port, cwd=CHECKOUT, env=None):
             process.wait()
 
 
-def serving(*words, env=None):
+def serving(*words, env=None, source=CHECKOUT):
     port = free_port()
-    return running(
-        [sys.executable, "-m", "rollout_core", "serve", *words, "--port", port, "--no-browser"], port, env=env
-    )
+    command = [sys.executable, "-m", "rollout_core", "serve", *words, "--port", port, "--no-browser"]
+    return running(command, port, source, env)
 
 
 def settle(page):

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core.analysis.behaviour.wording_index import APART, JOINED, NUMBER, Phrase, WordingIndex
-from rollout_core.catalog.codes import Floats, Ints
-from rollout_core.measures.word_codes import changes_in
+from rollout_core.catalog.codes import Floats, Ints, changes_in
 
 _MOST_TOKENS = 80
 _KEPT_WITHIN_A_SENTENCE = 0.8  # of the stem's change

@@ -15,8 +15,8 @@ from rollout_core.analysis.behaviour.contrast import (
     is_sizeable,
 )
 from rollout_core.analysis.behaviour.wording_index import APART, NUMBER, Phrase, WordingIndex
-from rollout_core.catalog.codes import Floats, Ints
-from rollout_core.measures.word_codes import MIXER, Hashes, changes_in, distinct_pairs, shortened
+from rollout_core.catalog.codes import Floats, Ints, changes_in
+from rollout_core.measures.word_codes import MIXER, Hashes, distinct_pairs, shortened
 
 LEAST_PROBLEMS = 5
 FALSE_DISCOVERIES = 0.025  # half of the 5%; everything but wording has the other half

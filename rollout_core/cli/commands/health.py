@@ -8,10 +8,10 @@ from rollout_core.analysis.health.finding import Severity, by_run
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.analysis.splits import of_split
 from rollout_core.cli.dump_options import PATH_HELP, open_path, progress_bar, warn_all
-from rollout_core.cli.log_options import add_logs_option, open_logs
+from rollout_core.cli.log_options import open_logs
 from rollout_core.cli.output import add_json_option, print_json
 from rollout_core.cli.scope_options import add_split_option
-from rollout_core.launch.dump_flags import add_dump_options
+from rollout_core.launch.dump_flags import add_dump_options, add_logs_option
 from rollout_core.text import one_line
 
 

@@ -3,16 +3,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rollout_core.analysis.glance import Figure, Glance, Mean, glance_at, glance_by_env, recorded_by_env
-from rollout_core.catalog.direct import ReadDump, read_directly
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.direct import ReadDump, index_directly, read_directly
 from rollout_core.cli.dump_options import PATH_HELP, warn_all
 from rollout_core.cli.output import console, print_heading, print_table, warn
 from rollout_core.episode import Episode
 from rollout_core.errors import UsageError
 from rollout_core.formats.ragen_inference import recorded_rates
 from rollout_core.formats.tokens import load_tokenizer, with_decoded_text
-from rollout_core.garbage import collector_paused
 from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option, choices_of
-from rollout_core.runs.plan import require_dumps
+from rollout_core.runs.plan import PlacedDump, require_dumps
 from rollout_core.text import UNKNOWN, byte_size, count_of, number, one_line, percent
 from rollout_core.transcript.terminal import episode_passages
 
@@ -35,23 +35,27 @@ def configure(parser: ArgumentParser) -> None:
     add_tokenizer_option(parser)
 
 
-@collector_paused()
 def run(args: Namespace) -> int:
     if (args.path is None) == (args.named_path is None):
         raise UsageError("give one dump or folder, either as PATH or after --path")
     path = args.named_path if args.path is None else args.path
-    dumps, plan = read_directly(path, choices_of(args), follow_symlinks=args.follow_symlinks)
-    require_dumps(plan, path)
-    warn_all(plan.warnings())
-    most = max(len(dump.episodes) for dump in dumps)
+    choices, read = choices_of(args), list[ReadDump]()
+    if args.summary:
+        catalog = index_directly(path, choices, follow_symlinks=args.follow_symlinks)
+    else:
+        read, catalog = read_directly(path, choices, follow_symlinks=args.follow_symlinks)
+    require_dumps(catalog.plan, path)
+    warn_all(catalog.plan.warnings())
+    most = max(dump.info.episodes for dump in catalog.dumps)
     if args.idx is not None and args.idx >= most:
         raise UsageError(f"there is no episode {args.idx} among {count_of(most, 'episode')}, counted from 0")
     tokenizer = load_tokenizer(args.tokenizer) if args.tokenizer and not args.summary else None
-    for position, dump in enumerate(dumps):
+    with_episodes = {each.dump.file.name: each for each in read if each.episodes}
+    for position, dump in enumerate(catalog.dumps):
         print(end="\n\n" if position else "")
-        _print_summary(dump)
-        if not args.summary and dump.episodes:
-            _print_episodes(dump, args, tokenizer)
+        _print_summary(catalog, dump)
+        if dump.file.name in with_episodes:
+            _print_episodes(with_episodes[dump.file.name], args, tokenizer)
     return 0
 
 
@@ -61,25 +65,25 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _print_summary(read: ReadDump) -> None:
-    dump, whole = read.dump, glance_at(read.episodes)
+def _print_summary(catalog: Catalog, dump: PlacedDump) -> None:
+    whole = glance_at(catalog, dump)
     about = [dump.info.format or UNKNOWN, byte_size(dump.file.size), count_of(whole.episodes, "episode")]
     print_heading(f"{dump.file.name}: {', '.join(about)}")
     if not whole.episodes:
         return
-    for label, text in _summary_lines(read, whole).items():
+    for label, text in _summary_lines(dump, whole).items():
         print(f"  {label + ':':<14}{one_line(text)}")
     print(one_line(f"  Success is {dump.rule.words}."))
     if dump.rule.kind == "unknown":
         print("  To say what counts as success, give a rule such as --success 'score >= 0.5'.")
     elif not whole.success.known:
         print("  That rule holds for its whole run, and finds nothing to go by in this dump.")
-    if len(by_env := glance_by_env(read.episodes)) > 1:
+    if len(by_env := glance_by_env(catalog, dump)) > 1:
         _print_envs(by_env)
     _print_recorded(dump.info.metrics)
 
 
-def _summary_lines(read: ReadDump, whole: Glance) -> dict[str, str]:
+def _summary_lines(dump: PlacedDump, whole: Glance) -> dict[str, str]:
     def covering(mean: Mean, unit: str = "") -> str:
         if mean.value is None:
             return "unknown"
@@ -87,27 +91,27 @@ def _summary_lines(read: ReadDump, whole: Glance) -> dict[str, str]:
         return number(mean.value) + unit + rest
 
     lines = {}
-    if steps := read.dump.steps():
+    if steps := dump.steps():
         several = f"{steps[0]} to {steps[-1]}, all {len(steps):,} pooled here; `summary` keeps them apart"
         lines["Step"] = several if len(steps) > 1 else str(steps[0])
     lines["Success"] = _success_text(whole)
-    if not whole.success.known and (rates := recorded_rates(read.dump.info.metrics)):
+    if not whole.success.known and (rates := recorded_rates(dump.info.metrics)):
         listed = ", ".join(f"{env} {percent(rate)}" for env, rate in rates.items())
         lines["Success"] = f"unknown for each episode; the rate that the trainer recorded is {listed}"
     lines["Mean reward"] = covering(whole.reward)
     lines["Mean score"] = covering(whole.score)
     lines["Mean turns"] = covering(whole.turns)
-    if turns := [episode.turns for episode in read.episodes if episode.turns is not None]:
-        lines["Mean turns"] += f" (from {min(turns):,} to {max(turns):,})"
+    if whole.turns.known:
+        lines["Mean turns"] += f" (from {whole.turns.lowest:,.0f} to {whole.turns.highest:,.0f})"
     if whole.length.known:
         lines["Mean length"] = covering(whole.length, " characters written by the model")
-    if skipped := read.dump.info.rows_skipped:
+    if skipped := dump.info.rows_skipped:
         lines["Rows skipped"] = f"{skipped:,}"
     return lines
 
 
 def _success_text(glance: Glance) -> str:
-    rate, known = glance.success
+    rate, known = glance.success.value, glance.success.known
     if rate is None:
         return "unknown"
     unknown = f"; unknown for {glance.episodes - known:,} more" if known < glance.episodes else ""

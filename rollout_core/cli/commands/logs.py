@@ -4,9 +4,9 @@ import numpy as np
 
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.cli.dump_options import progress_bar
-from rollout_core.cli.log_options import add_logs_option, open_logs
+from rollout_core.cli.log_options import open_logs
 from rollout_core.cli.output import add_json_option, print_json, print_table
-from rollout_core.launch.dump_flags import add_dump_options, choices_of
+from rollout_core.launch.dump_flags import add_dump_options, add_logs_option, choices_of
 from rollout_core.text import UNKNOWN, number, one_line
 from rollout_core.trainer_logs.curves import TrainingCurves, require_logs
 from rollout_core.trainer_logs.quantities import quantity_of

@@ -4,12 +4,12 @@ from pathlib import Path
 from rollout_core.analysis.plotting import PLOT_BY, curve_to_plot
 from rollout_core.analysis.scope import chosen_scope
 from rollout_core.cli.dump_options import PATH_HELP, open_path, warn_all
-from rollout_core.cli.log_options import add_logs_option, open_logs
+from rollout_core.cli.log_options import open_logs
 from rollout_core.cli.output import output_file
 from rollout_core.cli.scope_options import add_scope_options, add_split_option
 from rollout_core.errors import UsageError
 from rollout_core.figures.paper import COLUMN_WIDTH, FILE_TYPES, check_width, figure_bytes, paper_figure
-from rollout_core.launch.dump_flags import add_dump_options
+from rollout_core.launch.dump_flags import add_dump_options, add_logs_option
 from rollout_core.text import one_line
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.analysis.splits import of_split
 from rollout_core.cli.dump_options import PATH_HELP, open_path
-from rollout_core.cli.log_options import add_logs_option, open_logs
+from rollout_core.cli.log_options import open_logs
 from rollout_core.cli.output import output_file
 from rollout_core.cli.scope_options import add_split_option
-from rollout_core.launch.dump_flags import add_dump_options
+from rollout_core.launch.dump_flags import add_dump_options, add_logs_option
 from rollout_core.report import report_html
 from rollout_core.text import one_line
 

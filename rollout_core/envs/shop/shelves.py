@@ -41,8 +41,13 @@ class Shelves:
 
     def qualifying(self, noun: str, constraints: Sequence[Constraint]) -> list[Product]:
         """The products of a category that are in stock and meet every constraint."""
-        in_stock = filter(self._quantity, self._of_kind(noun))
-        return [self._with_stock(p) for p in in_stock if not constraints or meets_all(p, constraints)]
+        products = self._of_kind(noun)
+        for constraint in constraints:
+            products = [p for p in products if constraint.allows(p.value(constraint.attr))]
+        return [product for product in map(self._with_stock, products) if product.stock_qty]
+
+    def is_sold_out(self, noun: str) -> bool:
+        return not any(map(self._quantity, self._of_kind(noun)))
 
     def set_stock(self, product_id: str, quantity: int) -> None:
         self._stock[product_id] = quantity
@@ -108,6 +113,8 @@ class Shelves:
         return [p.id for p in (*unchanged, *self._planted.values()) if meets_all(p, filters)]
 
     def _of_kind(self, noun: str) -> list[Product]:
+        if not self._planted:
+            return list(self.catalog.by_noun[noun])
         unchanged = [p for p in self.catalog.by_noun[noun] if p.id not in self._planted]
         return unchanged + [p for p in self._planted.values() if p.noun == noun]
 

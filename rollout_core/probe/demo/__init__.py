@@ -1,16 +1,18 @@
 """The demo: made-up training runs, whose episodes scripted policies really play in Sokoban."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+import orjson
 
 from rollout_core.envs import sokoban
 from rollout_core.garbage import collector_paused
 from rollout_core.probe.demo.learner import Habits, Learner, look
 from rollout_core.probe.demo.world import DemoPuzzle, graded
-from rollout_core.probe.record import pose
-from rollout_core.probe.saved import save
+from rollout_core.probe.record import Record, pose
+from rollout_core.probe.rows import to_row
 
 DEMO_VERSION = 2  # raised whenever `write_demo` comes to write other files
 
@@ -67,8 +69,14 @@ def write_demo(folder: Path) -> None:
             for step, habits in run.habits.items():
                 name, learner = f"scripted {run.name} {step}", Learner(habits, remembered_look)
                 records = (puzzle.play(name, learner, n) for puzzle in puzzles for n in range(run.rollouts))
-                place = folder / run.name / f"step_{step}"
-                save(map(graded, records) if run.graded else records, place, "rollouts")
+                _write(map(graded, records) if run.graded else records, folder / run.name / f"step_{step}")
+
+
+def _write(records: Iterable[Record], folder: Path) -> None:
+    """As a saved probe. orjson is ten times quicker than `to_line`, and these values all suit it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lines = [orjson.dumps(to_row(record), option=orjson.OPT_APPEND_NEWLINE) for record in records]
+    (folder / "rollouts.jsonl").write_bytes(b"".join(lines))
 
 
 def _demo_runs() -> Iterator[_DemoRun]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from random import Random
 
 from rollout_core.envs.protocol import Policy, StepResult
-from rollout_core.envs.sokoban.actions import read_action
 from rollout_core.envs.sokoban.game import Sokoban
 from rollout_core.probe.record import PlayedTurn, Problem, Record
 
@@ -27,8 +26,8 @@ class DemoPuzzle:
         rng = Random(f"{name}/{problem.env}/{problem.seed}/{rollout}")
         while True:
             action = policy(seen, rng)
-            # The last message shows the board and the turns left, which is all that a step depends on.
-            choice = seen[-1].content, str(read_action(action))
+            # A step depends on the board and the turns left, and on what follows the thought.
+            choice = seen[-1].content, action.partition("</think>")[2]
             if choice not in self._steps:
                 game = copy.copy(game)
                 self._steps[choice] = game, game.step(action)

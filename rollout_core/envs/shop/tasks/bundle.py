@@ -65,7 +65,7 @@ class Bundle(Task):
         affordable = settings.call_limit * (settings.turn_limit - 1)  # a search each, and a turn to answer
         self.nouns = rng.sample(nouns, min(len(nouns), 3 + settings.difficulty // 2, affordable))
         for noun in self.nouns:
-            if not shelves.qualifying(noun, ()):  # the whole category has sold out
+            if shelves.is_sold_out(noun):
                 shelves.set_stock(rng.choice(shelves.category(noun)).id, rng.randint(10, 30))
         self.wish = rng.choice(_OPENINGS).format(project=project, items=quoted_list(self.nouns))
         self.details = []
