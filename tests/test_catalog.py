@@ -3,7 +3,7 @@
 import numpy as np
 
 from rollout_core.catalog import catalog as catalogs
-from rollout_core.catalog import dump_stretches, providers
+from rollout_core.catalog import codes, dump_stretches, providers
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.catalog.search import Query, search
 from rollout_core.runs.plan import Choices
@@ -95,6 +95,9 @@ def test_search_is_the_same_from_the_dump_and_from_the_cache(tmp_path):
     expected = {
         Query("ab"): [1, 1, 1],
         Query("bc"): [0, 0, 0],  # never across two messages
+        Query("b"): [1, 1, 1],
+        Query("cd"): [1, 0, 0],
+        Query(""): [1, 1, 1],
         Query("ab", role="Assistant"): [0, 0, 1],
         Query("école"): [0, 0, 1],
         Query("école", ignore_case=True): [0, 1, 1],
@@ -103,3 +106,21 @@ def test_search_is_the_same_from_the_dump_and_from_the_cache(tmp_path):
     }
     for query in [*expected, *expected]:
         assert search(catalog, query).matched.tolist() == expected[query], query
+
+
+def test_a_match_that_runs_into_the_next_text_hides_none_within_it(tmp_path):
+    chats = [chat("xa", "aa"), chat("a", ""), chat("", "ya")]
+    catalog = open_catalog([write_lines(tmp_path / "1.jsonl", [{"messages": c} for c in chats])], Choices())
+    assert search(catalog, Query("aa")).matched.tolist() == [1, 0, 0]
+
+
+def test_codes_are_those_that_sorting_everything_gives():
+    random = np.random.default_rng(0)
+    for size in (0, 1, 2, 50, 500):
+        cell = np.repeat(random.integers(0, 40, size), random.integers(1, 4, size))
+        wide = random.integers(-1, 3, len(cell)) * 10**6 // 2 + 10**6
+        pairs = list(zip(cell.tolist(), wide.tolist(), strict=True))
+        distinct = sorted(set(pairs))
+        assert codes.combine(cell, wide).tolist() == [distinct.index(pair) for pair in pairs]
+        alike = [len({value for other, value in distinct if other == own}) == 1 for own in cell.tolist()]
+        assert codes.alike_in_each(cell, wide).tolist() == alike

@@ -87,6 +87,27 @@ def test_a_new_dump_costs_only_its_own_sums_and_test(tmp_path, monkeypatch):
     assert first() is None
 
 
+def test_a_new_dump_beside_the_best_repeats_no_other_test_unless_the_best_changes(tmp_path, monkeypatch):
+    def board(earlier):
+        library.refresh()
+        tests.clear()
+        catalog = Catalog(library.contents(), Choices(), earlier)
+        return catalog, [rank.p_value for rank in boards.leaderboard(catalog, EVERYTHING).ranks]
+
+    monkeypatch.setattr(dump_stretches, "_EPISODES_IN_A_STRETCH", 80)
+    tests, compare = [], boards.compare_samples
+    monkeypatch.setattr(boards, "compare_samples", lambda *args: tests.append(1) or compare(*args))
+    for step, solved in enumerate((10, 20, 30), 1):
+        write_solving(tmp_path / f"{step}.jsonl", solved)
+    library = Library(roots_of([tmp_path]))
+    catalog, _ = board(None)
+    write_solving(tmp_path / "4.jsonl", 4)
+    catalog, _ = board(catalog)
+    assert len(tests) == 1
+    write_solving(tmp_path / "3.jsonl", 22)
+    assert board(catalog)[1] == board(None)[1]
+
+
 def test_of_very_many_checkpoints_the_highest_are_ranked_and_all_are_corrected_for(tmp_path, monkeypatch):
     for step, solved in enumerate((10, 40, 5, 30, 20)):
         write_solving(tmp_path / f"{step}.jsonl", solved)

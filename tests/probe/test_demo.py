@@ -70,4 +70,4 @@ def test_remembered_turns_are_those_that_the_environment_gives(demo):
 
 def test_the_version_is_raised_with_any_change_since_caches_hold_the_old_demo(demo):
     content = b"".join(path.read_bytes() for path in sorted(demo.rglob("*.jsonl")))
-    assert (DEMO_VERSION, hashlib.sha256(content).hexdigest()[:12]) == (2, "978373cd6d4c")
+    assert (DEMO_VERSION, hashlib.sha256(content).hexdigest()[:12]) == (3, "b0421d656d09")
