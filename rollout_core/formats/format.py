@@ -54,6 +54,8 @@ class Format(NamedTuple):
     priority: int = 50  # the highest that claims a file reads it; looser shapes have 30 or less
     prepare: Callable[["Source"], None] | None = None  # says where the rows are, as with `use_items`
     row_by_row: bool = False  # a row is an episode that needs no other row, so a file can be read in pieces
+    # But for rows of one step that share the value of this field, where it fits this regular expression.
+    joined_by: tuple[str, str] = ("", "")
     # A quicker way to what `read` gives the index. It may give up with `WholeFileNeededError`.
     scalars: Callable[["Source"], Iterator["ScalarColumns"]] | None = None
     # Likewise to what is measured of text: episodes with only their messages, turns, step, env, group,
@@ -81,3 +83,5 @@ class Traits(NamedTuple):
     backs_up: str | None = None
     in_pieces: bool = False  # a span of its bytes can be read alone
     judges_apart: bool = False
+    joining_field: str = ""  # these two are the format's `joined_by`
+    joining_pattern: str = ""

@@ -63,6 +63,8 @@ class DumpReader:
             backs_up=format.backs_up,
             judges_apart=format.judges_apart,
             in_pieces=format.row_by_row and isinstance(container, JsonLines) and container.is_plain(),
+            joining_field=format.joined_by[0],
+            joining_pattern=format.joined_by[1],
         )
 
     @property

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-_UID = re.compile(r"(.+)_(\d{1,9})_(\d{1,9})")
+UID = re.compile(r"(.+)_(\d{1,9})_(\d{1,9})")
 _FIRST_OUTPUT = re.compile(r"([!-~]{1,150})_[0-9]{1,9}_0")
 _PADDING = re.compile(r"pad[0-9a-f]{32}(_\d+_\d+)?", re.IGNORECASE)
 
 
 def parts_of(uid: object) -> tuple[str, str, int] | None:
-    match = _UID.fullmatch(uid) if isinstance(uid, str) else None
+    match = UID.fullmatch(uid) if isinstance(uid, str) else None
     return (match[1], match[2], int(match[3])) if match else None
 
 

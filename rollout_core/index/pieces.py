@@ -1,17 +1,20 @@
 """Cutting a large JSON Lines file into pieces for several workers, and joining their entries."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
 from rollout_core.errors import ReadError
-from rollout_core.index.blocks import KEY_BYTES, Block
+from rollout_core.index.blocks import KEY_BYTES, Block, unpack_records
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.dump_info import DumpInfo
 from rollout_core.index.entry import Entry
-from rollout_core.index.indexing import Piece
+from rollout_core.index.indexing import Piece, entry_of_piece
+from rollout_core.values import Scalar
 
 _WORTH_A_BOOKMARK = 2**23  # bytes; a smaller file is read again whole when it grows
 _LARGEST_PIECE = 2**25
@@ -27,7 +30,9 @@ def pieces_of(file: DumpFile, start: int = 0) -> list[Piece]:
 
 
 def joined(file: DumpFile, entries: Sequence[Entry]) -> Entry:
-    """The entry of a file from those of its pieces, in order."""
+    """The entry of a file from those of its pieces, in order. It is read whole if they share an episode."""
+    if _share_an_episode(entries):
+        return entry_of_piece(Piece(file))
     info = replace(entries[0].info)
     for entry in entries[1:]:
         _add_piece(info, entry.info)
@@ -43,6 +48,30 @@ def _can_be_cut(file: DumpFile) -> bool:
         return file.read().traits.in_pieces
     except ReadError:
         return False
+
+
+def _share_an_episode(entries: Sequence[Entry]) -> bool:
+    """Only blocks with a step that is in several pieces are unpacked, which in a long run are few."""
+    traits = entries[0].info.traits
+    pieces_with = Counter(step for entry in entries for step in entry.info.steps)
+    seen: dict[int | None, set[Scalar | None]] = defaultdict(set)
+    for block in (block for entry in entries for block in entry.blocks):
+        shared_steps = [step for step in block.steps if pieces_with[step] > 1]
+        for step in shared_steps if traits.joining_field in block.fields else ():
+            names = _values_at(block, traits.joining_field, step)
+            if any(
+                re.fullmatch(traits.joining_pattern, str(name)) for name in seen[step].intersection(names)
+            ):
+                return True
+            seen[step].update(names)
+    return False
+
+
+def _values_at(block: Block, field: str, step: int | None) -> list[Scalar | None]:
+    if len(block.steps) == 1:
+        return block.field(field)
+    steps = unpack_records([block])["step"]
+    return list(compress(block.field(field), np.isnan(steps) if step is None else steps == step))
 
 
 def _add_piece(info: DumpInfo, more: DumpInfo) -> None:

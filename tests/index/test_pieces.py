@@ -81,6 +81,27 @@ def test_episodes_of_several_rows_are_never_cut_apart(tmp_path):
     assert_as_in_one_pass(known)
 
 
+@pytest.mark.parametrize("appended", [False, True])
+def test_a_uid_that_comes_again_in_another_piece_counts_once(tmp_path, appended):
+    path = tmp_path / "run.jsonl"
+    rows = [verl_row(n, n % 2, uid=f"abc{n}_0_0", step=1) for n in range(40)]
+    path.write_text(lines(rows))
+    known = refreshed(path) if appended else None
+    append(path, lines(rows[:1]))
+    known = refreshed(path, known)
+    assert known.contents().entries[0].info.episodes == 40
+    assert_as_in_one_pass(known)
+
+
+def test_uids_of_groups_or_of_other_steps_may_come_again(tmp_path):
+    rows = [verl_row(n, 1, uid=f"abc{n}_0_0", step=step) for step in (1, 2) for n in range(20)]
+    rows += [verl_row(n, 1, uid="abc", step=2) for n in range(30)]
+    (tmp_path / "run.jsonl").write_text(lines(rows))
+    info = refreshed(tmp_path / "run.jsonl").contents().entries[0].info
+    assert info.episodes == 70
+    assert len(info.bookmark.spans) > 2
+
+
 @pytest.mark.parametrize("following", [False, True])
 @pytest.mark.parametrize("cut", [0, 1, 20])
 def test_only_what_was_appended_is_read(tmp_path, spans_read, following, cut):
