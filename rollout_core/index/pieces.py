@@ -55,15 +55,15 @@ def _share_an_episode(entries: Sequence[Entry]) -> bool:
     traits = entries[0].info.traits
     pieces_with = Counter(step for entry in entries for step in entry.info.steps)
     seen: dict[int | None, set[Scalar | None]] = defaultdict(set)
-    for block in (block for entry in entries for block in entry.blocks):
-        shared_steps = [step for step in block.steps if pieces_with[step] > 1]
-        for step in shared_steps if traits.joining_field in block.fields else ():
-            names = _values_at(block, traits.joining_field, step)
-            if any(
-                re.fullmatch(traits.joining_pattern, str(name)) for name in seen[step].intersection(names)
-            ):
-                return True
-            seen[step].update(names)
+    for entry in reversed(entries):
+        for block in (block for block in entry.blocks if traits.joining_field in block.fields):
+            for step in (step for step in block.steps if pieces_with[step] > 1):
+                names = _values_at(block, traits.joining_field, step)
+                repeated = seen[step].intersection(names)
+                if any(re.fullmatch(traits.joining_pattern, str(name)) for name in repeated):
+                    return True
+                if entry is not entries[0]:  # which, in a file that has grown, is nearly all of it
+                    seen[step].update(names)
     return False
 
 
