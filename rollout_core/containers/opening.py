@@ -16,7 +16,7 @@ from rollout_core.containers.small_files import held_if_small
 from rollout_core.dataproto import is_pickle
 from rollout_core.episode import Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
-from rollout_core.storage import StoredPath, cause_of
+from rollout_core.storage import LOCAL, StoredPath, cause_of
 
 ARCHIVE_ADVICE = "and is not read; unpack it in a folder of its own and open that, or move it away"
 _HEAD_BYTES = 4096
@@ -106,6 +106,16 @@ def _has_a_row_as_a_line(file: StoredPath, *, within: int) -> bool:
     return False
 
 
+def fault_of_part(file: StoredPath, error: ReadError | OSError) -> Fault:
+    """Of one of a dump's several files. Raises `ReadError` where an object store refused it.
+
+    A grant changes no ETag, so what was read without that file would stay in the cache.
+    """
+    if isinstance(error, PermissionError) and file.store != LOCAL:
+        raise ReadError(f"{file.address}: {cause_of(error)}")
+    return Fault(cause_of(error), 1, isinstance(error, TruncatedError))
+
+
 def member_number(place: int) -> int:
     return place % (1 << _MEMBER_BITS)
 
@@ -129,7 +139,7 @@ class MemberFiles(Container):
                 for place, row, raw in open_container(member).records(found):
                     yield place << _MEMBER_BITS | number, row, raw
             except (ReadError, OSError) as error:
-                found.append(Fault(cause_of(error), 1, isinstance(error, TruncatedError)))
+                found.append(fault_of_part(member, error))
             name = member.path.relative_to(self._folder.path)
             faults += [fault._replace(cause=f"{name}: {fault.cause}") for fault in found]
 

@@ -9,7 +9,7 @@ from rollout_core.formats.format import Format
 from rollout_core.formats.plugins import Plugins, load_plugins
 
 # Raise this when shared code (containers, dialects, values) changes what is read: it retires the cache.
-SHARED_VERSION = 4
+SHARED_VERSION = 5
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from rollout_core.containers.compression import unpacked_name
 from rollout_core.containers.container import Container, Record, Row
 from rollout_core.containers.json_lines import JsonLines
-from rollout_core.containers.opening import MemberFiles, open_container
+from rollout_core.containers.opening import MemberFiles, fault_of_part, open_container
 from rollout_core.containers.packed_twins import plain_or_packed
 from rollout_core.containers.pickles import PickledBatch
 from rollout_core.episode import Episode, Fault
@@ -20,7 +20,7 @@ from rollout_core.formats.keys import ValueHasher, line_keys, row_key
 from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.scalars import EPISODES_AT_ONCE
 from rollout_core.formats.spelling import as_written, with_known_keys
-from rollout_core.storage import StoredPath, cause_of
+from rollout_core.storage import StoredPath
 from rollout_core.text import count_of
 from rollout_core.values import as_list, is_chat, numbers_in, without
 
@@ -188,13 +188,14 @@ class Source:
             if stored := plain_or_packed(file):
                 yield from (row for _, row, _ in open_container(stored).records(found))
         except (ReadError, OSError) as error:
-            found.append(Fault(cause_of(error), truncated=isinstance(error, TruncatedError)))
+            found.append(fault_of_part(file, error))
         if faults is not None:
             faults += [Fault(f"{file.name}: {fault.cause}", 0, fault.truncated) for fault in found]
 
     def side_object(self, file: StoredPath, faults: list[Fault] | None = None) -> Row:
         """Like `side_rows`, for a file of one object. It is empty where there is none."""
-        return next(self.side_rows(file, faults), {})
+        rows = list(self.side_rows(file, faults))  # its faults are known only at its end
+        return rows[0] if rows else {}
 
     def spend(self, episode: Episode) -> None:
         """Count an episode against what a pickle of this size may unfold to."""

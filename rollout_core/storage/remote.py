@@ -61,8 +61,15 @@ class RemoteStore(Store):
     def status(self, path: Path) -> FileStatus:
         system, inner = self._reach(path)
         asked = time.monotonic()
-        with own_errors(self.address(path)):
-            details = system.info(inner)
+        try:
+            with own_errors(self.address(path)):
+                details = system.info(inner)
+        except PermissionError:
+            # A bucket may refuse to describe a missing object too. Only a listing tells the two apart.
+            is_object = self.protocol in _EXTRAS and len(path.parts) > 2
+            if is_object and isinstance(listed := self.entries(path.parent).get(path.name), FileStatus):
+                return listed
+            raise
         return self._noted(self.address(path), details, asked)
 
     def open(self, path: Path) -> BinaryIO:

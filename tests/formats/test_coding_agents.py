@@ -5,6 +5,7 @@ import tarfile
 
 import pytest
 
+import rollout_core
 from rollout_core.episode import ToolCall
 from tests.formats.test_harnesses import episodes_of, remarks, said
 from tests.support.harness_files import (
@@ -190,3 +191,10 @@ def test_attempts_and_logged_completions_are_not_counted(tmp_path):
         archive.addfile(tarfile.TarInfo("events"), io.BytesIO())
     assert [episode.run for episode in episodes_of(tmp_path)] == [tmp_path.name]
     assert "output_errors.jsonl has 1 instance that failed" in remarks(tmp_path)
+
+
+def test_a_bad_byte_in_a_file_beside_the_dump_is_warned_of(tmp_path):
+    (tmp_path / "a.traj").write_text('{"history": [{"role": "assistant", "content": "Done."}]}')
+    (tmp_path / "report.json").write_bytes(b'{"resolved_ids": ["a", "caf\xe9"]}')
+    (warning,) = rollout_core.load(tmp_path / "a.traj").warnings
+    assert "report.json: bytes that are not UTF-8" in warning

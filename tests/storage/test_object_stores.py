@@ -209,6 +209,21 @@ def test_what_is_missing_or_refused_is_named(s3, url, cli):
     assert len(cli("summary", url, "--json").json) == 2
 
 
+@pytest.mark.parametrize(
+    ("refused", "kinds"), [("b.traj", "get"), ("report.json", "get"), ("report.json", "head get")]
+)
+def test_a_refused_part_of_a_dump_gives_no_short_count_and_is_tried_again(s3, url, cli, refused, kinds):
+    for name in ("a", "b"):
+        s3.put(f"{url}/{name}.traj", json.dumps({"history": chat("Q", name)}).encode())
+    s3.put(f"{url}/report.json", b'{"resolved_ids": ["a"]}')
+    s3.fault = lambda kind, path, span: "AccessDenied" if refused in path and kind in kinds else None
+    outcome = cli("summary", url, "--json")
+    assert outcome.status == 1
+    assert f"{refused}: access was refused" in outcome.err
+    s3.fault = lambda kind, path, span: None
+    assert counts(cli("summary", url, "--json")) == [(None, 2, 0.5)]
+
+
 def test_no_credentials_and_a_store_that_is_down(s3, url, cli, monkeypatch):
     import s3fs
 
