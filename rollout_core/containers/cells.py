@@ -26,6 +26,7 @@ def parsed_cell(cell: Any) -> Any:
         return cell
     if (parsed := value_at(text, 0)) and parsed.end == len(text):
         return parsed.value
+    text = text.replace("}\n {", "}, {")  # NumPy, which holds the lists of a Parquet file, prints no commas
     try:
         return ast.literal_eval(text) if len(text) <= _LONGEST_LITERAL else cell
     except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):

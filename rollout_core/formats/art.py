@@ -13,9 +13,9 @@ from rollout_core.formats.endings import error_in, expected_in
 from rollout_core.formats.format import Format, SideFile, UnreadFile
 from rollout_core.formats.placement import Placement
 from rollout_core.formats.source import Source, item_of
-from rollout_core.formats.user_metrics import success_among
+from rollout_core.formats.user_metrics import env_among, success_among
 from rollout_core.text import count_of
-from rollout_core.values import as_id, as_label, as_list, as_mapping, without
+from rollout_core.values import as_id, as_list, as_mapping, without
 
 _PATH = re.compile(r"/trajectories/([^/]+)/(\d{1,15})\.[^/]+$")
 _COLUMNS = {"reward", "metrics", "metadata", "tools", "logs", "messages"}
@@ -91,7 +91,7 @@ def _episode(trajectory: _Object, group: _Object, source: Source) -> Episode:
     chat = chat_of(trajectory, with_tokens=source.detailed)
     fields = without(trajectory, *_CHATS) | ({"group": group} if group else {})
     metadata = as_mapping(trajectory.get("metadata"))
-    env = next((as_label(metadata[key]) for key in _ENV_KEYS if isinstance(metadata.get(key), str)), None)
+    env = env_among(metadata, _ENV_KEYS)
     return Episode(
         env=env,
         problem=problem_of(env, chat.prompt),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rollout_core.formats.notes import SUCCESS_FIELDS, ReaderNotes
-from rollout_core.values import as_mapping, as_number
+from rollout_core.values import as_label, as_mapping, as_number
 
 
 def success_among(notes: ReaderNotes, fields: Mapping[str, Any], *sections: str) -> bool | None:
@@ -19,6 +19,11 @@ def success_among(notes: ReaderNotes, fields: Mapping[str, Any], *sections: str)
         if name in values
     }
     return notes.success(named, list(named))
+
+
+def env_among(values: Mapping[str, Any], keys: Iterable[str]) -> str | None:
+    """The first that is text. A number counts copies of an environment, and does not name one."""
+    return next((as_label(values[key]) for key in keys if isinstance(values.get(key), str)), None)
 
 
 def total_of(numbers: Iterable[float | None]) -> float | None:

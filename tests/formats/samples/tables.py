@@ -26,6 +26,10 @@ def write_csv(path, rows=ROWS, **dialect):
     return path
 
 
+def write_columns(folder):
+    write_json(folder / "a.json", {name: [row[name] for row in ROWS] for name in ROWS[0]})
+
+
 def write_wandb_table(folder, name, rows, run="offline-run-20260101_120000-ab12cd34"):
     table = {"columns": list(rows[0]), "data": [list(row.values()) for row in rows]}
     return write_json(folder / "wandb" / run / "files" / "media" / "table" / f"{name}.table.json", table)
@@ -60,6 +64,7 @@ SAMPLES = [
         "b4531504865c5934086f2decab3400ef",
         "arrow",
     ),
+    Sample("listed-json", write_columns, "56896d7e294e31fcbb69e41ae45425e3"),
     Sample("wandb-table", write_wandb, "de3b5f2455bd5498255e451f9463d45a"),
     *(Sample("export", export_as(ending), EXPORTED_KEY, ending) for ending in ("jsonl", "csv", "parquet")),
 ]
