@@ -5,14 +5,24 @@ Equal content is never enough, since two evaluations may agree: the name or the 
 
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from rollout_core.containers.compression import unpacked_name
+from rollout_core.index.blocks import KEY_BYTES, unpack_records
 from rollout_core.index.entry import Entry
+from rollout_core.runs.layout import SHARD_NAME
 from rollout_core.runs.unused import UnusedFile
 
 _BACKUP_ENDING = re.compile(r"(\.(bak|backup|old|orig)|~)$", re.IGNORECASE)
-_COPY_MARK = re.compile(r"( \(\d+\)|(?: - |[ _-])copy(?: ?\d+)?)(?=(\.\w+)+$)", re.IGNORECASE)
+_COPY_MARK = re.compile(
+    r"( ?\((?:\d+|copy)\)| \d+|(?: - |[ _-])copy(?: ?\d+)?)(?=(\.\w+)+$)|copy of (?=[^/]+$)", re.IGNORECASE
+)
+_SHARD_MARK = re.compile(rf"[_.-]{SHARD_NAME}(?=[^/]*$)", re.IGNORECASE)
+_CONVERSIONS = ("jsonl", "ndjson", "json", "parquet", "arrow", "feather", "csv", "tsv")  # the first counts
+_TELLING_LENGTH = 30  # characters; two models may well agree on a shorter reply
 _LINES_ENDING = re.compile(r"\.jsonl$")
 _PICKLE_ENDING = ".pkl"
 
@@ -21,9 +31,13 @@ def find_copies(entries: Sequence[Entry]) -> dict[str, UnusedFile]:
     """By name."""
     with_episodes = {entry.file.name: entry for entry in entries if entry.info.episodes}
     originals = dict(_copies_by_name(with_episodes))
+    for find in (_conversions, _merged_shards):
+        originals |= dict(find({name: e for name, e in with_episodes.items() if name not in originals}))
     originals |= _copies_by_id([e for name, e in with_episodes.items() if name not in originals])
     copies = {name: _backup(with_episodes[name], original) for name, original in originals.items()}
-    return copies | _exports([entry for name, entry in with_episodes.items() if name not in copies])
+    for find_exports in (_exports, _sft_exports):
+        copies |= find_exports([entry for name, entry in with_episodes.items() if name not in copies])
+    return copies
 
 
 def _backup(entry: Entry, original: str) -> UnusedFile:
@@ -62,6 +76,41 @@ def _keys(entry: Entry) -> bytes:
     return b"".join([block.keys for block in entry.blocks])
 
 
+def _conversions(entries: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
+    """Such as 20.csv beside 20.jsonl, with the same scores. Their keys differ, as their bytes do."""
+    by_stem: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for name, entry in entries.items():
+        stem, _, ending = unpacked_name(name).rpartition(".")
+        if ending in _CONVERSIONS and not entry.info.copied:
+            by_stem[stem].append((_CONVERSIONS.index(ending), name))
+    for forms in by_stem.values():
+        (_, original), *others = sorted(forms)
+        yield from ((name, original) for _, name in others if _agree(entries[name], entries[original]))
+
+
+def _agree(first: Entry, second: Entry) -> bool:
+    if first.info.episodes != second.info.episodes:
+        return False
+    scores, others = (np.sort(unpack_records(entry.blocks)["score"]) for entry in (first, second))
+    return np.allclose(scores, others, equal_nan=True)
+
+
+def _merged_shards(entries: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
+    """Such as 20_rank0.jsonl, beside a 20.jsonl that has all of its episodes."""
+    for name, entry in entries.items():
+        merged = entries.get(_without_shard(name), entry)
+        if (
+            merged is not entry
+            and np.isin(*(np.frombuffer(_keys(e), f"V{KEY_BYTES}") for e in (entry, merged))).all()
+        ):
+            yield name, merged.file.name
+
+
+@functools.lru_cache(2**16)
+def _without_shard(name: str) -> str:
+    return _SHARD_MARK.sub("", name)
+
+
 def _copies_by_id(entries: Sequence[Entry]) -> dict[str, str]:
     """Of the dumps that their format calls one, the fullest counts."""
     kept: dict[str, str] = {}
@@ -87,6 +136,37 @@ def _exports(entries: Sequence[Entry]) -> dict[str, UnusedFile]:
             cause += ". It also holds episodes of dumps that are not here; open it by itself to see those"
         copies[export.file.name] = UnusedFile(export.file.name, "backup", cause, all(holders), export.file)
     return copies
+
+
+def _sft_exports(entries: Sequence[Entry]) -> dict[str, UnusedFile]:
+    """Such an export has no mark. It is a file of nothing but chats, whose replies other dumps here have."""
+    bare = [entry for entry in entries if _is_bare(entry)]
+    others = [entry for entry in entries if not _is_bare(entry)] if bare else []
+    copies = {}
+    for export in bare:
+        records = unpack_records(export.blocks)
+        replies, telling = records["reply"], records["length"] >= _TELLING_LENGTH
+        found, holder = np.zeros(len(replies), bool), None
+        for other in others if telling.any() else ():
+            here = np.isin(replies, unpack_records(other.blocks)["reply"])
+            found |= here
+            holder = holder or (other.file.name if here[telling].any() else None)
+            if found.all():
+                break
+        if 2 * len(np.unique(replies[telling & found])) > len(np.unique(replies[telling])):
+            cause = f"it holds only chats, and repeats those of {holder}, as an sft export does"
+            if not found.all():
+                cause += (
+                    f". Of its chats, {(~found).sum():,} are in no dump here; open it by itself to see those"
+                )
+            copies[export.file.name] = UnusedFile(
+                export.file.name, "backup", cause, bool(found.all()), export.file
+            )
+    return copies
+
+
+def _is_bare(entry: Entry) -> bool:
+    return not (entry.info.fields or entry.info.scores or entry.file.members or entry.info.traits.has_tensors)
 
 
 def _holder_of(dump: str, key: str | None, entries: Sequence[Entry]) -> str | None:

@@ -25,7 +25,8 @@ _TIMESTAMP = re.compile(
 _ENDING = re.compile(
     r"(\.(jsonl?|ndjson|pkl|pickle|pt|dp|parquet|arrow|feather|csv|tsv|eval))+$", re.IGNORECASE
 )
-_SHARD = re.compile(r"(?:rank|shard|part|worker|chunk|gpu|node)[_-]?\d+|\d{8}[_T-]?\d*", re.IGNORECASE)
+SHARD_NAME = r"(?:rank|shard|part|worker|chunk|gpu|node)[_-]?\d+"
+_SHARD = re.compile(SHARD_NAME + r"|\d{8}[_T-]?\d*", re.IGNORECASE)
 _SPLIT = re.compile(r"(?<![a-z])(train|val|eval|test)(?:ing|id|idation|uation)?(?![a-z])", re.IGNORECASE)
 _SEPARATORS = "_-=. "
 _NUMBERED_TEXT = re.compile(r"(\D*)(\d{0,18})")
@@ -122,7 +123,7 @@ def natural_key(name: str) -> tuple[tuple[str, int], ...]:
 
 def name_pattern(file: DumpFile) -> str:
     """What the names of a checkpoint's shards, and of its repeats at other times, have in common."""
-    return _letters(_SHARD.sub("", _stem(file)))
+    return _letters(_SHARD.sub("", unpacked_name(file.relative.rpartition("/")[2])))
 
 
 def _series_names(members: Sequence[_Member]) -> list[list[str]]:

@@ -1,8 +1,10 @@
 """Our own exports read back, and tables of other people's making."""
 
 import json
+import pickle
 import shutil
 
+import numpy as np
 import pytest
 
 import rollout_core
@@ -15,6 +17,7 @@ from tests.formats.samples.tables import ROWS, write_csv, write_wandb_table
 from tests.support.dumps import chat, verl_row, write_lines
 
 ENDINGS = ["jsonl", "csv", "parquet"]
+BY_NUMBER = {"0": 1, "1": 0, "2": 1}
 
 
 @pytest.fixture(scope="module")
@@ -173,3 +176,50 @@ def test_secrets_are_hidden_at_any_depth_and_nothing_else_is():
     assert "sk-" not in repr(shown)
     assert (shown["kept"], json.loads(shown["metadata"])["model"]) == (kept, "m")
     assert row["env"]["HF_TOKEN"] == "sk-3"
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "parquet"])
+def test_an_sft_export_is_not_counted_beside_its_dumps(tmp_path, cli, ending):
+    rows = [verl_row(n, n % 2, output=f"Let me think about this step by step. It is {n}.") for n in range(4)]
+    dump, export = write_lines(tmp_path / "1.jsonl", rows), tmp_path / f"sft.{ending}"
+    cli("export", dump, "--as", "sft", "--outcome", "success", "-o", export)
+    loaded = rollout_core.load(tmp_path)
+    assert (len(loaded.episodes), loaded.warnings) == (4, [])
+    assert len(rollout_core.load(export).episodes) == 2
+
+
+def test_bare_chats_that_agree_only_in_short_answers_are_episodes(tmp_path):
+    write_lines(tmp_path / "1.jsonl", [verl_row(0, 1, output="B")])
+    write_lines(tmp_path / "chats.jsonl", [{"messages": chat("Question 0?", "B")}])
+    assert len(rollout_core.load(tmp_path).episodes) == 2
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [{"input": ["Q", "Q", "R"], "output": ["A", "B", "C"], "score": [1, 0, 1]}],
+        [{"messages": {"0": chat("Q", "A"), "1": chat("Q", "B"), "2": chat("R", "C")}, "reward": BY_NUMBER}],
+        [{"prompt": {"0": "Q", "1": "Q", "2": "R"}, "response": dict(enumerate("ABC")), "reward": BY_NUMBER}],
+        [
+            {"prompt": "Q", "response": ["A", "B"], "reward": [1, 0], "step": 1},
+            {"prompt": "R", "response": ["C"], "reward": [1], "step": 1},
+        ],
+    ],
+    ids=["columns", "chats from pandas", "pandas", "a group on each line"],
+)
+def test_parallel_lists_are_episodes_and_no_sum(tmp_path, objects):
+    episodes = rollout_core.load(write_lines(tmp_path / "a.json", objects)).episodes
+    found = [(*(message.content for message in episode.messages), episode.reward) for episode in episodes]
+    assert found == [("Q", "A", 1), ("Q", "B", 0), ("R", "C", 1)]
+
+
+def test_a_chat_that_went_from_parquet_through_pandas_to_csv(tmp_path):
+    cell = str(np.array(chat("A question that is long enough to wrap?", "An answer.")))
+    (episode,) = rollout_core.load(write_csv(tmp_path / "a.csv", [{"messages": cell}])).episodes
+    assert episode.messages[1].content == "An answer."
+
+
+def test_a_pickled_section_may_have_numbers_for_keys(tmp_path):
+    rows = [{"prompt": "Q", "response": "A", "info": {1: "first", "reward": 0.5}}]
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(rows))
+    assert rollout_core.load(tmp_path).episodes[0].reward == 0.5

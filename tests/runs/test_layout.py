@@ -135,12 +135,26 @@ def test_pooling_unlike_files_is_said_and_pooling_shards_is_not(tmp_path):
         ("10 (1).jsonl", [1, 0], 2),
         ("10 - Copy.jsonl", [1, 0], 2),
         ("10 (1).jsonl", [0, 1], 4),
+        ("10(1).jsonl", [1, 0], 2),
+        ("10 2.jsonl", [1, 0], 2),
+        ("Copy of 10.jsonl", [1, 0], 2),
+        ("10_rank0.jsonl", [1], 2),
+        ("10_rank0.jsonl", [1, 1], 4),
     ],
 )
 def test_backups_and_copies_count_once(tmp_path, name, scores, episodes):
     write_scores(tmp_path / "10.jsonl", [1, 0], step=10)
     write_scores(tmp_path / name, scores, step=10)
     assert len(rollout_core.load(tmp_path).episodes) == episodes
+
+
+def test_a_conversion_counts_once_and_a_selection_is_warned_of(tmp_path):
+    write_scores(tmp_path / "10.jsonl", [1, 0])
+    (tmp_path / "10.csv").write_text("input,output,score\nQ,A,0\nR,A,1\n")
+    dump = rollout_core.load(tmp_path)
+    assert ([episode.dump for episode in dump.episodes], dump.warnings) == (["10.jsonl"] * 2, [])
+    (tmp_path / "10.csv").write_text("input,output,score\nR,A,1\n")
+    assert "10.jsonl: pooled with 10.csv" in rollout_core.load(tmp_path).warnings[0]
 
 
 def test_logs_that_begin_with_a_bracket_are_passed_over_in_silence(tmp_path):
