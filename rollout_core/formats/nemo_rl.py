@@ -23,6 +23,10 @@ from rollout_core.values import as_label, as_list, as_mapping, as_step, is_chat,
 
 _FILE_NAME = re.compile(r"(train|val)_data_step_?(\d{1,15})\.jsonl")
 _PER_TOKEN = ("token_loss_mask", "advantages", "generation_logprobs", "prev_logprobs", "reference_logprobs")
+_TWO_REWARDS = (
+    "The score is rewards. Under dynamic sampling the file also has filtered_rewards, which differs from it "
+    "here, and is a field."
+)
 
 
 def _is_episode(row: Row) -> bool:
@@ -41,6 +45,8 @@ def _read(source: Source) -> Iterator[Episode]:
         row = {key: value[0] if len(as_list(value)) == 1 else value for key, value in wrapped.items()}
         asked, replied = _exchange(_turns(row["content"]))
         env = as_label(row.get("task_name") or as_mapping(row.get("agent_ref")).get("name"))
+        if row.get("filtered_rewards", row.get("rewards")) != row.get("rewards"):
+            source.notes.remark(_TWO_REWARDS)
         yield Episode(
             env=env,
             problem=problem_of(env, asked),
@@ -102,4 +108,4 @@ def _tokens(row: Row) -> TokenValues | None:
     return TokenValues(values, ids[:length], None, prompt_length, generated or None)
 
 
-FORMAT = Format("nemo-rl", _claims, _read, row_by_row=True, score_field="rewards")
+FORMAT = Format("nemo-rl", _claims, _read, version=2, row_by_row=True, score_field="rewards")

@@ -47,7 +47,7 @@ class ReaderNotes:
             value = row.get(key)
             if value is None or is_blank(value):
                 continue
-            flag = as_flag(self._with_point(value))
+            flag = as_flag(self.with_point(value))
             (self.graded_fields if flag is None else self.success_fields).add(key)
             return flag
         return None
@@ -60,7 +60,7 @@ class ReaderNotes:
         for key in keys:
             value = row.get(key)
             if value is not None:
-                number = as_number(self._with_point(value))
+                number = as_number(self.with_point(value))
                 return self._sum(key, value) if number is None and not is_blank(value) else number
         return None
 
@@ -71,6 +71,11 @@ class ReaderNotes:
         if step is None and isinstance(value, str) and any(map(str.isdigit, value[:40])):
             self._report(key, value)
         return step
+
+    def with_point(self, value: Any) -> Any:
+        if self.decimal_commas and isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value.strip()):
+            return value.replace(",", ".")
+        return value
 
     def finish(self) -> None:
         for key, count in self._not_numbers.items():
@@ -88,11 +93,6 @@ class ReaderNotes:
         if items != []:
             self._report(key, value)
         return None
-
-    def _with_point(self, value: Any) -> Any:
-        if self.decimal_commas and isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value.strip()):
-            return value.replace(",", ".")
-        return value
 
     def _report(self, key: str, value: Any) -> None:
         self._not_numbers[key] += 1

@@ -16,10 +16,9 @@ from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.placement import Placement
 from rollout_core.formats.source import Source
 from rollout_core.formats.token_lists import as_ids, as_vector, lined_up
-from rollout_core.formats.user_metrics import success_among
+from rollout_core.formats.user_metrics import env_among, success_among
 from rollout_core.values import as_id, as_label, as_list, as_mapping, as_number, as_step, is_chat, without
 
-_NUMBERED = re.compile(r"(eval_)?(\d+)\.pt")
 _REWARD_KEYS = ("score", "reward", "total_reward", "total", "acc")
 _ENV_KEYS = ("data_source", "source_name", "env")
 _PER_TOKEN = ("rollout_log_probs", "teacher_log_probs", "opd_reverse_kl")
@@ -49,10 +48,7 @@ def _claims(source: Source) -> bool:
 
 def _read(source: Source) -> Iterator[Episode]:
     step = as_step(source.header.get("rollout_id"))
-    named = _NUMBERED.fullmatch(source.name)
-    if named:
-        levels = int(source.path.parent.name == "rollout_data")
-        source.notes.placement = Placement(levels, split="eval" if named[1] else "train", step=int(named[2]))
+    source.notes.placement = _placement(source, step)
     chats = _moved_chats(source)
     for pieces in _episodes(source):
         episode = _episode(pieces, chats, source.notes)
@@ -62,6 +58,17 @@ def _read(source: Source) -> Iterator[Episode]:
         episode.key = source.hasher.key(source.header.get("rollout_id"), *map(first.get, _KEYED_BY))
         episode.tokens = _tokens(pieces[-1][1]) if source.detailed else None
         yield episode
+
+
+def _placement(source: Source, step: int | None) -> Placement | None:
+    """The user's template, such as data_{rollout_id}.pt, is filled in with 7, or for evaluation eval_7."""
+    folder, stem = source.path.parent.name, source.name.removesuffix(".pt")
+    number = r"\d{1,15}" if stem.removeprefix("eval_").isdecimal() else step
+    named = re.fullmatch(rf"(.*?)(eval_)?(?<![\d.])({number})", stem)
+    if not named or stem == source.name:
+        return None
+    name = named[1].rstrip("_-")
+    return Placement(int(folder == "rollout_data"), name, "eval" if named[2] else "train", int(named[3]))
 
 
 def _moved_chats(source: Source) -> dict[int | str | None, Any]:
@@ -92,7 +99,7 @@ def _episode(pieces: Sequence[_Piece], chats: Mapping[int | str | None, Any], no
     if len(rows) == 1:
         exchanges = [_fuller(exchanges[0], first, chats)]
     metadata = as_mapping(last.get("metadata"))
-    env = next((as_label(metadata[key]) for key in _ENV_KEYS if isinstance(metadata.get(key), str)), None)
+    env = env_among(metadata, _ENV_KEYS)
     graded = next((row for row in reversed(rows) if row.get("reward") is not None), last)
     fields = without(last, "prompt", "response", *_BULKY, *_PER_TOKEN)
     fields |= {"reward": graded.get("reward"), "metadata": without(metadata, "messages")}
@@ -191,6 +198,7 @@ FORMAT = Format(
     "slime",
     _claims,
     _read,
+    version=2,
     prepare=lambda source: source.use_items("samples"),
     score_field="reward",
     consults=(SideFile(r"/rollout_data/([^/]+)\.pt$", r"../trajectory/\1.jsonl"),),

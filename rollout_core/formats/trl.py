@@ -99,4 +99,4 @@ def _lacks_image(message: Any) -> bool:
     return _IMAGE_LEFT_OUT in map(_without_nulls, parts)
 
 
-FORMAT = Format("trl", _claims, read, version=2, priority=45, fields_are_rewards=True)
+FORMAT = Format("trl", _claims, read, version=3, priority=45, fields_are_rewards=True)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rollout_core.containers.container import Row
+from rollout_core.formats.endings import ABOUT_ANSWERS
 from rollout_core.formats.keys import ValueHasher
 from rollout_core.formats.source import Source
 from rollout_core.formats.spelling import with_known_keys
@@ -34,13 +35,16 @@ class LoggedBatches(NamedTuple):
 
 def study_batches(source: Source) -> LoggedBatches:
     """From the whole file, even where only a few of its rows are asked for."""
-    columns = _float_columns(source.sample)
+    with_point = source.notes.with_point
+    columns = _float_columns(
+        [{name: with_point(cell) for name, cell in row.items()} for row in source.sample]
+    )
     places, prompts, numbers = [], [], []
     for place, found, _ in source.container.records([]):
         row = with_known_keys(found)
         places.append(place)
         prompts.append(ValueHasher().key(row.get("step"), row.get("prompt")))
-        numbers.append([as_number(row.get(name)) for name in ("advantage", *columns)])
+        numbers.append([as_number(with_point(row.get(name))) for name in ("advantage", *columns)])
     table = np.array(numbers, np.float64).reshape(len(numbers), 1 + len(columns))
     size = _group_size(np.array(prompts), table[:, 0])
     if size is None:
@@ -61,7 +65,8 @@ def _float_columns(rows: Sequence[Row]) -> list[str]:
     as_text = any(isinstance(row.get("advantage"), str) for row in rows)  # as in a CSV
 
     def may_be_reward(name: str) -> bool:
-        return all(_may_be_reward(name, row.get(name), as_text) for row in rows)
+        # An expected answer is level within each group, so the advantages would never rule it out.
+        return name not in ABOUT_ANSWERS and all(_may_be_reward(name, row.get(name), as_text) for row in rows)
 
     leading = list(takewhile(may_be_reward, names))
     # A table that someone has rearranged keeps its names.

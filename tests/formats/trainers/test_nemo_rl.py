@@ -1,6 +1,6 @@
 from tests.support import trainer_files as files
 from tests.support.dumps import chat, write_lines
-from tests.support.loaded import read, roles, values
+from tests.support.loaded import read, remarks, roles, values
 from tests.support.trainer_files import templated
 
 
@@ -26,3 +26,9 @@ def test_nemo_rl_tokens_lose_their_padding(results):
     assert (episode.tokens.ids, episode.tokens.prompt_length) == ([1, 2, 3], 1)
     assert episode.tokens.values["advantages"] == [0.5] * 3
     assert "advantages" not in episode.fields
+
+
+def test_nemo_rl_says_which_of_two_rewards_is_used(results):
+    row = files.nemo_rl_row(0, ["Q", "A"], 1.0, filtered_rewards=0.0)
+    write_lines(results / "train_data_step1.jsonl", [row])
+    assert "filtered_rewards, which differs" in remarks(results)

@@ -74,3 +74,9 @@ def test_miles_takes_each_chat_from_beside_the_dump(results):
     assert (first.messages[1:], second.messages[2:]) == (TOOL_TURNS[-1:], TOOL_TURNS)
     assert second.messages[0] == Message("system", "You are an agent.")
     assert [first.problem, second.problem] == problems
+
+
+def test_slime_keeps_evaluation_apart_under_any_template_of_names(results):
+    for name in ("grpo_7.pt", "grpo_eval_7.pt", "qwen7b_7.pt"):
+        write_slime(results, [files.slime_sample(0, 0, 1)], name)
+    assert values(results, "run", "step") == [("grpo/eval", 7), ("grpo/train", 7), ("qwen7b/train", 7)]

@@ -85,3 +85,14 @@ def test_trl_stores_messages_with_unlike_keys_as_json(results):
 def test_a_table_with_its_own_total_is_not_summed(results):
     write_lines(results / "mine.jsonl", [files.trl_row(0, 0.0, reward=0.5, format_reward=0.25)])
     assert values(results, "reward") == [0.5]
+
+
+def test_trl_adds_no_expected_answer_to_the_reward(results):
+    write_trl(results, TOTALS, accuracy=RIGHT, tidy=TIDY, ground_truth=[72.0] * 4 + [5.0] * 4)
+    assert values(results, "reward") == TOTALS
+
+
+def test_trl_in_a_csv_with_decimal_commas(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("step;prompt;completion;accuracy;tidy;advantage\n1;Q;A;1;0,5;0,75\n1;Q;B;0;0;-0,75\n")
+    assert values(path, "reward") == [1.5, 0]
