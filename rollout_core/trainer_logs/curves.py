@@ -27,10 +27,12 @@ class TrainingCurves:
 
     def get(self, name: str) -> LogSeries | None:
         """By the name of a quantity, or else by a key as it was logged."""
+        logged = []
         for key in QUANTITIES[name].keys if name in QUANTITIES else ():
             if found := [self.series[each] for each in spellings(key) if each in self.series]:
-                return max(found, key=lambda series: len(series.steps))
-        return self.series.get(name)
+                logged.append(max(found, key=lambda series: len(series.steps)))
+        # A loss that is switched off may be logged as 0, beside the penalty that is in use.
+        return min(logged, key=lambda series: not series.values.any(), default=self.series.get(name))
 
     def find(self, name: str) -> list[LogSeries]:
         """What `get` gives, or else all whose keys fit the name as a pattern."""

@@ -295,3 +295,10 @@ def test_common_names(tmp_path, name, keys, taken):
     write(tmp_path / EVENTS, logs.events([(1, dict.fromkeys(keys, 1.0))]))
     series = Watched(tmp_path).curves().trainings[0].get(name)
     assert (series and series.key) == taken
+
+
+def test_a_loss_that_is_switched_off_does_not_hide_the_penalty(tmp_path):
+    rows = [(1, {"actor/kl_loss": 0.0, "actor/reward_kl_penalty": 0.25, "actor/entropy": 0.0})]
+    write(tmp_path / "train.log", logs.verl_console(rows))
+    (training,) = Watched(tmp_path).curves().trainings
+    assert [training.get(name).values.tolist() for name in ("kl", "entropy")] == [[0.25], [0]]
