@@ -47,10 +47,6 @@ class Condition(NamedTuple):
             return np.where(np.isin(numbers, (-1, 0, 1)), numbers == 1, np.nan)
         return np.where(np.isnan(numbers), np.nan, _COMPARISONS[self.comparison](numbers, self.target))
 
-    def holds_for(self, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
-        holds: NDArray[np.bool_] = self.judge_numbers(numbers) == 1
-        return holds
-
     @property
     def is_numeric(self) -> bool:
         return self.comparison is None or not isinstance(self.target, str)
@@ -100,6 +96,10 @@ def find_field(name: str, available: Collection[str]) -> str:
     ):
         if len(set(matches)) == 1:
             return matches[0]
+        if matches:
+            raise UsageError(
+                f"{name!r} may be any of {', '.join(sorted(set(matches))[:12])}; name one in full"
+            )
     near = difflib.get_close_matches(name, available, n=5, cutoff=0.5) or sorted(set(available))[:12]
     hint = f"; try {', '.join(dict.fromkeys(near))}" if near else ""
     if name.count(".") >= DEEPEST_FIELD:

@@ -7,6 +7,7 @@ import rollout_core
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.catalog.codes import NONE
 from rollout_core.errors import UsageError
+from rollout_core.runs.conditions import find_field
 from rollout_core.runs.plan import Choices
 from tests.support.dumps import verl_row, write_lines, write_scores
 
@@ -128,3 +129,8 @@ def test_the_users_field_groups_and_pairs(tmp_path):
     assert [episode.group for episode in (first, second, third, fourth)] == [7, 7, 8, None]
     assert first.problem == second.problem != third.problem
     assert rollout_core.summarize(tmp_path, group_by="index")[0]["pass_at_k"] == {"1": 1, "2": 1}
+
+
+def test_an_ending_that_several_fields_share_is_said_to_be_ambiguous():
+    with pytest.raises(UsageError, match=r"any of a\.acc, b\.acc"):
+        find_field("acc", ["b.acc", "a.acc"])
