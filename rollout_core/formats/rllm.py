@@ -6,7 +6,7 @@ from typing import Any
 
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message, Turn
-from rollout_core.formats.dialects.calls import NOTE, joined
+from rollout_core.formats.dialects.calls import agent_note, joined
 from rollout_core.formats.dialects.chat import as_messages, as_text, model_turns, opening, problem_of
 from rollout_core.formats.dialects.templated import reply_of
 from rollout_core.formats.endings import error_in, expected_in, truncated_in
@@ -96,7 +96,7 @@ def _transcript(agents: Sequence[_Object], names: Sequence[str]) -> list[Message
     messages: list[Message] = []
     for agent, name in zip(agents, names, strict=True):
         if messages:
-            messages.append(Message(NOTE, f"The chat of the agent “{name}” begins."))
+            messages.append(agent_note(name))
         messages += _chat(_steps(agent))
     return messages
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message, TokenValues
-from rollout_core.formats.dialects.calls import NOTE, new_chat_note
+from rollout_core.formats.dialects.calls import agent_note, new_chat_note
 from rollout_core.formats.dialects.chat import as_messages, as_text
 from rollout_core.formats.endings import error_text, expected_in, expected_text
 from rollout_core.formats.format import Format, SideFile
@@ -170,7 +170,7 @@ def _transcript(traces: Sequence[_Object], trained: Sequence[_Object]) -> list[M
     others = [trace for trace in traces if not any(trace is own for own in trained)]
     for number, trace in enumerate([*trained, *others]):
         if number:
-            messages.append(Message(NOTE, f"The chat of the agent “{_name(trace)}” begins."))
+            messages.append(agent_note(_name(trace)))
         role = "assistant" if number < len(trained) else f"{_name(trace)[:30]} (not trained)"
         for message in _branches(_nodes(trace)):
             messages.append(message._replace(role=role) if message.role == "assistant" else message)

@@ -36,6 +36,10 @@ def new_chat_note(shared: int) -> Message:
     return Message(NOTE, f"Another branch begins. It goes on from message {shared} of the chat.")
 
 
+def agent_note(name: str) -> Message:
+    return Message(NOTE, f"The chat of the agent “{name}” begins.")
+
+
 def _repeats(said: Message, again: Message) -> bool:
     """An earlier turn is often given back to the model without its reasoning."""
     if said.role == again.role == "assistant":

@@ -34,9 +34,8 @@ def _messages_of(item: Any) -> list[Message]:
         return [Message("assistant", "", reasoning=thought or None)]
     if kind.endswith("_call_output"):
         return as_messages([{"role": "tool", "content": item.get("output")}])
-    if kind.endswith(
-        "_call"
-    ):  # a built-in tool, such as web_search_call, has no name and may hold its result
+    # A built-in tool, such as web_search_call, has no name and may hold its result.
+    if kind.endswith("_call"):
         arguments = first_present(item, ("arguments", "input", "action", "code", "queries"))
         call = ToolCall(as_text(item.get("name") or kind.removesuffix("_call")), as_text(arguments))
         result = first_present(item, ("output", "outputs", "results", "error"))
