@@ -63,7 +63,7 @@ def _read(source: Source) -> Iterator[Episode]:
 def _placement(source: Source, step: int | None) -> Placement | None:
     """The user's template, such as data_{rollout_id}.pt, is filled in with 7, or for evaluation eval_7."""
     folder, stem = source.path.parent.name, source.name.removesuffix(".pt")
-    number = r"\d{1,15}" if stem.removeprefix("eval_").isdecimal() else step
+    number = r"\d{1,15}" if stem.removeprefix("eval_").isdecimal() or step is None else step
     named = re.fullmatch(rf"(.*?)(eval_)?(?<![\d.])({number})", stem)
     if not named or stem == source.name:
         return None
