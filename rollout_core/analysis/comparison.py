@@ -67,6 +67,12 @@ class Comparison(NamedTuple):
         return not direction(_over_problems(self.a, self.b, self.metric, self.reason, self.in_a, self.in_b))
 
     @property
+    def unknown(self) -> tuple[int, int]:
+        """The episodes of each side that have no value, besides the errors that were asked to be left out."""
+        a, b = (max(side.unknown - side.errors * self.excludes_errors, 0) for side in (self.a, self.b))
+        return a, b
+
+    @property
     def depends_on_errors(self) -> bool:
         if not self.a.errors + self.b.errors:
             return False

@@ -40,6 +40,10 @@ class Side(NamedTuple):
         present = len(self.members)
         return f"{present} of {present + len(self.lacking)}" if self.lacking else str(present)
 
+    def without(self, absent: Sequence[Checkpoint]) -> "Side":
+        members = tuple(member for member in self.members if member not in absent)
+        return self._replace(members=members, lacking=(*self.lacking, *(member.run for member in absent)))
+
 
 def methods_of(catalog: Catalog, scope: Scope) -> list[Method]:
     chosen = set(scope.runs or catalog.runs)

@@ -142,6 +142,8 @@ def _cell(estimate: Estimate | None, *, rate: bool) -> PaperCell:
 def _extra_columns(rows: Sequence[Summary], *, rate: bool) -> dict[str, Callable[[Summary], PaperCell]]:
     """Those that say something about these rows."""
     columns: dict[str, Callable[[Summary], PaperCell]] = {}
+    if any(row.success and row.unknown for row in rows):
+        columns["Unknown"] = lambda row: PaperCell(f"{row.unknown:,}")
     if any(row.errors for row in rows):
         columns["Errors"] = lambda row: PaperCell(f"{row.errors:,}")
     if rate and any(
@@ -158,11 +160,13 @@ def _extra_columns(rows: Sequence[Summary], *, rate: bool) -> dict[str, Callable
 def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], *, excludes_errors: bool) -> str:
     seeded = any(len(side.members) > 1 for side in sides)
     errors = sum(row.errors for row in rows)
+    unknown = sum(max(row.unknown - row.errors * excludes_errors, 0) for row in rows if row.success)
     sentences = [
         f"{measure}, with 95% intervals {'across seeds' if seeded else 'over problems'}.",
         "Bold: the best, and those that cannot be told from it (Holm-corrected tests).",
         "† One seed, so any interval covers only the problems."
         * (seeded and any(len(side.members) == 1 for side in sides)),
+        f"Episodes of unknown success ({unknown:,}) are left out." * bool(unknown),
         f"Episodes with an error ({errors:,}) {errors_fate(excludes_errors)}." * bool(errors),
     ]
     return " ".join(filter(None, sentences))

@@ -97,6 +97,7 @@ def comparison_record(result: AddressedComparison, margin: float | None = None) 
         "detectable": difference.detectable,
         "seeds_needed": comparison.seeds_needed,
         "partial": a.side.partial or b.side.partial,
+        "unknown": [a.unknown, b.unknown],
         "errors": [a.errors, b.errors],
         "depends_on_errors": comparison.depends_on_errors,
         "worse": is_worse(comparison, margin),

@@ -33,6 +33,7 @@ class Sample(NamedTuple):
     squares: Floats  # the sum of its rollouts' squared distances from its mean
     unidentified: int  # clusters whose problem is unknown
     episodes: int  # with those of unknown value
+    unknown: int
     errors: int
 
     @property
@@ -93,9 +94,12 @@ def sample_of(
     """`weights` are as in `unit_sums`, and above 0 wherever the value is known."""
     side = side if isinstance(side, Side) else side_of(catalog, side)
     played = [played_at(catalog, member, source, scope) for member in side.members]
-    seeds = [known for each in played if len((known := each.known()).ids)]
+    knowns = dict(zip(side.members, map(Played.known, played), strict=True))
+    seeds = [known for known in knowns.values() if len(known.ids)]
     if not seeds:
         return None
+    if len(seeds) < len(knowns):
+        side = side.without([member for member, known in knowns.items() if not len(known.ids)])
     every = seeds[0] if len(seeds) == 1 else Played._make(map(np.concatenate, zip(*seeds, strict=True)))
     weight = np.ones(len(every.ids)) if weights is None else weights[every.ids]
     identity = every.identity
@@ -131,6 +135,7 @@ def sample_of(
         squares=np.bincount(member, (known - means[member]) ** 2).astype(float),
         unidentified=len(np.unique(cluster[~named])),
         episodes=sum(len(each.ids) for each in played),
+        unknown=sum(len(each.ids) for each in played) - len(every.ids),
         errors=sum(int(each.has_error.sum()) for each in played),
     )
 

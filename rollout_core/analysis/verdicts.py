@@ -22,6 +22,8 @@ from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats.seeds import MOST_SEEDS
 from rollout_core.text import count_of, number, percent
 
+_MANY_UNKNOWN = 0.05  # of a side's episodes
+
 
 def verdict(comparison: Comparison) -> str:
     """For example: Step 40 solves 2.0 points more than step 20, 95% interval 0.3 to 3.7, on the same …"""
@@ -80,6 +82,8 @@ def qualifications(comparison: Comparison) -> list[str]:
         )
     if comparison.paired and comparison.unmatched:
         notes.append(f"Left out as unmatched: {count_of(comparison.unmatched, 'problem')}.")
+    if not _has_many_unknown(comparison):
+        notes += _unknown_notes(comparison)
     if not comparison.depends_on_errors:
         notes += _error_notes(comparison)
     if comparison.lacks_success:
@@ -90,12 +94,16 @@ def qualifications(comparison: Comparison) -> list[str]:
 def cautions(comparison: Comparison) -> list[str]:
     """Why the verdict may mislead."""
     notes = _error_notes(comparison) if comparison.depends_on_errors else []
+    if _has_many_unknown(comparison):
+        notes += _unknown_notes(comparison)
     for side in (comparison.a.side, comparison.b.side):
         if side.partial:
             notes.append(f"{side} is partial: it {PARTIAL}.")
         notes += lacking_notes([side])
     if comparison.by_seed and min(comparison.seeds) == 1:
         notes.append("One side has a single seed, which is taken to vary as the other side's seeds do.")
+    elif not comparison.by_seed and (comparison.a.side.lacking or comparison.b.side.lacking):
+        notes.append("Each side has a single seed here, so the test covers the problems and not the seeds.")
     return notes
 
 
@@ -191,13 +199,32 @@ def lacking_notes(sides: Sequence[Side]) -> list[str]:
     return [f"Where a seed is missing, the mean is of the others alone: {'; '.join(gaps[:2])}{more}."]
 
 
+def _has_many_unknown(comparison: Comparison) -> bool:
+    """Only an outcome is expected of every episode: a field or a label may well apply to few."""
+    sides = zip(comparison.unknown, (comparison.a, comparison.b), strict=True)
+    is_outcome = comparison.metric in (SUCCESS, REWARD)
+    return is_outcome and any(unknown >= _MANY_UNKNOWN * side.episodes for unknown, side in sides)
+
+
+def _unknown_notes(comparison: Comparison) -> list[str]:
+    if not any(comparison.unknown):
+        return []
+    what = comparison.metric.name if comparison.metric in (SUCCESS, REWARD) else "value"
+    return [f"Left out, as their {what} is unknown: {_counts_text(comparison, *comparison.unknown)}."]
+
+
+def _counts_text(comparison: Comparison, in_a: int, in_b: int) -> str:
+    return (
+        f"{in_a:,} of {comparison.a.episodes:,} episodes in A and {in_b:,} of {comparison.b.episodes:,} in B"
+    )
+
+
 def _error_notes(comparison: Comparison) -> list[str]:
     a, b, otherwise = comparison.a, comparison.b, comparison.otherwise
     if not a.errors + b.errors:
         return []
-    counts = f"{a.errors:,} of {a.episodes:,} episodes in A and {b.errors:,} of {b.episodes:,} in B"
     state, other = ("are left out", "counted") if comparison.excludes_errors else ("stand", "left out")
-    notes = [f"Errors: {counts}. Their recorded scores {state}."]
+    notes = [f"Errors: {_counts_text(comparison, a.errors, b.errors)}. Their recorded scores {state}."]
     if otherwise is None:
         return [*notes, f"With the errors {other}, there is nothing to compare."]
     result = (
@@ -227,6 +254,8 @@ def _value(rank: Rank, board: Leaderboard) -> str:
         value += f" across {seeds} seeds"
     if errors := rank.summary.errors:
         value += f", with {count_of(errors, 'error')}{' left out' * board.excludes_errors}"
+    if rate and (unknown := rank.summary.unknown - errors * board.excludes_errors) > 0:
+        value += f", leaving out {count_of(unknown, 'episode')} of unknown success"
     return value
 
 

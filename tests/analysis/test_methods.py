@@ -178,3 +178,12 @@ def test_the_gate_passes_a_gain_and_says_when_it_cannot_check(cli, tmp_path):
 def test_a_mistake_is_named(cli, ablation, words, message):
     outcome = cli(*(word.format(ablation) for word in words))
     assert (outcome.status, outcome.out, message in outcome.err) == (2, "", True)
+
+
+def test_a_seed_without_any_value_is_a_missing_seed(cli, tmp_path):
+    for method in "ab":
+        write_solving(tmp_path / method / "seed1" / "0.jsonl", 20)
+        write_solving(tmp_path / method / "seed2" / "0.jsonl", 0, error="timed out")
+    words = cli("compare", tmp_path / "a", tmp_path / "b", "--errors", "exclude").out
+    assert "a @ 0 lacks seed2" in words
+    assert "the test covers the problems and not the seeds" in words

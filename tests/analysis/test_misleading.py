@@ -157,3 +157,15 @@ def test_the_corpus_of_misleading_dumps(cli, corpus):
     assert "the fall vanishes" in cli("compare", f"{errored}@10", f"{errored}@20").out
     [crashed] = cli("summary", folder / "crashed-trials", "--json").json
     assert (crashed["success_rate"], crashed["errors"]) == (0.875, 3)
+
+
+def test_episodes_of_unknown_success_are_counted_wherever_the_rest_win(cli, tmp_path):
+    write_scores(tmp_path / "0.jsonl", [[1, 0]] * 20)
+    write_scores(tmp_path / "10.jsonl", [[1, None]] * 20)
+    result = cli("compare", f"{tmp_path}@0", f"{tmp_path}@10", "--json")
+    assert result.json["unknown"] == [0, 20]
+    assert "success is unknown: 0 of 40 episodes in A and 20 of 40 in B" in result.err
+    assert "out 20 episodes of unknown success" in standings(leaderboard(catalog_of(tmp_path), EVERYTHING))
+    table = cli("summary", tmp_path, "--format", "markdown").out
+    assert "| Unknown |" in table
+    assert "Episodes of unknown success (20) are left out." in table
