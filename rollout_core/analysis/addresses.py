@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from rollout_core.analysis.across_envs import AcrossEnvs, across_envs, env_scores
 from rollout_core.analysis.comparison import Comparison, compare_checkpoints
-from rollout_core.analysis.methods import Side, lasts_of, methods_of, side_of, sides_of
+from rollout_core.analysis.methods import Side, lasts_of, methods_of, passed_over, side_of, sides_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.splits import SPLIT_NAMES, leading_split, of_split
 from rollout_core.analysis.wording import listed
@@ -139,15 +139,6 @@ def _confusable(a: Side, b: Side) -> bool:
 
 def _named_by_path(side: Side, address: Address) -> Side:
     return side._replace(name=Checkpoint(address.written, None if address.step is None else side.name.step))
-
-
-def passed_over(catalog: Catalog, last: Side) -> list[str]:
-    """Says so where later steps exist than the last whole one."""
-    latest = max(checkpoint.step or 0 for checkpoint in catalog.checkpoints_of(last.runs + last.lacking))
-    if latest <= (last.name.step or 0):
-        return []
-    why = "are partial or lack a seed" if len(last.members) > 1 else "are partial"
-    return [f"{last} counts as the last, since the later steps, to {latest}, {why}."]
 
 
 def _steps(steps: Sequence[int | None]) -> str:

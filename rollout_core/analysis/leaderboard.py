@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from rollout_core import stats
 from rollout_core.analysis.comparison import compare_samples, excludes_errors, with_errors_reversed
 from rollout_core.analysis.curves import metric_curve
-from rollout_core.analysis.methods import Side, lasts_of, sides_of
+from rollout_core.analysis.methods import Side, lasts_of, passed_over, sides_of
 from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric
 from rollout_core.analysis.samples import sample_of
 from rollout_core.analysis.scope import Scope
@@ -45,6 +45,7 @@ class Leaderboard(NamedTuple):
     excludes_errors: bool = False
     # Where it would differ: the board with errors left out or, if they are, counted.
     otherwise: "Leaderboard | None" = None
+    held_back: tuple[str, ...] = ()  # says which methods enter an earlier step than some seed has reached
 
 
 class _Match(NamedTuple):
@@ -56,17 +57,16 @@ class _Match(NamedTuple):
 def leaderboard(catalog: Catalog, scope: Scope, by_method: bool = False, lasts: bool = False) -> Leaderboard:
     """The scope should hold one split. With `lasts`, each run or method enters its last whole checkpoint."""
     by, only, unlisted = Breakdown(by_method), None, 0
+    last_sides = lasts_of(sides_of(catalog, scope, by_method=by_method)) if lasts else []
     if lasts:
-        only = [
-            member
-            for side in lasts_of(sides_of(catalog, scope, by_method=by_method))
-            for member in side.members
-        ]
+        only = [member for side in last_sides for member in side.members]
     elif len(scope.checkpoints(catalog)) > MOST_RANKED:
         only, unlisted = _highest(catalog, scope, by_method)
-    return _checked_for_errors(catalog, summaries(catalog, scope, by, only), by, unlisted)._replace(
-        only_lasts=lasts
+    board = _checked_for_errors(catalog, summaries(catalog, scope, by, only), by, unlisted)
+    held_back = tuple(
+        line for side in last_sides if len(side.members) > 1 for line in passed_over(catalog, side)
     )
+    return board._replace(only_lasts=lasts, held_back=held_back)
 
 
 def has_earlier_checkpoints(catalog: Catalog, scope: Scope, by_method: bool) -> bool:

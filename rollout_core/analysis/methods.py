@@ -93,6 +93,15 @@ def lasts_of(sides: Iterable[Side]) -> list[Side]:
     return [last_whole(line) for line in lines.values()]
 
 
+def passed_over(catalog: Catalog, last: Side) -> list[str]:
+    """Says so where later steps exist than the last whole one."""
+    latest = max(checkpoint.step or 0 for checkpoint in catalog.checkpoints_of(last.runs + last.lacking))
+    if latest <= (last.name.step or 0):
+        return []
+    why = "are partial or lack a seed" if len(last.members) > 1 else "are partial"
+    return [f"{last} counts as the last, since the later steps, to {latest}, {why}."]
+
+
 def step_order(step: int | None) -> tuple[bool, int]:
     return step is not None, step or 0
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rollout_core.analysis.across_envs import AcrossEnvs, aggregated, env_scores
-from rollout_core.analysis.addresses import Address, AddressedComparison, no_such_step, passed_over, scope_at
+from rollout_core.analysis.addresses import Address, AddressedComparison, no_such_step, scope_at
 from rollout_core.analysis.gate import is_worse
+from rollout_core.analysis.methods import passed_over
 from rollout_core.analysis.metrics import REWARD, SUCCESS
 from rollout_core.analysis.passes import BEST_AT_K, PASS_AT_K, PASS_HAT_K
 from rollout_core.analysis.scope import Scope, env_label

@@ -156,9 +156,10 @@ def board_note(board: Leaderboard) -> str:
 
 def board_cautions(board: Leaderboard) -> list[str]:
     if board.otherwise is None:
-        return []
+        return list(board.held_back)
     how = "counted" if board.excludes_errors else "left out"
-    return [f"These standings depend on episodes with errors. With them {how}: {standings(board.otherwise)}"]
+    doubt = f"These standings depend on episodes with errors. With them {how}: {standings(board.otherwise)}"
+    return [*board.held_back, doubt]
 
 
 def curve_notes(curve: Curve, metric: Metric) -> list[str]:

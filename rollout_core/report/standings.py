@@ -8,7 +8,7 @@ from rollout_core.analysis.across_envs import BOOTSTRAP_CAVEAT, across_envs, env
 from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints
 from rollout_core.analysis.frames import aggregates_table, differences_table, leaderboard_table
 from rollout_core.analysis.leaderboard import has_earlier_checkpoints, leaderboard
-from rollout_core.analysis.methods import Side, has_seeds, lasts_of, side_of, sides_of
+from rollout_core.analysis.methods import Side, has_seeds, lasts_of, passed_over, side_of, sides_of
 from rollout_core.analysis.metrics import LENGTH, REWARD, SUCCESS, TURNS, available_metrics
 from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.scope import Scope
@@ -60,6 +60,7 @@ def between_methods(catalog: Catalog, scope: Scope) -> Iterator[str]:
     few = len(lasts) <= _MOST_METHODS_PAIRED
     pairs = list(combinations(lasts, 2)) if few else [(lasts[0], other) for other in lasts[1:]]
     yield escaped("h2", f"Between methods{of_split}")
+    yield bullets((line for side in lasts for line in passed_over(catalog, side)), "warnings")
     if len(pairs) > 1:
         yield escaped("p", "These p-values are not corrected for the number of pairs.", "note")
     for a, b in pairs:

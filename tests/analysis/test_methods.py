@@ -7,9 +7,11 @@ from scipy import stats as scipy_stats
 
 import rollout_core
 from rollout_core.analysis.curves import metric_curve
+from rollout_core.analysis.leaderboard import leaderboard
 from rollout_core.analysis.metrics import SUCCESS
 from rollout_core.analysis.scope import Scope
-from rollout_core.analysis.verdicts import curve_cautions
+from rollout_core.analysis.verdicts import board_cautions, curve_cautions
+from rollout_core.report.standings import between_methods
 from tests.support.dumps import verl_row, write_lines, write_scores
 from tests.support.experiments import write_ablation, write_solving
 from tests.support.health_runs import catalog_of
@@ -187,3 +189,18 @@ def test_a_seed_without_any_value_is_a_missing_seed(cli, tmp_path):
     words = cli("compare", tmp_path / "a", tmp_path / "b", "--errors", "exclude").out
     assert "a @ 0 lacks seed2" in words
     assert "the test covers the problems and not the seeds" in words
+
+
+@pytest.fixture(scope="module")
+def crashed_seed(tmp_path_factory):
+    folder = write_ablation(tmp_path_factory.mktemp("crashed"))
+    (folder / "grpo" / "seed3" / "val" / "10.jsonl").unlink()
+    return folder
+
+
+def test_a_method_that_is_ranked_at_an_early_step_for_lack_of_a_seed_is_warned_of(crashed_seed):
+    catalog = catalog_of(crashed_seed)
+    scope = Scope(tuple(run for run in catalog.runs if run.endswith("val")))
+    [caution] = board_cautions(leaderboard(catalog, scope, by_method=True, lasts=True))
+    assert caution.startswith("grpo @ 0 counts as the last, since the later steps, to 10,")
+    assert caution in "".join(between_methods(catalog, scope))
