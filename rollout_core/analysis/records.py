@@ -10,9 +10,12 @@ from rollout_core.analysis.gate import is_worse
 from rollout_core.analysis.methods import passed_over
 from rollout_core.analysis.metrics import REWARD, SUCCESS
 from rollout_core.analysis.passes import BEST_AT_K, PASS_AT_K, PASS_HAT_K
+from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scope import Scope, env_label
 from rollout_core.analysis.splits import of_split
 from rollout_core.analysis.summary import Breakdown, Summary, breakdown_of, only_lasts, summaries
+from rollout_core.analysis.verdicts import lacking_notes, partial_notes
+from rollout_core.analysis.wording import unknown_notes
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE
 from rollout_core.formats.ragen_inference import recorded_rates
@@ -41,6 +44,18 @@ def summary_at(catalog: Catalog, address: Address, by: Sequence[str], split: str
     return AskedSummary(
         scope, breakdown, rows, [line for side in sides for line in passed_over(catalog, side)]
     )
+
+
+def summary_gaps(asked: AskedSummary) -> list[str]:
+    """The rows that rest on less than the others."""
+    sides = [row.side for row in asked.rows]
+    return [*partial_notes(sides), *lacking_notes(sides), *asked.passed_over]
+
+
+def summary_warnings(catalog: Catalog, asked: AskedSummary) -> list[str]:
+    """For where the figures stand without their notes."""
+    unknown = unknown_notes(catalog, asked.scope.runs or catalog.runs)
+    return [*disagreements(catalog, asked.scope), *summary_gaps(asked), *unknown]
 
 
 def summary_records(catalog: Catalog, asked: AskedSummary) -> list[Record]:

@@ -1,11 +1,9 @@
 """Summarising, comparing and drawing checkpoints."""
 
-import os
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rollout_core.api.opening import PathName, open_with_warnings
+from rollout_core.api.opening import PathName, open_with_warnings, paths_in, warn_caller
 from rollout_core.runs.plan import Choices
 
 if TYPE_CHECKING:
@@ -40,11 +38,13 @@ def summarize(
         LensError: Nothing could be read, or an argument does not fit the dumps.
     """
     from rollout_core.analysis.addresses import parse_address
-    from rollout_core.analysis.records import summary_at, summary_records
+    from rollout_core.analysis.records import summary_at, summary_records, summary_warnings
 
     address = parse_address(path)
     catalog = open_with_warnings(address.path, Choices(success, group_by, layout, errors))
-    return summary_records(catalog, summary_at(catalog, address, _listed(by), split))
+    asked = summary_at(catalog, address, _listed(by), split)
+    warn_caller(summary_warnings(catalog, asked))
+    return summary_records(catalog, asked)
 
 
 def compare(
@@ -82,7 +82,7 @@ def compare(
     check_margin(fail_if_worse)
     choices = Choices(success, group_by, layout, errors)
     result = compare_paths(a, b, lambda path: open_with_warnings(path, choices), split)
-    _warn([*result.cautions, *cautions(result.comparison)])
+    warn_caller([*result.cautions, *cautions(result.comparison)])
     return comparison_record(result, fail_if_worse)
 
 
@@ -128,23 +128,17 @@ def plot(
     from rollout_core.trainer_logs.library import read_logs
 
     def open_logs() -> "TrainerCurves":
-        elsewhere = [logs] if isinstance(logs, str | os.PathLike) else logs
-        curves = read_logs(catalog.contents, catalog.dumps, elsewhere)
-        _warn(curves.warnings())
+        curves = read_logs(catalog.contents, catalog.dumps, paths_in(logs))
+        warn_caller(curves.warnings())
         return curves
 
     check_width(width)
     catalog = open_with_warnings(path, Choices(success, group_by, layout, errors))
     scope = chosen_scope(catalog, _listed(run), _listed(env))
     asked = curve_to_plot(catalog, scope, metric, _listed(by), split, open_logs)
-    _warn(asked.cautions)
+    warn_caller(asked.cautions)
     return paper_figure(asked.curve, width)
 
 
 def _listed(names: str | Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
-
-
-def _warn(lines: Iterable[str]) -> None:
-    for line in lines:
-        warnings.warn(line, stacklevel=3)

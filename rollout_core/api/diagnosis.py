@@ -1,11 +1,9 @@
 """What changed in a model's behaviour, and when its training went wrong."""
 
-import os
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from rollout_core.api.opening import PathName, open_with_warnings
+from rollout_core.api.opening import PathName, open_with_warnings, paths_in, warn_caller
 from rollout_core.runs.plan import Choices
 
 
@@ -47,7 +45,7 @@ def changes(
     rankings = changes_at(
         a, b, lambda path: open_with_warnings(path, choices), outcomes=outcomes, split=split
     )
-    _warn(line for ranking in rankings for line in ranking.warnings(named=len(rankings) > 1))
+    warn_caller(line for ranking in rankings for line in ranking.warnings(named=len(rankings) > 1))
     return [
         change.record() for change in ranked([change for ranking in rankings for change in ranking.changes])
     ]
@@ -88,14 +86,7 @@ def health(
     from rollout_core.trainer_logs.library import read_logs
 
     catalog = open_with_warnings(path, Choices(success, group_by, layout, errors))
-    curves = read_logs(
-        catalog.contents, catalog.dumps, [logs] if isinstance(logs, str | os.PathLike) else logs
-    )
+    curves = read_logs(catalog.contents, catalog.dumps, paths_in(logs))
     diagnosis = diagnose(catalog, of_split(catalog, EVERYTHING, split), logs=curves)
-    _warn([*curves.warnings(), *diagnosis.faults, *omissions(diagnosis)])
+    warn_caller([*curves.warnings(), *diagnosis.faults, *omissions(diagnosis)])
     return [finding.record() for finding in diagnosis.findings]
-
-
-def _warn(lines: Iterable[str]) -> None:
-    for line in lines:
-        warnings.warn(line, stacklevel=3)

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from rollout_core.runs.plan import Choices, require_dumps
@@ -20,3 +21,12 @@ def open_with_warnings(path: PathName, choices: Choices) -> "Catalog":
     for warning in catalog.plan.warnings():
         warnings.warn(warning, stacklevel=3)
     return catalog
+
+
+def warn_caller(lines: Iterable[str]) -> None:
+    for line in lines:
+        warnings.warn(line, stacklevel=3)
+
+
+def paths_in(paths: PathName | Iterable[PathName]) -> Iterable[PathName]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths

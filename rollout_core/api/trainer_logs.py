@@ -1,11 +1,9 @@
 """The curves in trainers' own logs."""
 
-import os
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from rollout_core.api.opening import PathName
+from rollout_core.api.opening import PathName, paths_in, warn_caller
 from rollout_core.runs.plan import Choices
 
 
@@ -33,10 +31,7 @@ def logs(
     from rollout_core.trainer_logs.library import read_logs
 
     catalog = open_catalog([path], Choices(layout=layout))
-    curves = read_logs(
-        catalog.contents, catalog.dumps, [logs] if isinstance(logs, str | os.PathLike) else logs
-    )
-    for warning in curves.warnings():
-        warnings.warn(warning, stacklevel=2)
+    curves = read_logs(catalog.contents, catalog.dumps, paths_in(logs))
+    warn_caller(curves.warnings())
     require_logs(curves, path)
     return curves.only([key] if isinstance(key, str) else list(key)).records()

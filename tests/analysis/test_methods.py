@@ -204,3 +204,10 @@ def test_a_method_that_is_ranked_at_an_early_step_for_lack_of_a_seed_is_warned_o
     [caution] = board_cautions(leaderboard(catalog, scope, by_method=True, lasts=True))
     assert caution.startswith("grpo @ 0 counts as the last, since the later steps, to 10,")
     assert caution in "".join(between_methods(catalog, scope))
+
+
+def test_summarize_warns_of_what_the_command_does(cli, crashed_seed):
+    with pytest.warns(UserWarning, match="grpo @ 10 lacks grpo/seed3/val") as caught:
+        rollout_core.summarize(crashed_seed, by="method")
+    printed = cli("summary", crashed_seed, "--by", "method", "--json").err
+    assert printed.splitlines() == [f"warning: {warning.message}" for warning in caught]

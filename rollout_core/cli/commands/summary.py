@@ -4,10 +4,17 @@ from collections.abc import Callable, Sequence
 from rollout_core.analysis.across_envs import BOOTSTRAP_CAVEAT
 from rollout_core.analysis.addresses import parse_address
 from rollout_core.analysis.recorded import disagreements
-from rollout_core.analysis.records import AskedSummary, Record, part_names, summary_at, summary_records
+from rollout_core.analysis.records import (
+    AskedSummary,
+    Record,
+    part_names,
+    summary_at,
+    summary_gaps,
+    summary_records,
+    summary_warnings,
+)
 from rollout_core.analysis.summary import common_k
-from rollout_core.analysis.verdicts import lacking_notes, partial_notes
-from rollout_core.analysis.wording import interval_caveat, method_notes, unknown_notes
+from rollout_core.analysis.wording import interval_caveat, method_notes
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.cli.dump_options import PATH_HELP, open_path, warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table
@@ -46,15 +53,13 @@ def run(args: Namespace) -> int:
 
 
 def _print_summary(catalog: Catalog, asked: AskedSummary, args: Namespace) -> None:
-    sides = [row.side for row in asked.rows]
-    gaps = [*partial_notes(sides), *lacking_notes(sides), *asked.passed_over]
-    warn_all(disagreements(catalog, asked.scope))
     if not (args.json or args.format):
+        warn_all(disagreements(catalog, asked.scope))
         records = summary_records(catalog, asked)
         _print_table(catalog, asked, records)
-        print("", *map(one_line, [*gaps, *_notes(catalog, asked, records)]), sep="\n")
+        print("", *map(one_line, [*summary_gaps(asked), *_notes(catalog, asked, records)]), sep="\n")
         return
-    warn_all([*gaps, *unknown_notes(catalog, asked.scope.runs or catalog.runs)])
+    warn_all(summary_warnings(catalog, asked))
     if args.json:
         print_json(summary_records(catalog, asked))
     else:
