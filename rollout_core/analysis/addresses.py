@@ -8,10 +8,11 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from rollout_core.analysis.across_envs import AcrossEnvs, across_envs, env_scores
-from rollout_core.analysis.comparison import Comparison, compare_checkpoints
+from rollout_core.analysis.comparison import Comparison, compare_checkpoints, one_sided_envs
 from rollout_core.analysis.methods import Side, lasts_of, methods_of, passed_over, side_of, sides_of
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.splits import SPLIT_NAMES, leading_split, of_split
+from rollout_core.analysis.verdicts import one_sided_notes
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.errors import LensError, UsageError
@@ -19,6 +20,7 @@ from rollout_core.runs.plan import Checkpoint
 
 ADDRESS_HELP = "PATH, PATH@STEP or PATH@last"
 _STEPS_LISTED = 20
+_DIGITS = re.compile(r"(\d+)")
 
 
 class Address(NamedTuple):
@@ -112,7 +114,7 @@ def compare_paths(
     opened = {path: open_path(path) for path in dict.fromkeys(address.path for address in addresses)}
     catalogs = [opened[address.path] for address in addresses]
     sides = [side_at(catalog, address, split) for catalog, address in zip(catalogs, addresses, strict=True)]
-    if _confusable(*sides) and addresses[0].written != addresses[1].written:
+    if _confusable(catalogs, *sides) and addresses[0].written != addresses[1].written:
         sides = list(map(_named_by_path, sides, addresses))
     comparison = compare_checkpoints(catalogs[0], sides[0], sides[1], other=catalogs[1])
     scores = [
@@ -121,6 +123,8 @@ def compare_paths(
     ]
     splits = [catalog.run_info[side.runs[0]].split for catalog, side in zip(catalogs, sides, strict=True)]
     cautions = unlike_splits(*splits)
+    if not comparison.paired:  # pairing leaves such environments out
+        cautions += one_sided_notes(*one_sided_envs(catalogs[0], sides[0], sides[1], EVERYTHING, catalogs[1]))
     for catalog, address, side in zip(catalogs, addresses, sides, strict=True):
         cautions += passed_over(catalog, side) if address.step == "last" else []
     return AddressedComparison(comparison, across_envs(*scores) if comparison.by_seed else None, cautions)
@@ -132,9 +136,24 @@ def unlike_splits(a: str | None, b: str | None) -> list[str]:
     return [f"A holds {SPLIT_NAMES[a]} episodes and B {SPLIT_NAMES[b]} episodes, which are not alike."]
 
 
-def _confusable(a: Side, b: Side) -> bool:
+def of_one_run(catalogs: Sequence[Catalog], a: Sequence[Checkpoint], b: Sequence[Checkpoint]) -> bool:
+    """Whether two paths gave different steps of one run, as `run/20.jsonl` and `run/40.jsonl` do."""
+    if len({at.run for at in (*a, *b)}) > 1 or {at.step for at in a} & {at.step for at in b}:
+        return False
+    first, second = (
+        _DIGITS.split(str(catalog.dumps_at(at)[0].file.path.parent))
+        for catalog, at in zip(catalogs, (a[0], b[0]), strict=True)
+    )
+    steps = (a[0].step, b[0].step)
+    return len(first) == len(second) and all(
+        x == y or (x.isdecimal() and y.isdecimal() and (int(x), int(y)) == steps)
+        for x, y in zip(first, second, strict=True)
+    )
+
+
+def _confusable(catalogs: Sequence[Catalog], a: Side, b: Side) -> bool:
     """Two folders may well hold runs or methods of the same name."""
-    return a.name == b.name or (a.name.run == b.name.run and len(a.members + b.members) > 2)
+    return a.name.run == b.name.run and not of_one_run(catalogs, a.members, b.members)
 
 
 def _named_by_path(side: Side, address: Address) -> Side:

@@ -30,6 +30,7 @@ class Comparison(NamedTuple):
     reworded: int  # those of them whose system prompts differ
     excludes_errors: bool = False
     lacks_success: bool = False  # so that reward is compared in its place
+    rules: tuple[str, ...] = ()  # how success is decided in A and in B, where that differs
     # Where there are errors: the difference if they were left out or, if they are, counted.
     otherwise: stats.Difference | None = None
 
@@ -106,6 +107,9 @@ def compare_checkpoints(
         comparison = by_reward._replace(lacks_success=True)
     if comparison is None:
         raise LensError(_why_not(catalogs, a, b, scope, metric))
+    if comparison.metric == SUCCESS:
+        rules = _rule_of(catalogs[0], comparison.a.side), _rule_of(catalogs[1], comparison.b.side)
+        comparison = comparison._replace(rules=() if rules[0] == rules[1] else rules)
     if not comparison.a.errors + comparison.b.errors:
         return comparison
     first, second = map(with_errors_reversed, catalogs)
@@ -124,9 +128,12 @@ def compare_by_env(catalog: Catalog, whole: Comparison, scope: Scope) -> dict[st
     return {env: comparison for env, comparison in comparisons.items() if comparison}
 
 
-def one_sided_envs(catalog: Catalog, a: Side, b: Side, scope: Scope) -> tuple[list[str], list[str]]:
-    """The environments that only A played, and those that only B did."""
-    in_a, in_b = (set(scope.env_labels(catalog, side.members)) for side in (a, b))
+def one_sided_envs(
+    catalog: Catalog, a: Side, b: Side, scope: Scope, other: Catalog | None = None
+) -> tuple[list[str], list[str]]:
+    """The environments that only A played, and those that only B did. `other` holds B, if not `catalog`."""
+    in_a = set(scope.env_labels(catalog, a.members))
+    in_b = set(scope.env_labels(catalog if other is None else other, b.members))
     return sorted(in_a - in_b), sorted(in_b - in_a)
 
 
@@ -156,6 +163,10 @@ def _compared(
     if first is None or second is None:
         return None
     return compare_samples(first, second, metric)
+
+
+def _rule_of(catalog: Catalog, side: Side) -> str:
+    return ", or ".join(sorted({catalog.rules[run].words for run in side.runs}))
 
 
 def _why_not(

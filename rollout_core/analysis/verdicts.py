@@ -86,6 +86,8 @@ def qualifications(comparison: Comparison) -> list[str]:
         notes += _unknown_notes(comparison)
     if not comparison.depends_on_errors:
         notes += _error_notes(comparison)
+    if comparison.rules:
+        notes.append("In A, success is {}. In B, it is {}.".format(*comparison.rules))
     if comparison.lacks_success:
         notes.append("Reward is compared because success is unknown.")
     return notes
@@ -105,6 +107,12 @@ def cautions(comparison: Comparison) -> list[str]:
     elif not comparison.by_seed and (comparison.a.side.lacking or comparison.b.side.lacking):
         notes.append("Each side has a single seed here, so the test covers the problems and not the seeds.")
     return notes
+
+
+def one_sided_notes(only_a: list[str], only_b: list[str]) -> list[str]:
+    """Of the environments that one side alone played."""
+    sides = {"A": only_a, "B": only_b}
+    return [f"Only {name} has episodes of {listed(envs)}." for name, envs in sides.items() if envs]
 
 
 def flip_counts(comparison: Comparison) -> list[str]:

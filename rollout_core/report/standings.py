@@ -5,7 +5,8 @@ from itertools import combinations
 
 from rollout_core.analysis import verdicts
 from rollout_core.analysis.across_envs import BOOTSTRAP_CAVEAT, across_envs, env_scores
-from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints
+from rollout_core.analysis.addresses import unlike_splits
+from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints, one_sided_envs
 from rollout_core.analysis.frames import aggregates_table, differences_table, leaderboard_table
 from rollout_core.analysis.leaderboard import has_earlier_checkpoints, leaderboard
 from rollout_core.analysis.methods import Side, has_seeds, lasts_of, passed_over, side_of, sides_of
@@ -93,12 +94,15 @@ def _compared(catalog: Catalog, a: Side, b: Side, scope: Scope) -> Iterator[str]
     except LensError as error:
         yield escaped("p", f"{error}.", "note")
         return
-    notes = [*verdicts.qualifications(comparison), *verdicts.flip_counts(comparison)]
+    one_sided = verdicts.one_sided_notes(*one_sided_envs(catalog, a, b, scope))
+    notes = [*verdicts.qualifications(comparison), *one_sided, *verdicts.flip_counts(comparison)]
     yield escaped("p", verdicts.verdict(comparison), "verdict")
     yield escaped("p", " ".join(notes), "note")
-    yield bullets(verdicts.cautions(comparison), "warnings")
+    splits = (catalog.run_info[side.runs[0]].split for side in (a, b))
+    yield bullets([*verdicts.cautions(comparison), *unlike_splits(*splits)], "warnings")
     if len(by_env := compare_by_env(catalog, comparison, scope)) > 1:
         yield table_html(differences_table(by_env), _MOST_ROWS)
+        yield escaped("p", "These p-values are not corrected for the number of environments.", "note")
     scores = (env_scores(catalog, side, comparison.metric, scope) for side in (a, b))
     if comparison.by_seed and (across := across_envs(*scores)):
         table = aggregates_table({"A": across.a, "B": across.b}, rate=comparison.metric.is_rate)

@@ -169,3 +169,21 @@ def test_episodes_of_unknown_success_are_counted_wherever_the_rest_win(cli, tmp_
     table = cli("summary", tmp_path, "--format", "markdown").out
     assert "| Unknown |" in table
     assert "Episodes of unknown success (20) are left out." in table
+
+
+def test_two_paths_are_steps_of_one_run_only_if_they_lie_in_one(cli, tmp_path):
+    early = write_solving(tmp_path / "exp1" / "val" / "step_20" / "a.jsonl", 10)
+    late = write_solving(tmp_path / "exp1" / "val" / "step_40" / "a.jsonl", 30)
+    other = write_solving(tmp_path / "exp2" / "val" / "step_40" / "a.jsonl", 30)
+    assert cli("compare", early, late).out.startswith("Step 40 solves 50.0 points more than step 20")
+    assert cli("compare", early, other).out.startswith(f"{other} solves 50.0 points more than {early}")
+    assert cli("changes", early, late).out.startswith("What changed in val from step 20 to step 40")
+    assert cli("changes", early, other).out.startswith(f"How {other} at step 40 differs")
+
+
+def test_sides_that_are_judged_otherwise_or_play_other_environments_say_so(cli, tmp_path):
+    a = write_solving(tmp_path / "a.jsonl", 20, envs=("easy", "hard", "harder"))
+    b = write_lines(tmp_path / "b.jsonl", [verl_row(p, 0.5, acc=True, data_source="easy") for p in (50, 51)])
+    words = cli("compare", a, b).out
+    assert "Only A has episodes of hard, harder." in words
+    assert "which are all 0 or 1. In B, it is recorded in each episode's acc field." in words

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from rollout_core.analysis.addresses import Address, parse_address, scope_at, side_at
+from rollout_core.analysis.addresses import Address, of_one_run, parse_address, scope_at, side_at
 from rollout_core.analysis.behaviour.question import Period, Question, by_outcome, early_and_late, late
 from rollout_core.analysis.behaviour.ranking import Ranking, find_changes
 from rollout_core.analysis.splits import of_split
@@ -36,7 +36,8 @@ def changes_at(
         )
         return rankings
     first, second = (_period(*pair, split) for pair in zip(catalogs, addresses, strict=True))
-    if catalogs[0] is not catalogs[1] and first.owner == second.owner:
+    namesakes = catalogs[0] is not catalogs[1] and first.owner == second.owner
+    if namesakes and not of_one_run(catalogs, first.checkpoints, second.checkpoints):
         first, second = (
             first._replace(label=addresses[0].written),
             second._replace(label=addresses[1].written),
