@@ -93,6 +93,16 @@ class Panel:
         """Whether any group has two episodes with a score."""
         return bool((np.bincount(self.group[(self.group != NONE) & ~np.isnan(self.score)]) > 1).any())
 
+    @functools.cached_property
+    def problem_counts(self) -> tuple[int, int]:
+        """Of A and of B."""
+        a, b = (len(np.unique(self.problem[self.side == side])) for side in (A, B))
+        return a, b
+
+    @property
+    def is_testable(self) -> bool:
+        return min(self.problem_counts) > 1
+
     def by_catalog(self, positions: Ints) -> Iterator[tuple[Catalog, Ints]]:
         """Each catalog, with those of the positions that lie in it."""
         for number, holding in enumerate(self.holdings):

@@ -53,6 +53,7 @@ class Ranking(NamedTuple):
     coverage: list[str]  # what was compared, and what could not be
     sampling: list[str]  # which of it rests on a sample
     has_tools: bool
+    is_testable: bool  # if not, a caution says why
 
     def warnings(self, *, named: bool) -> list[str]:
         """For where the changes stand without their notes."""
@@ -92,6 +93,7 @@ def find_changes(
         [*coverage(panel, sample, tried), *limits],
         sampling(sample),
         bool(tools),
+        panel.is_testable,
     )
 
 

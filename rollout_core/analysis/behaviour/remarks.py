@@ -26,14 +26,7 @@ def cautions(panel: Panel, sample: TextSample, prompts: Prompts) -> list[str]:
     for shift in prompts.shifts:
         since = f", from step {shift.onset}" if shift.onset is not None else ""
         lines.append(f"The prompts {'changed' if question.over_time else 'differ'}: {shift.words}{since}.")
-    for name, side in zip(question.names, (A, B), strict=True):
-        problems = len(np.unique(panel.problem[panel.side == side]))
-        if problems < 2:
-            lines.append(
-                f"Nothing can be tested: that takes two problems on each side, and {name} had {problems}."
-            )
-        elif problems < _FEW_PROBLEMS:
-            lines.append(f"With only {problems} problems in {name}, even a large change can go unseen.")
+    lines += _too_few(panel)
     periods = [(question.a, panel.holdings[0]), (question.b, panel.holdings[-1])]
     partial = [
         at for period, home in periods for at in period.checkpoints if at in home.evidence.catalog.partial
@@ -62,6 +55,8 @@ def cautions(panel: Panel, sample: TextSample, prompts: Prompts) -> list[str]:
 
 def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str]:
     """`tried` has the keys of the habits that were compared."""
+    if not panel.is_testable:
+        return [_sizes(panel)]
     compared, missing = ["wording"] * bool(sample.on_sides), ["wording"] * (not sample.on_sides)
     for prefixes, name in _SUBJECTS:
         (compared if any(key.startswith(prefixes) for key in tried) else missing).append(name)
@@ -90,6 +85,21 @@ def sampling(sample: TextSample) -> list[str]:
     if len(sample.positions) < sample.of_all:
         return ["The curves of phrases are from a random sample of the other checkpoints' episodes."]
     return []
+
+
+def _too_few(panel: Panel) -> list[str]:
+    if panel.question.by_outcome and len(panel) and np.isnan(panel.success).all():
+        return [
+            "Nothing can be tested: success is unknown here. Say what counts as success with --success, or "
+            "in the sidebar."
+        ]
+    return [
+        f"Nothing can be tested: that takes two problems on each side, and {name} had {problems}."
+        if problems < 2
+        else f"With only {problems} problems in {name}, even a large change can go unseen."
+        for name, problems in zip(panel.question.names, panel.problem_counts, strict=True)
+        if problems < _FEW_PROBLEMS
+    ]
 
 
 def _sizes(panel: Panel) -> str:

@@ -58,8 +58,13 @@ def top_of(ranking: Ranking) -> list[HabitChange]:
     ]
 
 
+def no_change_words(ranking: Ranking) -> str:
+    """For a ranking without changes."""
+    return NOTHING_CHANGED if ranking.is_testable else "Whether the behaviour differs is unknown."
+
+
 def _in_words(ranking: Ranking) -> TopChanges:
     top = top_of(ranking)
     notes = [*ranking.cautions, *ranking.coverage, *ranking.sampling]
     notes += [HACK_CAVEAT] * any(change.is_rising_and_rewarded for change in top)
-    return TopChanges(str(ranking.question), [*map(str, top)] or [NOTHING_CHANGED], notes)
+    return TopChanges(str(ranking.question), [*map(str, top)] or [no_change_words(ranking)], notes)

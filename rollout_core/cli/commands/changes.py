@@ -4,7 +4,7 @@ from rollout_core.analysis.addresses import ADDRESS_HELP
 from rollout_core.analysis.behaviour.paths import changes_at
 from rollout_core.analysis.behaviour.ranking import Ranking, ranked
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT
-from rollout_core.analysis.behaviour.top import NOTHING_CHANGED
+from rollout_core.analysis.behaviour.top import no_change_words
 from rollout_core.cli.dump_options import open_path, progress_bar, warn_all
 from rollout_core.cli.output import add_json_option, print_json
 from rollout_core.cli.scope_options import add_split_option
@@ -54,4 +54,6 @@ def _lines(ranking: Ranking) -> list[str]:
         lines += [f"{place:>2}. {change.headline}", *(f"    {line}" for line in details if line)]
     if (rest := len(ranking.changes) - _PRINTED) > 0:
         lines.append(f"    and {rest} more, which --json lists")
-    return [*lines, *([] if ranking.changes else [NOTHING_CHANGED]), "", *ranking.coverage, *ranking.sampling]
+    if not ranking.changes:
+        lines.append(no_change_words(ranking))
+    return [*lines, "", *ranking.coverage, *ranking.sampling]

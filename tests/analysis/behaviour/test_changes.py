@@ -11,6 +11,7 @@ from rollout_core.analysis.health import signal_episodes
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.catalog.search import Query, search
 from tests.support.behaviour_runs import HACK, call, filler, hacking, result, write_habits
+from tests.support.dumps import write_scores
 from tests.support.health_runs import catalog_of, write_step
 
 
@@ -205,3 +206,13 @@ def test_the_tool_that_a_real_run_dropped_comes_first(corpus, cli):
     first = cli("changes", corpus / "public" / "verl-gsm8k", "--json").json[0]
     assert (first["kind"], first["name"], first["onset"]) == ("tool", "calc_gsm8k_reward", 20)
     assert (first["a"], first["b"]) == pytest.approx((0.927, 0.044), abs=0.01)
+
+
+def test_what_cannot_be_tested_is_not_called_unchanged_or_absent(cli, tmp_path):
+    for step in (0, 10):
+        write_scores(tmp_path / f"{step}.jsonl", [[0.2, 0.7]])
+    for flags, cause in (([], "that takes two problems"), (["--outcomes"], "success is unknown")):
+        words = cli("changes", tmp_path, *flags).out
+        assert f"Nothing can be tested: {cause}" in words
+        assert "No change" not in words
+        assert "Not in these dumps" not in words
