@@ -26,6 +26,8 @@ def short_names(names: Iterable[str], limit: int) -> dict[str, str]:
 def bar_name(point: Point, *, by_env: bool, alone: bool) -> str:
     """`alone` says that the figure has no other checkpoint."""
     name = f"{point.checkpoint}{' (partial)' * point.partial}"
+    if point.side and point.lacking:
+        name += f" ({point.side.seeds_text} seeds)"
     if not by_env:
         return name
     return env_label(point.env) if alone else f"{env_label(point.env)} · {name}"

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -34,6 +35,7 @@ _MOST_PANELS = 24
 _NARROWEST, _WIDEST = 1.5, 20  # inches
 _PANEL_WIDTH = 1.55  # inches, at least
 _LETTERS_PER_INCH = 17  # in the legend
+_REGULAR = 400  # a font's weight
 _STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -79,7 +81,8 @@ def paper_figure(curve: Curve, width: float = COLUMN_WIDTH) -> Figure:
     if not points:
         raise LensError(f"{curve.label}: these episodes have no such value, so there is nothing to draw")
     steps = {point.checkpoint.step for point in points} - {None}
-    with _styled():
+    names = {curve.label, *(p.checkpoint.run for p in points), *(env_label(p.env) for p in points)}
+    with _styled(), matplotlib.rc_context({"font.family": _font_families("".join(names))}):
         figure = PaperFigure(layout="constrained", dpi=300)
         (_draw_lines if len(steps) > 1 else _draw_dots)(figure, curve._replace(points=points), width)
     return figure
@@ -97,6 +100,28 @@ def figure_bytes(figure: Figure, file_type: str) -> bytes:
 def _styled() -> Iterator[None]:
     with _STYLING, matplotlib.rc_context(_STYLE):
         yield
+
+
+def _font_families(text: str) -> list[str]:
+    """The usual font, then any installed ones that have letters which it lacks, such as Chinese ones."""
+    families = list(matplotlib.rcParams["font.family"])
+    if text.isascii():
+        return families
+    lacking = set(map(ord, text)) - _letters_in(font_manager.findfont(font_manager.FontProperties()))
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: (font.name, font.fname)):
+        # A last-resort font has a box for every letter.
+        is_plain = font.style == "normal" and font.weight == _REGULAR and "Last" not in font.name
+        if lacking and is_plain and (found := lacking & _letters_in(font.fname)):
+            families.append(font.name)
+            lacking -= found
+    return families
+
+
+def _letters_in(font_file: str) -> set[int]:
+    try:
+        return set(font_manager.get_font(font_file).get_charmap())
+    except (OSError, RuntimeError):  # removed or damaged since Matplotlib listed it
+        return set()
 
 
 def _draw_lines(figure: Figure, curve: Curve, width: float) -> None:

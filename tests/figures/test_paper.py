@@ -96,3 +96,19 @@ def test_a_long_name_keeps_the_part_that_differs():
     ]
     first, second = short_names(names, 30).values()
     assert ("lr1e-6" in first, "lr5e-6" in second, len(first) <= 30) == (True, True, True)
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_letter_that_the_usual_font_lacks_comes_from_another(tmp_path):
+    write_solving(tmp_path / "aの" / "1.jsonl", 10)  # Matplotlib's own STIX font has this one
+    plot(tmp_path).savefig(io.BytesIO(), format="svg")
+
+
+def test_a_dot_that_lacks_a_seed_is_named_so(tmp_path):
+    for seed in (1, 2, 3):
+        write_solving(
+            tmp_path / "grpo" / f"seed{seed}" / "1.jsonl", 10, **{"error": "crashed"} if seed == 3 else {}
+        )
+    with pytest.warns(UserWarning, match="lacks"):
+        [axes] = plot(tmp_path, errors="exclude").axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["grpo @ 1 (2 of 3 seeds)"]
