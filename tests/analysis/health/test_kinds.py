@@ -3,7 +3,11 @@ import pytest
 
 import rollout_core
 from rollout_core.analysis.health.absences import silences
-from tests.support.health_runs import diagnosis_of, groups_of, write_run, write_step
+from rollout_core.analysis.health.error_doubts import with_error_doubts
+from rollout_core.analysis.health.evidence import Evidence
+from rollout_core.analysis.health.finding import Finding
+from rollout_core.analysis.scope import EVERYTHING
+from tests.support.health_runs import catalog_of, diagnosis_of, groups_of, write_run, write_step
 
 GOOD, BAD = [3, 2] * 10, [0, 0, 0, 1] * 5
 
@@ -147,3 +151,11 @@ def test_a_finding_that_depends_on_errored_episodes_says_so(tmp_path):
     )
     assert "depends" not in found["change", "errors"].text
     assert list(kinds_of(tmp_path, errors="exclude")) == [("change", "errors")]
+
+
+def test_a_fall_that_is_a_spike_without_the_errors_does_not_depend_on_them(tmp_path):
+    catalog = catalog_of(write_run(tmp_path, [row | {"error": "timed out"} for row in groups_of(GOOD)]))
+    fall = Finding(catalog.runs[0], "warning", "change", "reward", "It fell.", 10, None, None, None)
+    evidence, spike = Evidence(catalog, EVERYTHING), fall._replace(kind="spike")
+    assert with_error_doubts(evidence, [fall], lambda _: [spike]) == [fall]
+    assert len(with_error_doubts(evidence, [fall], lambda _: [spike._replace(onset=50)])) == 2
