@@ -1,10 +1,11 @@
 """Labels as JSON Lines or CSV, read as people and spreadsheets save them."""
 
+import codecs
 import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from rollout_core.annotations.labels import Label
 from rollout_core.annotations.names import LABEL_PREFIX, checked_name
 from rollout_core.errors import LensError, UsageError
 from rollout_core.text import byte_size, shorten
-from rollout_core.values import as_flag, as_number, as_step, is_blank
+from rollout_core.values import as_flag, as_number, as_step
 
 _LARGEST_FILE = 2**28
 _KEY = re.compile(r"[0-9a-f]{32}")
@@ -20,21 +21,24 @@ _GUARDED = re.compile(r"'(?=[=+\-@\t\r\n]|\s*=)")  # as `text.spreadsheet_text` 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 50
 _COLUMNS = "key, name, value and note"
+_KNOWN_COLUMNS = frozenset({*Label._fields, "dump", "index", ""})  # as `labels -o` and pandas write them
+_EMPTY_WORDS = ("", "none", "null", "nan", "n/a", "na")
 
 
 class LabelFile(NamedTuple):
     labels: list[tuple[int, Label]]  # each with its line, from 1
     faults: list[tuple[int, str]]  # the lines that gave none, and why
+    unread_columns: set[str]  # that hold something, such as `notes` or `verdict`
 
 
 def read_label_file(path: Path) -> LabelFile:
-    text = _text_of(path)
-    is_json = text.lstrip().startswith(("{", "["))
-    read = LabelFile([], [])
-    for line, row in _json_rows(text) if is_json else _csv_rows(text, path):
+    read = LabelFile([], [], set())
+    for line, row in _rows(_text_of(path), path):
+        if isinstance(row, str):
+            read.faults.append((line, row))
+            continue
+        read.unread_columns.update(name for name in row.keys() - _KNOWN_COLUMNS if not _is_empty(row[name]))
         try:
-            if isinstance(row, str):
-                raise UsageError(row)
             read.labels.append((line, _label(row)))
         except UsageError as fault:
             read.faults.append((line, str(fault)))
@@ -47,7 +51,9 @@ def _text_of(path: Path) -> str:
             data = file.read(_LARGEST_FILE + 1)
         if len(data) > _LARGEST_FILE:
             raise LensError(f"{path}: a file of labels may have at most {byte_size(_LARGEST_FILE)}")
-        return data.decode("utf-8-sig")
+        # Excel's "Unicode Text" and PowerShell's `>` write UTF-16.
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return data.decode("utf-16" if is_wide else "utf-8-sig")
     except OSError as error:
         raise LensError(f"{path}: cannot be read: {(error.strerror or str(error)).lower()}") from None
     except UnicodeDecodeError as error:
@@ -55,14 +61,21 @@ def _text_of(path: Path) -> str:
         raise LensError(f"{path}: line {line} is not UTF-8; save the file as UTF-8 text") from None
 
 
-def _json_rows(text: str) -> Iterator[tuple[int, Mapping[str, Any] | str]]:
+def _rows(text: str, path: Path) -> Iterator[tuple[int, Mapping[str, Any] | str]]:
     """Rows, or causes. A whole document, as `labels --json` prints it, counts its items as lines."""
     whole = _parsed(text)
     if isinstance(whole, list | dict):
-        items = list(enumerate(whole if isinstance(whole, list) else [whole], 1))
-    else:
-        lines = enumerate(io.StringIO(text, newline=None), 1)
-        items = [(number, _parsed(line)) for number, line in lines if line.strip()]
+        return _json_rows(enumerate(whole if isinstance(whole, list) else [whole], 1))
+    lines = io.StringIO(text, newline=None).readlines()
+    for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1):
+        if line.lstrip().startswith('{"') or isinstance(_parsed(line), dict):
+            return _json_rows((at, _parsed(each)) for at, each in enumerate(lines, 1) if each.strip())
+        if header := _header(line, path):
+            return _csv_rows(lines, number, *header, path)
+    raise LensError(f"{path}: no header or JSON object was found; the columns are {_COLUMNS}, in UTF-8 text")
+
+
+def _json_rows(items: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Mapping[str, Any] | str]]:
     for number, item in items:
         if isinstance(item, dict):
             yield number, {_heading(name): value for name, value in item.items()}
@@ -77,9 +90,11 @@ def _parsed(text: str) -> Any:
         return None
 
 
-def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, Mapping[str, Any] | str]]:
-    lines = io.StringIO(text, newline=None).readlines()
-    start, delimiter, names = _header(lines, path)
+def _csv_rows(
+    lines: list[str], start: int, delimiter: str, names: list[str], path: Path
+) -> Iterator[tuple[int, Mapping[str, Any] | str]]:
+    """`start` is the number of the header's line."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_FILE))  # an export's cell holds a transcript
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         line = start + reader.line_num + 1
@@ -90,7 +105,7 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, Mapping[str, Any] | 
             raise LensError(f"{path}: line {line} is not valid CSV ({error}); check its quotes") from None
         if cells is None:
             return
-        if not any(map(str.strip, cells)) or [*map(_heading, cells)] == names:
+        if not any(map(str.strip, cells)) or [*map(_heading, cells[: len(names)])] == names:
             continue
         if any(map(str.strip, cells[len(names) :])):
             yield line, f"it has more cells than the header; put a note with {delimiter!r} in quotes"
@@ -99,19 +114,20 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, Mapping[str, Any] | 
             yield line, dict(zip(names, unguarded, strict=False))
 
 
-def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    """The number of lines up to and with the header, the delimiter, and the columns' names."""
-    for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1):
-        for delimiter in _DELIMITERS:
-            cells = next(
-                csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True)
-            )
-            names = [_heading(cell) for cell in cells]
-            if "key" in names and ("note" in names or {"name", "value"} <= set(names)):
-                if twice := [name for name in Label._fields if names.count(name) > 1]:
-                    raise LensError(f"{path}: the header has the column {twice[0]} twice")
-                return number, delimiter, names
-    raise LensError(f"{path}: no header was found; the columns are {_COLUMNS}, in UTF-8 text")
+def _header(line: str, path: Path) -> tuple[str, list[str]] | None:
+    """The delimiter and the columns' names, if this line is the header."""
+    for delimiter in _DELIMITERS:
+        cells = next(
+            csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True)
+        )
+        names = [_heading(cell) for cell in cells]
+        if "key" in names and ("note" in names or {"name", "value"} <= set(names)):
+            if twice := [name for name in Label._fields if names.count(name) > 1]:
+                raise LensError(f"{path}: the header has the column {twice[0]} twice")
+            while not names[-1]:  # spreadsheets pad every line to the widest
+                names.pop()
+            return delimiter, names
+    return None
 
 
 def _heading(text: str) -> str:
@@ -140,8 +156,12 @@ def _cell(row: Mapping[str, Any], name: str) -> str | None:
     return None if value is None or value != value else str(value).strip() or None
 
 
+def _is_empty(cell: Any) -> bool:
+    return str(cell).strip().lower() in _EMPTY_WORDS
+
+
 def _value(cell: Any) -> bool | None:
-    if is_blank(cell):
+    if _is_empty(cell):
         return None
     value = as_flag(cell)
     # Some programs write −1 for yes, and others for no.
@@ -151,7 +171,7 @@ def _value(cell: Any) -> bool | None:
 
 
 def _message(cell: Any) -> int | None:
-    if is_blank(cell):
+    if _is_empty(cell):
         return None
     number = as_step(cell)
     if number is None or number < 1:

@@ -103,6 +103,7 @@ def merge(labels: Sequence[Label], *, overwrite: bool = False) -> Merged:
                 continue
             if old.value in (None, new.value) and old.note in (None, new.note):
                 added += 1
+                new = new._replace(author=new.author or old.author)
             else:
                 conflicts.append(Conflict(old, offered))
                 if not overwrite:

@@ -73,3 +73,18 @@ def test_a_file_of_labels_gives_the_same_in_another_store(
     monkeypatch.setenv("ROLLOUT_LENS_DATA", str(tmp_path / "another store"))
     assert cli("labels", folder, "--import", tmp_path / name).out == "2 added.\n"
     assert cli("labels", folder, "--json").json == before
+
+
+def test_an_import_names_every_line_and_column_that_it_does_not_use(cli, folder, keys, imported):
+    imported({"key": keys[0], "name": "rude", "value": 1, "author": "Ann"})
+    strangers = [{"key": f"{n:032x}", "note": "x"} for n in range(40)]
+    outcome = imported(
+        {"key": keys[0], "name": "rude", "note": "Very.", "verdict": "no", "spare": ""},
+        {"key": keys[1], "note": "Here.", "message": 3},
+        {"key": keys[1], "note": "And here.", "message": 2},
+        *strangers,
+    )
+    assert "not read: verdict;" in outcome.err
+    assert "line 2 is taken, though its episode has no message 3" in outcome.err
+    assert (outcome.err.count("no message"), outcome.err.count("no episode here")) == (1, 40)
+    assert cli("labels", folder, "--json").json[0]["author"] == "Ann"

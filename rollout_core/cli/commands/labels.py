@@ -2,17 +2,19 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from rollout_core.analysis.listing import place_mask
+from rollout_core.analysis.readable import readable_episodes
 from rollout_core.annotations import labels
 from rollout_core.annotations.label_files import read_label_file
 from rollout_core.annotations.labels import Label
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Mask
-from rollout_core.cli.dump_options import PATH_HELP, open_path, warn_all
+from rollout_core.cli.dump_options import PATH_HELP, open_path
 from rollout_core.cli.filter_options import selection_of
-from rollout_core.cli.output import add_json_option, output_file, print_json, print_table
+from rollout_core.cli.output import add_json_option, output_file, print_json, print_table, warn
 from rollout_core.cli.scope_options import add_split_option
 from rollout_core.errors import LensError, UsageError
 from rollout_core.export.writers import WRITERS, Sheet, format_of
@@ -117,19 +119,22 @@ def _import(catalog: Catalog, chosen: Mask, args: Namespace) -> int:
     file = read_label_file(args.source)
     ids = _placed(catalog, chosen, [label.key for _, label in file.labels])
     unplaced = [(line, label) for line, label in file.labels if label.key not in ids]
-    merged = labels.merge([label for _, label in file.labels if label.key in ids], overwrite=args.overwrite)
+    placed = [(line, label) for line, label in file.labels if label.key in ids]
+    astray = _beyond_the_last_message(catalog, ids, placed)
+    merged = labels.merge([label for _, label in placed], overwrite=args.overwrite)
     fate = "was replaced" if args.overwrite else "is kept; --overwrite replaces it"
-    warn_all([f"{args.source}: line {line} is left out: {cause}" for line, cause in file.faults])
-    warn_all(
-        [f"{args.source}: line {line}: no episode here has the key {label.key}" for line, label in unplaced]
-    )
-    warn_all(
-        [
-            f"{args.source}: conflict on {old.key}: the file has {_in_words(new)}, "
-            f"and {_in_words(old)} {fate}"
+    unread = shorten(", ".join(sorted(file.unread_columns)), 200)
+    for remark in (
+        *[f"these columns are not read: {unread}; a label has {', '.join(Label._fields)}"] * bool(unread),
+        *(f"line {line} is left out: {cause}" for line, cause in file.faults),
+        *(f"line {line}: no episode here has the key {label.key}" for line, label in unplaced),
+        *(f"line {line} is taken, though its episode has no message {number}" for line, number in astray),
+        *(
+            f"conflict on {old.key}: the file has {_in_words(new)}, and {_in_words(old)} {fate}"
             for old, new in merged.conflicts
-        ]
-    )
+        ),
+    ):
+        warn(f"{args.source}: {remark}")
     counts = {
         "added": merged.added,
         "unchanged": merged.unchanged,
@@ -145,6 +150,19 @@ def _import(catalog: Catalog, chosen: Mask, args: Namespace) -> int:
             ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "added") + "."
         )
     return int(bool(file.faults or unplaced) and not ids)
+
+
+def _beyond_the_last_message(
+    catalog: Catalog, ids: dict[str, int], placed: list[tuple[int, Label]]
+) -> list[tuple[int, int]]:
+    """Lines, and the messages that they name. A response held as token ids has messages yet to be decoded."""
+    cited = sorted((ids[label.key], line, label.message) for line, label in placed if label.message)
+    readables = readable_episodes(catalog, np.array([each[0] for each in cited], dtype=np.int64))
+    return sorted(
+        (line, number)
+        for (_, line, number), (episode, has_reply) in zip(cited, readables, strict=True)
+        if has_reply and number > len(episode.messages) + bool(episode.final_state)
+    )
 
 
 def _in_words(label: Label) -> str:
