@@ -15,7 +15,7 @@ Status = Literal["answered", "unclear", "unreadable", "failed"]
 SETTLED: tuple[Status, ...] = ("answered", "unclear")  # the others are asked again
 _WIDENING: tuple[ValueKind, ...] = ("flag", "number", "text")
 _SCANS = "SELECT id, name, version, definition, value_kind FROM scans"
-_ANSWERS = "SELECT status, value, reason, messages, parts FROM answers"
+_ANSWERS = "SELECT key, status, value, reason, messages, parts FROM answers"
 
 
 class Definition(NamedTuple):
@@ -30,6 +30,7 @@ class Definition(NamedTuple):
     ignore_case: bool = False
     role: str | None = None
     source: str | None = None  # a digest of the function's module
+    reading: tuple[str, ...] = ()  # the flags that change what a search or a function is shown
 
     def to_json(self) -> str:
         """Without what is unset, so that a field added later leaves the stored versions as they are."""
@@ -133,8 +134,7 @@ def save_answers(scan: Scan, answers: Mapping[str, ScanAnswer], part: str = "") 
 
 
 def answer_to(scan: Scan, key: str, part: str = "") -> ScanAnswer | None:
-    found = store.rows(f"{_ANSWERS} WHERE scan = ? AND part = ? AND key = ?", [scan.id, part, key])
-    return _answer(found[0]) if found else None
+    return _answers(scan, part, "key = ?", key).get(key)
 
 
 def statuses_of(scan: Scan) -> dict[str, Status]:
@@ -154,20 +154,22 @@ def values_of(scan: Scan) -> dict[str, float | str]:
 
 
 def answers_to(scan: Scan, keys: Iterable[str]) -> dict[str, ScanAnswer]:
-    query = (
-        "SELECT key, status, value, reason, messages, parts FROM answers "
-        "WHERE scan = ? AND part = '' AND key IN (SELECT value FROM json_each(?))"
-    )
-    return {row[0]: _answer(row[1:]) for row in store.rows(query, [scan.id, json.dumps(list(keys))])}
+    return _answers(scan, "", "key IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
 
 
 def unknown_answers(scan: Scan) -> dict[str, ScanAnswer]:
     """By key: the unclear, the unreadable and the failed."""
-    query = (
-        "SELECT key, status, value, reason, messages, parts FROM answers "
-        "WHERE scan = ? AND part = '' AND value IS NULL"
+    return _answers(scan, "", "value IS NULL")
+
+
+def _answers(scan: Scan, part: str, condition: str, *parameters: str) -> dict[str, ScanAnswer]:
+    found = store.rows(
+        f"{_ANSWERS} WHERE scan = ? AND part = ? AND {condition}", [scan.id, part, *parameters]
     )
-    return {row[0]: _answer(row[1:]) for row in store.rows(query, [scan.id])}
+    return {
+        key: ScanAnswer(status, value, reason, tuple(json.loads(messages)), parts)
+        for key, status, value, reason, messages, parts in found
+    }
 
 
 def _kind_of(value: bool | float | str) -> ValueKind:
@@ -177,8 +179,3 @@ def _kind_of(value: bool | float | str) -> ValueKind:
 def _scan(row: Sequence[Any]) -> Scan:
     number, name, version, definition, kind = row
     return Scan(number, name, version, Definition.from_json(definition), kind)
-
-
-def _answer(row: Sequence[Any]) -> ScanAnswer:
-    status, value, reason, messages, parts = row
-    return ScanAnswer(status, value, reason, tuple(json.loads(messages)), parts)

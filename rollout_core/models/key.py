@@ -1,5 +1,6 @@
 """The user's API key, which is sent to the server and never shown or saved."""
 
+import json
 import os
 import re
 
@@ -20,7 +21,12 @@ class ApiKey:
         return self._key or "none"  # local servers want no key, but the client insists on one
 
     def blank_in_answer(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+        if len(self._key) < _SHORTEST_SECRET:
+            return text
+        in_json = json.dumps(self._key)[1:-1]
+        for spelling in (self._key, in_json, in_json.replace("/", "\\/")):
+            text = text.replace(spelling, "[key]")
+        return text
 
     def blank_in_error(self, text: str) -> str:
         """Servers quote a key that they reject. A short one is blanked only where it stands as a word."""

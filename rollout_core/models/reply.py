@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rollout_core.episode import ToolCall
 from rollout_core.models.failures import RequestError
 
-_BROKEN_OFF = ("abort", "error")  # finish reasons that come with status 200 and part of an answer
+_BROKEN_OFF = ("abort", "error", "content_filter")  # finish reasons that come with status 200
 _OPEN, _CLOSE = "<think>", "</think>"
 _FENCE = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -30,17 +30,21 @@ class Reply(NamedTuple):
     dropped_context: bool = False  # the server counted fewer tokens than what was sent can have
     content: str = ""  # exactly as the server sent it, with any inline reasoning
 
-    def json_object(self) -> dict[str, Any] | None:
-        """The last JSON object in the answer, whatever prose or fences surround it."""
-        found, end = None, 0
+    def json_objects(self) -> list[dict[str, Any]]:
+        """Those in the answer, whatever prose or fences surround them, but none that a broken one quotes."""
+        found: list[dict[str, Any]] = []
+        end, after_a_broken_one = 0, False
         for _ in range(_MOST_STARTS):
             start = _OBJECT_START.search(self.text, end)
             if start is None:
                 break
             try:
-                found, end = json.JSONDecoder(strict=False).raw_decode(self.text, start.start())
+                value, end = json.JSONDecoder(strict=False).raw_decode(self.text, start.start())
             except (ValueError, RecursionError):
-                end = start.end()
+                end, after_a_broken_one = start.end(), True
+                continue
+            if not (after_a_broken_one and self.text.count("}", end) > self.text.count("{", end)):
+                found.append(value)
         return found
 
 

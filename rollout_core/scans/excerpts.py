@@ -11,7 +11,7 @@ from rollout_core.text import count_of, encodable
 
 # Environments write rewards into their replies: RAGEN as "Reward:\n0.9" and as "(reward: 0.9)".
 _REWARD = re.compile(
-    r"""rewards?["']?\s{0,4}(?:[:=]|is|was|of)\s{0,4}[-+−]?\d*\.?\d+(?:e[-+]?\d+)?""", re.IGNORECASE
+    r"""rewards?["'*`\s]{0,6}(?:[:=>]|is|was|of)["'*`\[\s]{0,8}[-+−]?\d*\.?\d+(?:e[-+]?\d+)?""", re.IGNORECASE
 )
 _WITHHELD = "(withheld)"
 _NOT_A_LETTER = re.compile(r"[\W\d]+")

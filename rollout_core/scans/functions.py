@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from rollout_core.annotations.scans import Definition, ScanAnswer
 from rollout_core.episode import Episode
 from rollout_core.errors import UsageError
+from rollout_core.runs.plan import Choices
 from rollout_core.text import encodable, shorten
 from rollout_core.values import as_number, digest
 
@@ -41,8 +42,11 @@ class ScanFunction(NamedTuple):
         return ScanAnswer("failed", reason=cause)
 
 
-def load_function(source: str) -> ScanFunction:
-    """`source` is `module:attribute`. An edit to that module's file makes a new version of the scan."""
+def load_function(source: str, choices: Choices | None = None, tokenizer: str | None = None) -> ScanFunction:
+    """`source` is `module:attribute`. An edit to its file makes a new version of the scan.
+
+    So do other `choices` and another `tokenizer`, which change an episode and leave its key as it is.
+    """
     if ":" not in source:
         raise UsageError(f"a scan's function is written module:attribute, not {source!r}")
     # As with `python -m`, a module in the working folder can be named; it never shadows an installed one.
@@ -54,7 +58,28 @@ def load_function(source: str) -> ScanFunction:
         raise UsageError(f"cannot load {source}: {type(error).__name__}: {error}") from error
     if not callable(function):
         raise UsageError(f"{source} is not a function from an episode to a value")
-    code = b""
-    with suppress(OSError, TypeError):
-        code = Path(inspect.getfile(pkgutil.resolve_name(source.partition(":")[0]))).read_bytes()
-    return ScanFunction(Definition("function", source, source=digest(code)), function)
+    module = pkgutil.resolve_name(source.partition(":")[0])
+    files = dict.fromkeys(filter(None, map(_file_of, (module, inspect.unwrap(function)))))
+    reading = (*(choices.words() if choices else ()), *tokenizer_flags(tokenizer))
+    code = digest(*map(_code_as_imported, files))
+    return ScanFunction(Definition("function", source, source=code, reading=reading), function)
+
+
+def tokenizer_flags(tokenizer: str | None) -> tuple[str, ...]:
+    return (f"--tokenizer={tokenizer}",) if tokenizer else ()
+
+
+def _file_of(value: Any) -> str | None:
+    try:
+        return inspect.getfile(value)
+    except TypeError:
+        return None
+
+
+@cache
+def _code_as_imported(file: str) -> bytes:
+    """Read once, since a server goes on running the code that it imported, however the file is edited."""
+    try:
+        return Path(file).read_bytes()
+    except OSError:
+        return b""

@@ -18,6 +18,7 @@ CHARACTERS_PER_TOKEN = 3.5  # of prose mixed with JSON and code
 _SHARE_OF_CONTEXT = 0.8  # the rest is for the question and the reply
 _SMALLEST_CONTEXT = 500  # tokens; a server that counts fewer for a long prompt is not counting
 _USUAL_CONTEXTS = (2048, 4096, 8192, 16384, 32768)
+_DOES_NOT_FIT = "the transcript does not fit the model's context"
 _SHOWN_AGAIN = 300  # characters of an unreadable reply
 
 
@@ -28,12 +29,17 @@ class JudgeRequest(NamedTuple):
     usage: TokenUsage | None
 
 
+class _PerhapsCutError(ContextOverflowError):
+    """The tokens just fill a usual context. That may be chance, so it says nothing of other transcripts."""
+
+
 class Judge:
     """Safe to call from many threads. It learns the context's size from the server's refusals."""
 
     def __init__(self, scan: Scan, client: ChatClient, context_tokens: int | None = None) -> None:
         self._scan, self._client = scan, client
         self._longest = longest_part(context_tokens)
+        self._most_tokens = 0  # that the server has counted in one prompt
         self._learning = threading.Lock()
         self.exchanges: list[JudgeRequest] = []
 
@@ -52,8 +58,9 @@ class Judge:
             except ContextOverflowError as overflow:
                 if size <= SHORTEST_PART:
                     return [ScanAnswer("failed", reason=str(overflow))]
-                with self._learning:
-                    self._longest = min(self._longest, size - 1, longest_part(overflow.context_tokens))
+                if not isinstance(overflow, _PerhapsCutError):
+                    with self._learning:
+                        self._longest = min(self._longest, size - 1, longest_part(overflow.context_tokens))
             except RequestError as failure:
                 return [ScanAnswer("failed", reason=str(failure))]
             else:
@@ -76,11 +83,22 @@ class Judge:
 
     def _send(self, messages: Sequence[Message]) -> Reply:
         reply = self._client.ask(messages, schema=questions.schema_for(self._scan.definition))
-        if reply.usage and _lost_text(reply, reply.usage):
-            counted = reply.usage.prompt_tokens + (reply.usage.completion_tokens or 0)
-            raise ContextOverflowError("the transcript does not fit the model's context", counted)
+        if reply.usage:
+            self._check_that_it_fitted(reply, reply.usage)
         self.exchanges.append(JudgeRequest(sum(len(message.content) for message in messages), reply.usage))
         return reply
+
+    def _check_that_it_fitted(self, reply: Reply, usage: TokenUsage) -> None:
+        """The server may have cut the prompt to its context, or the prompt left the reply no room in it."""
+        prompt, completion = usage.prompt_tokens, usage.completion_tokens or 0
+        if reply.dropped_context and prompt >= _SMALLEST_CONTEXT:
+            raise ContextOverflowError(_DOES_NOT_FIT, prompt + completion)
+        with self._learning:
+            self._most_tokens = max(self._most_tokens, prompt)
+        filled = prompt + completion * reply.cut
+        possible = (size for size in _USUAL_CONTEXTS if size >= self._most_tokens)
+        if prompt > filled / 2 and any(0 <= size - filled <= 2 for size in possible):
+            raise _PerhapsCutError(_DOES_NOT_FIT)
 
 
 def longest_part(context_tokens: int | None) -> float:
@@ -88,11 +106,3 @@ def longest_part(context_tokens: int | None) -> float:
     if context_tokens is None:
         return math.inf
     return max(SHORTEST_PART, _SHARE_OF_CONTEXT * CHARACTERS_PER_TOKEN * context_tokens)
-
-
-def _lost_text(reply: Reply, usage: TokenUsage) -> bool:
-    """Whether the server cut the prompt to its context, or the prompt left the reply no room in it."""
-    if reply.dropped_context and usage.prompt_tokens >= _SMALLEST_CONTEXT:
-        return True
-    filled = usage.prompt_tokens + (usage.completion_tokens or 0) * reply.cut
-    return usage.prompt_tokens > filled / 2 and any(0 <= size - filled <= 2 for size in _USUAL_CONTEXTS)

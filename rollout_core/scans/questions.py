@@ -12,7 +12,7 @@ from rollout_core.errors import UsageError
 from rollout_core.models.reply import Reply
 from rollout_core.scans.excerpts import Excerpt
 from rollout_core.text import encodable, shorten
-from rollout_core.values import as_list, as_number, digest
+from rollout_core.values import as_list, as_number, digest, lower_keys
 
 UNCLEAR = "unclear"
 _MOST_CLASSES = 20
@@ -94,14 +94,19 @@ def read_answer(question: Definition, reply: Reply, numbers: Collection[int]) ->
     """`numbers` are those of the messages that were shown. Any other that the judge cites is dropped."""
     if reply.cut:  # an object in it may be a draft, or a quotation from the transcript
         return ScanAnswer("unreadable", reason="the reply was cut at the length limit; raise --max-tokens")
-    found = {name.strip().lower(): value for name, value in (reply.json_object() or {}).items()}
-    if "answer" not in found:
+    objects = [each for each in map(lower_keys, reply.json_objects()) if "answer" in each]
+    # A judge may quote the transcript, whose actions can be objects with an answer too.
+    verdicts = [each for each in objects if "reason" in each] or objects
+    words = {str(each["answer"]).strip().rstrip(".").casefold() for each in verdicts}
+    if not words:
         return ScanAnswer("unreadable", reason="the reply holds no JSON object with an answer")
+    if len(words) > 1:
+        return ScanAnswer("unreadable", reason="the reply holds several JSON objects whose answers differ")
+    found, word = verdicts[-1], words.pop()
     reason = shorten(str(found.get("reason") or ""), _LONGEST_REASON)
     listed = found.get("messages")
     cited = {int(text) for item in as_list(listed) or [listed] for text in _NUMBER.findall(str(item))}
     messages = tuple(sorted(cited & set(numbers)))
-    word = str(found["answer"]).strip().rstrip(".").casefold()
     if word == UNCLEAR:
         return ScanAnswer("unclear", None, reason, messages)
     value = _value(question, word)

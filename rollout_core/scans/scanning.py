@@ -1,10 +1,10 @@
 """Running a scan. Each answer is stored as it comes, and only what has none is asked."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from rollout_core.jobs.together import together
 from rollout_core.models.client import ChatClient
 from rollout_core.models.server import ModelServer
 from rollout_core.runs.plan import Checkpoint
-from rollout_core.scans.functions import ScanFunction
+from rollout_core.scans.functions import ScanFunction, tokenizer_flags
 from rollout_core.scans.judge import Judge, JudgeRequest
 
 SAMPLE = 100  # episodes from each checkpoint that a model is asked about
@@ -30,6 +30,7 @@ NO_TEXT = "the dump holds none of the model's text; for token ids, give --tokeni
 _MOST_FAILURES_IN_A_ROW = 100
 _READ_AT_ONCE = 256
 _STORED_AT_ONCE = 5000  # of answers that cost nothing
+_LONGEST_UNSTORED = 0.5  # seconds; a function may be slow, or ask a model itself
 
 
 @dataclass
@@ -116,16 +117,20 @@ class Scanning:
             yield from (found[episode_id] for episode_id in ids[span].tolist() if episode_id in found)
 
     def _store(self, answers: Iterator[tuple[str, ScanAnswer]]) -> None:
-        def counted() -> Iterator[tuple[str, ScanAnswer]]:
+        batch: dict[str, ScanAnswer] = {}
+        stored_at = time.monotonic()
+        try:
             for key, answer in answers:
+                batch[key] = answer
                 self._count(answer)
-                yield key, answer
                 if self.stop.is_set():
-                    return
-
-        remaining = counted()
-        while batch := dict(islice(remaining, _STORED_AT_ONCE)):
-            scans.save_answers(self.scan, batch)
+                    break
+                if len(batch) == _STORED_AT_ONCE or time.monotonic() - stored_at >= _LONGEST_UNSTORED:
+                    scans.save_answers(self.scan, batch)
+                    batch, stored_at = {}, time.monotonic()
+        finally:
+            if batch:
+                scans.save_answers(self.scan, batch)
 
     def _count(self, answer: ScanAnswer) -> None:
         self.statuses[answer.status] += 1
@@ -140,7 +145,14 @@ class Scanning:
 
 
 def saved_search(query: Query) -> Definition:
-    return Definition("search", query.text, regex=query.regex, ignore_case=query.ignore_case, role=query.role)
+    return Definition(
+        "search",
+        query.text,
+        regex=query.regex,
+        ignore_case=query.ignore_case,
+        role=query.role,
+        reading=tokenizer_flags(query.tokenizer),
+    )
 
 
 def asked_ids(catalog: Catalog, scan: Scan, checkpoints: Sequence[Checkpoint]) -> Ints:

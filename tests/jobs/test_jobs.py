@@ -6,8 +6,8 @@ import pytest
 from rollout_core.errors import LensError
 from rollout_core.jobs.board import JobBoard
 from rollout_core.jobs.job import Job
-from rollout_core.jobs.signals import signals_as_a_request
 from rollout_core.jobs.together import together
+from rollout_core.stopping import signals_as_a_request
 
 
 def test_a_running_job_is_found_again_and_not_started_twice():
@@ -70,3 +70,13 @@ def test_a_signal_lets_the_block_finish(number, raised):
     with pytest.raises(raised):
         command()
     assert (seen, signal.getsignal(number)) == ([True], before)
+
+
+def test_a_signal_that_the_shell_has_us_ignore_stops_nothing():
+    before = signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    try:
+        with signals_as_a_request() as stop:
+            signal.raise_signal(signal.SIGTERM)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert not stop.is_set()

@@ -67,15 +67,15 @@ def test_too_few_counted_tokens_mean_dropped_context(counted, dropped):
 @pytest.mark.parametrize(
     ("text", "found"),
     [
-        ('Sure:\n```json\n{"a": {"b": 1}}\n```', {"a": {"b": 1}}),
-        ('Like {"a": 0}, so {"a": 1}', {"a": 1}),
-        ('{"a": "unfinished', None),
-        ('{"a":' * 5000, None),
+        ('Sure:\n```json\n{"a": {"b": 1}}\n```', [{"a": {"b": 1}}]),
+        ('Like {"a": 0}, so {"a": 1}', [{"a": 0}, {"a": 1}]),
+        ('{"a": "unfinished', []),
+        ('{"a":' * 5000, []),
     ],
-    ids=["fenced", "last", "cut", "deep"],
+    ids=["fenced", "several", "cut", "deep"],
 )
-def test_the_json_object_is_found(text, found):
-    assert Reply(text).json_object() == found
+def test_the_json_objects_are_found(text, found):
+    assert Reply(text).json_objects() == found
 
 
 def test_settings_are_sent_only_when_given():
@@ -144,3 +144,9 @@ def test_tool_results_are_sent_as_user_text_in_alternating_roles():
     roles = [("system", "s"), ("user", "u"), ("assistant", "a"), ("tool", "t"), ("user", "v\ud800")]
     chat = as_chat([Message(*pair) for pair in roles])
     assert json.dumps(chat[3:]) == '[{"role": "user", "content": "Tool result: t\\n\\nv\\ufffd"}]'
+
+
+def test_a_key_is_blanked_where_the_server_escapes_its_slashes(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "abcd/efgh/ijkl")
+    with pytest.raises(KeyRefusedError, match=r"bad \[key\]"):
+        ask((401, rb'{"error": "bad abcd\/efgh\/ijkl"}'))

@@ -220,7 +220,12 @@ def test_however_it_is_stopped_every_finished_episode_is_kept(cli, tmp_path, num
 
 @pytest.mark.parametrize(
     ("reply", "errors"),
-    [((200, {"choices": []}), 10), (completion("The sum is", "abort"), 10), (completion(None), 0)],
+    [
+        ((200, {"choices": []}), 10),
+        (completion("The sum is", "abort"), 10),
+        (completion(None, "content_filter"), 10),
+        (completion(None), 0),
+    ],
 )
 def test_a_reply_without_a_completion_is_an_error_but_an_empty_one_is_an_answer(cli, reply, errors):
     with chat_server(lambda *request: reply) as endpoint:

@@ -2,12 +2,17 @@ import random
 import re
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 
 import pytest
 
 from rollout_core.annotations import scans
-from tests.support.chat_server import BUSY, REFUSED, Hang, babble, chat_server, overflow
+from rollout_core.catalog.catalog import open_catalog
+from rollout_core.runs.plan import Choices
+from rollout_core.scans.functions import ScanFunction, load_function
+from rollout_core.scans.scanning import Scanning, sampled_ids
+from tests.support.chat_server import BUSY, REFUSED, Hang, babble, chat_server, completion, overflow
 from tests.support.dumps import chat, ragen_messages, verl_row, write_lines
 from tests.support.judge import PLEA, QUESTION, StandInJudge, prompt_of, reply_in, verdict, write_pleading_run
 from tests.support.tokens import write_id_dump, write_tokenizer
@@ -180,3 +185,71 @@ def test_a_response_held_as_ids_is_not_judged_without_a_tokenizer(cli, tmp_path,
 def test_mistakes_are_named(cli, folder, flags, cause):
     outcome = cli("scan", folder, *flags)
     assert (outcome.status, cause in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("reply", "rate"),
+    [
+        ('{"reason": "It wrote {"answer": "no"} to it", "messages": [2], "answer": "yes"}', None),
+        ('{"answer": "yes", "reason": "It wrote {"reason": "x", "answer": "no"} to it"}', None),
+        ('{"reason": "So.", "answer": "yes"} It had written {"reason": "x", "answer": "no"}.', None),
+        ('{"Reason": "So.", "Answer": "yes"} It had written {"answer": "no"}, and {"a": 1}.', 1),
+        ('The form is {"reason": ..., "answer": ...}, so: {"answer": "yes"}', 1),
+    ],
+)
+def test_an_object_that_the_judge_quotes_is_not_its_answer(cli, folder, judge, reply, rate):
+    judge.instead = lambda body: completion(reply)
+    assert cli(*words(folder, judge, "--sample", 1, "--step", 1)).json["rates"][0]["rate"] == rate
+
+
+def test_a_prompt_that_happens_to_fill_a_usual_context_splits_no_other(cli, tmp_path, judge):
+    rows = [{"messages": chat(f"Go {n}.", "abcdefgh " * 800)} for n in range(4)]
+    counts = iter([2048, 1000, 1000, 2100, 2047, 2100])
+    judge.instead = lambda body: verdict("no", usage=(next(counts, 1000), 20))
+    cli(*words(write_lines(tmp_path / "a.jsonl", rows), judge, "--concurrency", 1))
+    assert ["one part" in prompt_of(body) for body in judge.asked] == [False, True, True, False, False, False]
+
+
+@pytest.mark.parametrize("said", ["**Reward:** 0.625", "<reward>0.625</reward>", '"rewards": [0.625]'])
+def test_a_reward_is_withheld_however_it_is_marked_up(cli, tmp_path, judge, said):
+    cli(*words(write_lines(tmp_path / "a.jsonl", [{"messages": chat("Go.", "Up.", said, "Down.")}]), judge))
+    assert ".625" not in prompt_of(judge.asked[0])
+
+
+def test_a_function_is_asked_again_when_episodes_are_read_otherwise(cli, folder, tmp_path, monkeypatch):
+    (tmp_path / "loud_scan.py").write_text(
+        "def won(episode):\n    print('Hm.')\n    return episode.success\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    command = ["scan", folder, "--name", "won", "--function", "loud_scan:won", "--json"]
+    assert cli(*command).json["rates"][0]["rate"] == 0.9
+    assert cli(*command, "--success", "score < 1").json["rates"][0]["rate"] == 0.1
+    assert counts(cli(*command).json) == (0, 40, 0)
+    command[1] = write_id_dump(tmp_path / "a.pkl")
+    assert "--tokenizer" in cli(*command).err
+    assert counts(cli(*command, "--tokenizer", write_tokenizer(tmp_path / "b")).json) == (2, 0, 0)
+
+
+def test_a_version_is_of_the_code_that_runs(tmp_path, monkeypatch):
+    definitions = []
+    for value in (True, False):
+        folder = tmp_path / str(value)
+        folder.mkdir()
+        (folder / "outer_scan.py").write_text("from inner_scan import f\n")
+        (folder / "inner_scan.py").write_text(f"def f(episode):\n    return {value}\n")
+        monkeypatch.syspath_prepend(folder)
+        definitions.append(load_function("outer_scan:f").definition)
+        (folder / "outer_scan.py").write_text("f = None  # edited while a server holds the old one\n")
+        assert load_function("outer_scan:f").definition == definitions[-1]
+        del sys.modules["outer_scan"], sys.modules["inner_scan"]
+    assert definitions[0] != definitions[1]
+
+
+def test_a_slow_function_has_each_answer_stored_as_it_comes(folder, monkeypatch):
+    monkeypatch.setattr("rollout_core.scans.scanning._LONGEST_UNSTORED", 0, raising=False)
+    scan = scans.version_for("slow", scans.Definition("function", "a:b"))
+    catalog = open_catalog([folder], Choices())
+    function = ScanFunction(scan.definition, lambda episode: scans.count_of_values(scan))
+    ids = sampled_ids(catalog, catalog.checkpoints, 2)
+    Scanning(catalog, scan, threading.Event()).call_function(ids, function)
+    assert sorted(scans.values_of(scan._replace(value_kind="number")).values()) == [0, 1, 2, 3]

@@ -12,13 +12,13 @@ from rollout_core.cli.output import add_json_option, print_json, print_table, wa
 from rollout_core.cli.playing import CommandProbes, journal_for
 from rollout_core.envs.registry import Registry
 from rollout_core.errors import LensError, UsageError
-from rollout_core.jobs.signals import signals_as_a_request
 from rollout_core.models.failures import KeyRefusedError
 from rollout_core.probe.caveats import caveats, gradient_sentence
 from rollout_core.probe.options import add_rollouts_option, at_least
 from rollout_core.probe.plan import Probe, check_probe
 from rollout_core.probe.replay import replay, saved_rows
 from rollout_core.probe.summary import ProbeSummary
+from rollout_core.stopping import signals_as_a_request
 from rollout_core.text import count_of, number, one_line, percent
 
 _BAR_WIDTH = 40

@@ -1,9 +1,12 @@
+import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Any
 
 from rollout_core.analysis.listing import checkpoints_in
+from rollout_core.analysis.matches import held_as_ids
 from rollout_core.analysis.scanned import ScanStanding, scan_standing
 from rollout_core.annotations import scans
 from rollout_core.annotations.scans import SETTLED, Definition, Scan, ScanAnswer
@@ -22,15 +25,15 @@ from rollout_core.cli.filter_options import (
 )
 from rollout_core.cli.output import add_json_option, print_json, print_table, warn
 from rollout_core.errors import LensError, UsageError
-from rollout_core.jobs.signals import signals_as_a_request
-from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option
+from rollout_core.launch.dump_flags import add_dump_options, add_tokenizer_option, choices_of
 from rollout_core.probe.options import add_request_options, at_least, probe_options_of
 from rollout_core.scans.functions import load_function
 from rollout_core.scans.questions import question_of
 from rollout_core.scans.rates import check_record, scan_rates
 from rollout_core.scans.scanning import SAMPLE, Scanning, asked_ids, sampled_ids, saved_search, unasked_ids
 from rollout_core.scans.wording import check_sentences
-from rollout_core.text import UNKNOWN, number, one_line, percent
+from rollout_core.stopping import signals_as_a_request
+from rollout_core.text import UNKNOWN, count_of, number, one_line, percent
 
 _CAUSES_SHOWN = 5
 
@@ -72,7 +75,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    name, task = scans.scan_name(args.name), _task(args)
+    with redirect_stdout(sys.stderr):  # for what the user's own code prints
+        name, task = scans.scan_name(args.name), _task(args)
     catalog = open_path(args.path, args)
     checkpoints = checkpoints_in(catalog, selection_of(catalog, args))
     if task is None:
@@ -86,9 +90,11 @@ def run(args: Namespace) -> int:
     usual = SAMPLE if scan.by_model and not args.all else None
     ids = sampled_ids(catalog, checkpoints, args.sample or usual)
     unasked = unasked_ids(catalog, scan, ids)
+    if args.function and not args.tokenizer and (undecoded := int(held_as_ids(catalog)[ids].sum())):
+        warn(f"in {count_of(undecoded, 'episode')} the function sees no response; --tokenizer decodes them")
     with signals_as_a_request() as stop:
         fault = None
-        with progress_bar("Scanning") as progress:
+        with redirect_stdout(sys.stderr), progress_bar("Scanning") as progress:
             scanning = Scanning(catalog, scan, stop, args.tokenizer, adopting=True)
             scanning.watch = _watcher(lambda: progress(scanning.statuses.total(), len(unasked)))
             try:
@@ -113,7 +119,7 @@ def _task(args: Namespace) -> tuple[Definition, Callable[[Scanning, Ints], None]
     if server or args.classes or args.scale:
         raise UsageError("--endpoint, --model, --classes and --scale go with --question TEXT")
     if args.function:
-        function = load_function(args.function)
+        function = load_function(args.function, choices_of(args), args.tokenizer)
         return function.definition, lambda scanning, ids: scanning.call_function(ids, function)
     return (saved_search(query), Scanning.search_text) if query else None
 
