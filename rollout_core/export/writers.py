@@ -13,6 +13,7 @@ import pyarrow as pa
 from rollout_core.text import printable, spreadsheet_text
 
 _ROWS_IN_A_BATCH = 2048
+_OTHER_ENDINGS = {"json": "jsonl", "ndjson": "jsonl", "pq": "parquet"}
 
 
 class Sheet(NamedTuple):
@@ -24,7 +25,7 @@ class Sheet(NamedTuple):
 
 def format_of(path: Path | None, default: str = "jsonl") -> str:
     ending = path.suffix.lower().removeprefix(".") if path else ""
-    return ending if ending in WRITERS else default
+    return ending if ending in WRITERS else _OTHER_ENDINGS.get(ending, default)
 
 
 def _write_jsonl(sheet: Sheet, file: BinaryIO) -> None:

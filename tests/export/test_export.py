@@ -157,3 +157,8 @@ def test_a_search_says_when_it_misses_responses_held_as_ids(cli, tmp_path):
     assert "in 2 episodes only the prompt" in cli("export", dump, "--search", "ok").err
     outcome = cli("export", dump, "--search", "ok", "--tokenizer", write_tokenizer(tmp_path / "bytes"))
     assert ([row["index"] for row in rows(outcome)], outcome.err) == ([0], "")
+
+
+def test_prompts_in_a_file_named_as_json_are_json(cli, folder, tmp_path):
+    cli("export", folder, "--as", "prompts", "-o", tmp_path / "prompts.json")
+    assert json.loads((tmp_path / "prompts.json").read_bytes().splitlines()[0])["data_source"] == "sums"
