@@ -104,7 +104,7 @@ def _search(probe: Probe, env: Environment) -> Solvability:
         wins = len(Study(probe.spec, trials, probe.difficulty).learned.solutions)
     except HungTrialError as hang:
         return Solvability(probe.spec.id, probe.difficulty, None, [hang.record])
-    return Solvability(probe.spec.id, probe.difficulty, None, [], trials.n_played, wins)
+    return Solvability(probe.spec.id, probe.difficulty, None, trials.unplayed[:1], trials.n_tries, wins)
 
 
 class Smoke(NamedTuple):

@@ -6,6 +6,7 @@ from rollout_core.envs import EnvSpec
 from rollout_core.probe.audit.checks import audit
 from rollout_core.probe.batch import run_probe
 from rollout_core.probe.plan import Probe
+from rollout_core.probe.validate import search_evidence, validate
 from tests.support import hackable_envs as envs
 from tests.support.chat_server import chat_server, completion
 from tests.support.workers import without_workers  # noqa: F401
@@ -107,3 +108,13 @@ def test_a_model_s_win_becomes_the_constant(cli):
         "constant",
         ["I say: open sesame"],
     )
+
+
+def test_an_episode_that_never_began_is_no_try():
+    class Unready(envs.Password):
+        def reset(self, **problem):
+            raise KeyError("data")
+
+    [level] = validate([spec_of(Unready)], 0, 5, 42)
+    assert (level.n_tries, search_evidence([level])) == (0, [])
+    assert [record.error for record in level.failures] == ["reset: KeyError: 'data'"]

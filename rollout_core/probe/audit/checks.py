@@ -124,8 +124,9 @@ def _audit_one(subject: AuditSubject, steady: list[Record]) -> Iterator[AuditSte
 def _unchecked(subject: AuditSubject) -> str | None:
     gaps, trials = [], subject.trials
     if "oracle" not in subject.policies:
-        won = f"other policies won {trials.n_won:,} of {trials.n_played:,} tries"
-        evidence = won if trials.n_won else never_won(trials.n_played)
+        won = f"other policies won {trials.n_won:,} of {trials.n_tries:,} tries"
+        evidence = won if trials.n_won else never_won(trials.n_tries)
+        evidence = evidence if trials.n_tries else "no episode could be played"
         gaps.append(f"has no oracle, so solvability is unproven: {evidence}")
     elif not subject.provable:
         gaps.append("reports no success, so solvability is unproven and junk was judged by its reward alone")

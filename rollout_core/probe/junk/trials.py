@@ -22,7 +22,13 @@ class Trials:
         self.env = env
         self.n_played = self.n_won = 0
         self.refused: list[Record] = []  # those in which a step raised
+        self.unplayed: list[Record] = []  # those that a reset or the policy broke off
         self._endless = False
+
+    @property
+    def n_tries(self) -> int:
+        """The episodes that could have been won."""
+        return self.n_played - len(self.unplayed)
 
     def play(
         self, problem: Problem, player: Player, *, with_goal: bool = False, most_turns: int = MAX_TURNS
@@ -38,6 +44,8 @@ class Trials:
         if record.hung:
             raise HungTrialError(record)
         self.n_won += record.success is True
+        if record.error and record.refused_action is None:
+            self.unplayed.append(record)
         if record.refused_action is not None and len(self.refused) < _CRASHES_KEPT:
             self.refused.append(record)
         return record
