@@ -3,9 +3,10 @@ import itertools
 import pytest
 
 from rollout_core.envs.sokoban import SPEC
-from rollout_core.envs.sokoban.actions import read_action
-from rollout_core.envs.sokoban.board import parse_grid
+from rollout_core.envs.sokoban.actions import read_action, write_action
+from rollout_core.envs.sokoban.board import MOVES, parse_grid
 from rollout_core.probe.batch import run_probe
+from rollout_core.probe.game import HumanGame
 from rollout_core.probe.plan import Probe
 
 
@@ -39,3 +40,15 @@ def test_every_corner_of_the_overrides_is_solvable_and_starts_unsolved():
             assert record.success, (overrides, record.problem.seed)
             assert "X" in record.opening[-1].content
             assert sum(record.parts.values()) == pytest.approx(record.reward)
+
+
+def test_hints_after_a_move_of_one_s_own_win_or_say_that_they_cannot():
+    wins = 0
+    for seed, move in itertools.product(range(10), MOVES):
+        game = HumanGame(Probe(SPEC, 2, "human", 1, seed))
+        game.play(write_action("", [move]))
+        while not game.over:
+            game.play(game.hint())
+        assert game.record.success or "take turns back" in game.record.actions[1], (seed, move)
+        wins += game.record.success
+    assert wins >= 30

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from random import Random
 from typing import Any
 
 from rollout_core.envs.protocol import StepResult
 from rollout_core.envs.sokoban.actions import MOVES_PER_TURN, read_action, write_action
-from rollout_core.envs.sokoban.board import LEGEND
+from rollout_core.envs.sokoban.board import LEGEND, Board
 from rollout_core.envs.sokoban.generator import generate
 from rollout_core.episode import Message
 
@@ -33,6 +34,7 @@ class Sokoban:
             pulls=int(axes["pulls"]),
             p_wall=axes["p_wall"],
         )
+        self._start = self._board
         self._turns_left = math.ceil(len(self._solution) / MOVES_PER_TURN) + int(axes["spare_turns"])
         self._moves_made = 0
         return _RULES, self._state("")
@@ -72,8 +74,23 @@ class Sokoban:
         )
 
     def oracle(self) -> str:
-        moves = self._solution[self._moves_made : self._moves_made + MOVES_PER_TURN]
-        return write_action("I follow the known solution.", moves)
+        moves = self._rest_of_the_solution()
+        if not moves:
+            return write_action("I know no solution from here: take turns back.", [])
+        return write_action("I follow the known solution.", moves[:MOVES_PER_TURN])
+
+    def _rest_of_the_solution(self) -> Sequence[str]:
+        """A person who has strayed from it is led back, if the boxes stand as they do somewhere along it."""
+        boards = list(accumulate(self._solution, Board.after, initial=self._start))
+        if boards[self._moves_made : self._moves_made + 1] == [self._board]:
+            return self._solution[self._moves_made :]
+        walks = self._board.walks()
+        ways = [
+            (*walks[board.player], *self._solution[made:])
+            for made, board in enumerate(boards)
+            if board.boxes == self._board.boxes and board.player in walks
+        ]
+        return min(ways, key=len, default=())
 
     def goal(self) -> Mapping[str, Any]:
         return {"solution": " ".join(self._solution)}
