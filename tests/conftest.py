@@ -1,3 +1,4 @@
+import gc
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -5,8 +6,15 @@ from pathlib import Path
 import pytest
 
 from rollout_core.cli.main import main
+from rollout_core.garbage import collect_seldom
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+
+
+def pytest_collection_finish():
+    """Walking the test modules, torch and the rest would slow every collection of garbage."""
+    gc.freeze()
+    collect_seldom()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,6 +40,16 @@ def corpus():
     if not CORPUS.is_dir():
         pytest.skip("the corpus of files written by real tools is not beside this checkout")
     return CORPUS
+
+
+@pytest.fixture(scope="session")
+def written_demo(tmp_path_factory):
+    """Shared, so read-only."""
+    from rollout_core.probe.demo import write_demo
+
+    folder = tmp_path_factory.mktemp("demo")
+    write_demo(folder)
+    return folder
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,6 @@ import pytest
 from rollout_core.cli.commands import serve
 from rollout_core.cli.main import COMMANDS
 from rollout_core.formats.registry import built_in_formats
-from rollout_core.probe.demo import write_demo
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -32,9 +32,9 @@ DUMP_COMMANDS = sorted(
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, written_demo):
     folder = tmp_path_factory.mktemp("docs")
-    write_demo(folder / "results")
+    shutil.copytree(written_demo, folder / "results")
     return folder
 
 

@@ -19,6 +19,7 @@ from rollout_core.trainer_logs.curves import TrainerCurves
 from rollout_core.trainer_logs.quantities import title_of
 
 PLOT_BY = ("run", "method", "env")
+MOST_BANDS = 8  # more than this would hide the lines
 
 
 class Plot(NamedTuple):
@@ -66,6 +67,9 @@ def curve_to_plot(
         return Plot(curve, ["These are the values in the trainer's logs."], curve_cautions(curve))
     curve = captioned_curve(catalog, metric, scope, "env" in by, by_method)
     notes = curve_notes(curve, metric)
+    lines = {point.checkpoint.run for point in curve.points if point.estimate}
+    if len(lines) > MOST_BANDS and len({point.checkpoint.step for point in curve.points} - {None}) > 1:
+        notes.append(f"Bands are drawn for up to {MOST_BANDS} lines, so there are none here.")
     if others and split is None:
         notes.append(f"{split_title(drawn)} is drawn; the split can also be {' or '.join(others)}.")
     return Plot(curve, notes, curve_cautions(curve))

@@ -28,9 +28,11 @@ def _as_csv(catalog: Catalog, asked: AskedSummary, boards: Sequence[Leaderboard]
     """The plain values of `--json`, then pass@k at the k that all allow, and each row's standing."""
     ranks = {(rank.summary.side, rank.summary.part): rank for board in boards for rank in board.ranks}
     k, text = common_k(asked.rows), io.StringIO()
+    added = (f"pass@{k}", f"pass^{k}", "standing", "p_against_best")
     writer = csv.writer(text, lineterminator="\n")
     for position, (row, record) in enumerate(zip(asked.rows, summary_records(catalog, asked), strict=True)):
         cells = {key: value for key, value in record.items() if not isinstance(value, dict | list)}
+        cells = {f"fields.{key}" if key in added else key: value for key, value in cells.items()}
         if k > 1:
             cells[f"pass@{k}"] = row.passes.values[PASS_AT_K].get(k)
             cells[f"pass^{k}"] = row.passes.values[PASS_HAT_K].get(k)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 from rollout_core.envs.protocol import StepResult
@@ -46,7 +47,7 @@ def checked_result(result: StepResult) -> StepResult:
         reward=reward,
         terminated=bool(result.terminated),
         truncated=bool(result.truncated),
-        success=None if result.success is None else bool(result.success),
+        success=_verdict(result.success),
         valid=bool(result.valid),
         tool_calls=_calls(result.tool_calls),
         reason=None if result.reason is None else _text(result.reason),
@@ -69,6 +70,14 @@ def plain(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(plain, value), key=str)
     return _text(value)
+
+
+def _verdict(success: Any) -> bool | None:
+    """A share of the way, or NaN, is neither a win nor a loss."""
+    if success is None or isinstance(success, bool):
+        return success
+    is_share = isinstance(success, Real) and (0 < float(success) < 1 or math.isnan(success))
+    return None if is_share else bool(success)
 
 
 def _calls(calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]:

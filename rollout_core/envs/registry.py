@@ -2,17 +2,16 @@
 
 import difflib
 import pkgutil
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any
 
 from rollout_core.envs import shop, sokoban
 from rollout_core.envs.adapters import gymnasium_text, reasoning_tasks, shop_original, text_arena
 from rollout_core.envs.protocol import EnvSpec
 from rollout_core.errors import UsageError
+from rollout_core.paths import allow_imports_from_here
 
 ENTRY_POINT_GROUP = "rollout_lens.environments"
 DEFAULT_ENV = "PD"
@@ -94,9 +93,7 @@ def versions_of(specs: Iterable[EnvSpec]) -> dict[tuple[str, int], EnvSpec]:
 
 
 def _load(source: str) -> list[EnvSpec]:
-    # As with `python -m`, a module in the working folder can be named; it never shadows an installed one.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    allow_imports_from_here()
     if source == "reasoning_gym":
         return reasoning_tasks.load_specs()
     if source in shop_original.CLASSES:

@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from rollout_core.analysis.curves import Curve, Point, seed_lines
+from rollout_core.analysis.plotting import MOST_BANDS
 from rollout_core.analysis.scope import env_label
 from rollout_core.analysis.wording import PARTIAL, interval_text, value_text
 from rollout_core.figures.names import bar_name
@@ -26,7 +27,6 @@ from rollout_core.figures.style import (
 )
 from rollout_core.stats import Estimate
 
-MOST_BANDS = 8  # runs; more bands than this hide the lines, and each point's hover still gives its interval
 MOST_PANELS = 24
 SMOOTHING = 9  # checkpoints
 _PANELS_ACROSS = 3

@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from rollout_core.analysis.curves import Curve, Point, seed_lines
+from rollout_core.analysis.plotting import MOST_BANDS
 from rollout_core.analysis.scope import env_label
 from rollout_core.errors import LensError, UsageError
 from rollout_core.figures.names import bar_name, short_names
@@ -30,7 +31,6 @@ _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#
 _MARKERS = "os^Dv<>P"
 _DASHES = ("-", "--", "-.", ":")
 _MOST_MARKERS = 20  # on one line
-_MOST_BANDS = 8
 _MOST_PANELS = 24
 _NARROWEST, _WIDEST = 1.5, 20  # inches
 _PANEL_WIDTH = 1.55  # inches, at least
@@ -140,7 +140,7 @@ def _draw_lines(figure: Figure, curve: Curve, width: float) -> None:
     seeds = seed_lines(curve)
     for axes, env in zip(grid, sorted(lines, key=env_label), strict=False):
         for name, points in lines[env].items():
-            _draw_line(axes, points, seeds.get((env, name), []), pens[name], band=len(names) <= _MOST_BANDS)
+            _draw_line(axes, points, seeds.get((env, name), []), pens[name], band=len(names) <= MOST_BANDS)
         axes.set_title(one_line(titles[env_label(env)]) if curve.by_env else "")
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")

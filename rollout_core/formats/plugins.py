@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from rollout_core.errors import UsageError
 from rollout_core.formats.format import Format
 from rollout_core.formats.row_format import RowFormat
+from rollout_core.paths import allow_imports_from_here
 from rollout_core.text import one_line, shorten
 from rollout_core.values import digest
 
@@ -48,9 +49,8 @@ def named_specs() -> tuple[str, ...]:
 
 @functools.cache
 def _loaded(specs: tuple[str, ...]) -> Plugins:
-    # As with `python -m`, a module in the working folder can be named; it never shadows an installed one.
-    if specs and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    if specs:
+        allow_imports_from_here()
     loaders: list[tuple[str, Callable[[], Any]]] = [
         (spec, functools.partial(pkgutil.resolve_name, spec)) for spec in specs
     ]

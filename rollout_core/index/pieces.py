@@ -13,7 +13,7 @@ from rollout_core.index.blocks import KEY_BYTES, Block, unpack_records
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.dump_info import DumpInfo
 from rollout_core.index.entry import Entry
-from rollout_core.index.indexing import Piece, entry_of_piece
+from rollout_core.index.indexing import Piece
 from rollout_core.values import Scalar
 
 _WORTH_A_BOOKMARK = 2**23  # bytes; a smaller file is read again whole when it grows
@@ -30,9 +30,7 @@ def pieces_of(file: DumpFile, start: int = 0) -> list[Piece]:
 
 
 def joined(file: DumpFile, entries: Sequence[Entry]) -> Entry:
-    """The entry of a file from those of its pieces, in order. It is read whole if they share an episode."""
-    if _share_an_episode(entries):
-        return entry_of_piece(Piece(file))
+    """The entry of a file from those of its pieces, in order."""
     info = replace(entries[0].info)
     for entry in entries[1:]:
         _add_piece(info, entry.info)
@@ -50,7 +48,7 @@ def _can_be_cut(file: DumpFile) -> bool:
         return False
 
 
-def _share_an_episode(entries: Sequence[Entry]) -> bool:
+def share_an_episode(entries: Sequence[Entry]) -> bool:
     """Only blocks with a step that is in several pieces are unpacked, which in a long run are few."""
     traits = entries[0].info.traits
     pieces_with = Counter(step for entry in entries for step in entry.info.steps)

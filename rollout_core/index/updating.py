@@ -11,7 +11,7 @@ from rollout_core.index.discovery import DumpFile
 from rollout_core.index.dump_info import DumpInfo
 from rollout_core.index.entry import Entry
 from rollout_core.index.indexing import Piece, index_piece
-from rollout_core.index.pieces import joined, pieces_of
+from rollout_core.index.pieces import joined, pieces_of, share_an_episode
 from rollout_core.index.workers import MapFiles
 
 _TRIM_EVERY = 60  # seconds; trimming lists the whole cache
@@ -85,11 +85,13 @@ class Updater:
                 continue
             if piece.span is None:
                 yield self._saved(entry, data)
-            elif any(part.info.failure for part in parts):
+                continue
+            parts = [starts[file.name], *parts] if file.name in starts else parts
+            if any(part.info.failure for part in parts) or share_an_episode(parts):
                 self.on_trust.discard(file.name)
                 spoilt.append(Piece(file))
             else:
-                yield self._saved(joined(file, [starts[file.name], *parts] if file.name in starts else parts))
+                yield self._saved(joined(file, parts))
 
     def _saved(self, entry: Entry, data: bytes | None = None) -> Entry:
         # An unreadable file is tried again, since the cause may lie outside it, as a lack of memory does.

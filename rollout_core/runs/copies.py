@@ -99,11 +99,10 @@ def _merged_shards(entries: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
     """Such as 20_rank0.jsonl, beside a 20.jsonl that has all of its episodes."""
     for name, entry in entries.items():
         merged = entries.get(_without_shard(name), entry)
-        if (
-            merged is not entry
-            and np.isin(*(np.frombuffer(_keys(e), f"V{KEY_BYTES}") for e in (entry, merged))).all()
-        ):
-            yield name, merged.file.name
+        if merged is not entry:
+            own, all_keys = (np.frombuffer(_keys(each), f"V{KEY_BYTES}") for each in (entry, merged))
+            if np.isin(own, all_keys).all():
+                yield name, merged.file.name
 
 
 @functools.lru_cache(2**16)

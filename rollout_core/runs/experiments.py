@@ -23,6 +23,7 @@ _FILLERS = frozenset(
 _SEPARATOR = r"[_\-. ,]"
 _SEED = re.compile(r"(?<![a-z])(?:random[_-]?)?seed[_=\- ]?(\d{1,18})(?![\da-z]|\.\d)", re.IGNORECASE)
 _SHORT_SEED = re.compile(r"(?<![a-z\d])s[=]?(\d{1,18})(?![\da-z]|\.\d)", re.IGNORECASE)
+_LAUNCH_TIME = re.compile(r"(?<!\d)20\d\d[-_]?\d\d[-_]?\d\d[-_T /]?\d\d(?:[-_:]?\d\d){1,2}(?!\d)")
 _SPLIT_WORD = re.compile(rf"(?<![a-z\d])(?:split=)?({'|'.join(_SPLITS)})(?![a-z\d])", re.IGNORECASE)
 _ENDING_SPLIT = re.compile(rf"{_SEPARATOR}(train|val|valid|validation)$", re.IGNORECASE)
 
@@ -48,6 +49,7 @@ def describe_runs(files: Sequence[DumpFile], places: Sequence[RunAndStep]) -> di
     paths = {run: _whole_path(run, dumps[0]) for run, dumps in members.items()}
     paths, splits = _take_splits(paths)
     paths, seeds = _take_seeds(paths)
+    paths = _without_launch_times(paths, seeds)
     described = {}
     for run, dumps in members.items():
         split = splits.get(run) or _split_of_files(dumps)
@@ -109,6 +111,20 @@ def _take_seeds(paths: Mapping[str, str]) -> tuple[dict[str, str], dict[str, int
         for run, match in short.items():
             rest[run], seeds[run] = _without(match), int(match[1])
     return rest, seeds
+
+
+def _without_launch_times(paths: Mapping[str, str], seeds: Mapping[str, int]) -> dict[str, str]:
+    """A time is no part of a method's name where each seed has one of its own."""
+    timed = {run: match for run in seeds if (match := _LAUNCH_TIME.search(paths[run]))}
+    launches: dict[str, set[tuple[str, int]]] = defaultdict(set)
+    for run, match in timed.items():
+        launches[_without(match)].add((match[0], seeds[run]))
+    rest = dict(paths)
+    for run, match in timed.items():
+        own = launches[_without(match)]
+        if len(own) > 1 and len(own) == len({time for time, _ in own}) == len({seed for _, seed in own}):
+            rest[run] = _without(match)
+    return rest
 
 
 def _without(match: re.Match[str]) -> str:

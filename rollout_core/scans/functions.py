@@ -2,7 +2,6 @@
 
 import inspect
 import pkgutil
-import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from rollout_core.annotations.scans import Definition, ScanAnswer
 from rollout_core.episode import Episode
 from rollout_core.errors import UsageError
+from rollout_core.paths import allow_imports_from_here
 from rollout_core.runs.plan import Choices
 from rollout_core.text import encodable, shorten
 from rollout_core.values import as_number, digest
@@ -49,9 +49,7 @@ def load_function(source: str, choices: Choices | None = None, tokenizer: str | 
     """
     if ":" not in source:
         raise UsageError(f"a scan's function is written module:attribute, not {source!r}")
-    # As with `python -m`, a module in the working folder can be named; it never shadows an installed one.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    allow_imports_from_here()
     try:
         function = pkgutil.resolve_name(source)
     except (Exception, SystemExit) as error:

@@ -1,12 +1,13 @@
 import os
-from contextlib import ExitStack
+import re
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from tests.support.browser import TIMEOUT, chromium, chromium_path, serving
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     if chromium_path() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
@@ -14,31 +15,44 @@ def browser():
         yield instance
 
 
-@pytest.fixture
-def new_page(browser):
-    """Each call is another person's browser. A request beyond loopback is blocked and fails the test."""
-    contexts, strays = [], []
+@contextmanager
+def visitor(browser, strays):
+    """A tab of another person's browser. A request beyond loopback is blocked, and added to `strays`."""
 
     def block(route):
         strays.append(route.request.url)
         route.abort()
 
-    def open_page(width=1400, height=1000, theme="light"):
-        context = browser.new_context(viewport={"width": width, "height": height}, color_scheme=theme)
+    with browser.new_context(viewport={"width": 1400, "height": 1000}, color_scheme="light") as context:
         context.set_default_timeout(TIMEOUT)
-        context.route(lambda url: url.startswith("http") and not url.startswith("http://127.0.0.1:"), block)
-        contexts.append(context)
-        return context.new_page()
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert strays == []
+        context.route(re.compile(r"^(?!http://127\.0\.0\.1:)https?:"), block)
+        yield context.new_page()
 
 
 @pytest.fixture
-def page(new_page):
-    return new_page()
+def new_page(browser):
+    """Each call is another person's browser."""
+    strays = []
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(visitor(browser, strays))
+    assert strays == []
+
+
+@pytest.fixture(scope="package")
+def kept_tab(browser):
+    strays = []
+    with visitor(browser, strays) as tab:
+        yield tab, strays
+
+
+@pytest.fixture
+def page(kept_tab):
+    """One tab serves test after test, since a new one compiles all of Streamlit's scripts again."""
+    tab, strays = kept_tab
+    strays.clear()
+    yield tab
+    tab.goto("about:blank")
+    assert strays == []
 
 
 @pytest.fixture

@@ -122,9 +122,9 @@ def test_names_stay_text_on_every_page_and_in_the_report_which_opens_offline(pag
     assert (page.locator("a[href], img").count(), len(requests)) == (0, 1)
 
 
-def test_another_folder_opens_from_the_sidebar_for_one_browser_alone(new_page, serve, tmp_path):
+def test_another_folder_opens_from_the_sidebar_for_one_browser_alone(page, new_page, serve, tmp_path):
     first, other = (write_scores(tmp_path / name / "1.jsonl", [1, 0]).parent for name in ("first", "other"))
-    url, opener, bystander = serve(first), new_page(), new_page()
+    url, opener, bystander = serve(first), page, new_page()
     opener.goto(url)
     opener.get_by_text("Open another folder").click()
     opener.get_by_label("Folder or file on this machine").fill(str(other))
@@ -134,6 +134,8 @@ def test_another_folder_opens_from_the_sidebar_for_one_browser_alone(new_page, s
     expect(bystander.get_by_text("first @ 1: 50.0%")).to_be_visible()
     bystander.goto(opener.url)
     expect(bystander.get_by_text("other @ 1: 50.0%")).to_be_visible()
+    opener.go_back()
+    expect(opener.get_by_text("first @ 1: 50.0%")).to_be_visible()
 
 
 def test_follow_shows_dumps_as_they_come_grow_change_and_go(page, serve, tmp_path):
@@ -187,8 +189,8 @@ main(sys.argv[1:])
         yield server
 
 
-def test_five_browsers_keep_their_own_selection_and_share_one_index(new_page, counted_server):
-    pages = [new_page() for _ in range(5)]
+def test_five_browsers_keep_their_own_selection_and_share_one_index(page, new_page, counted_server):
+    pages = [page, *(new_page() for _ in range(4))]
     for page in pages:
         page.goto(counted_server.url)
     for run, page in enumerate(pages):

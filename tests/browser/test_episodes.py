@@ -214,9 +214,9 @@ def test_run_and_step_stay_in_a_narrow_window(tab):
     tab.set_viewport_size({"width": 1280, "height": 800})
 
 
-def test_two_people_label_at_once_and_all_is_there_after_a_kill(new_page, tmp_path):
+def test_two_people_label_at_once_and_all_is_there_after_a_kill(page, new_page, tmp_path):
     folder = write_scores(tmp_path / "results" / "1.jsonl", [0] * 12).parent
-    store, pages = {"ROLLOUT_LENS_DATA": str(tmp_path / "data")}, [new_page(), new_page()]
+    store, pages = {"ROLLOUT_LENS_DATA": str(tmp_path / "data")}, [page, new_page()]
     with serving(folder, env=store) as server:
         for page, name in zip(pages, ("rude", "lazy"), strict=True):
             load(page, f"{server.url}/episodes")

@@ -231,3 +231,17 @@ def test_a_dump_without_rows_has_a_report_and_no_comparison(cli, tmp_path):
     outcome = cli("compare", path, path)
     assert outcome.status == 1
     assert "holds no episodes" in outcome.err
+
+
+def test_a_field_named_like_a_column_of_the_csv_keeps_its_values(cli, tmp_path):
+    write_lines(tmp_path / "1.jsonl", [verl_row(problem, 1, standing="senior") for problem in range(2)])
+    header, row = cli("summary", tmp_path, "--by", "standing", "--format", "csv").out.splitlines()
+    cells = dict(zip(header.split(","), row.split(","), strict=True))
+    assert (cells["fields.standing"], cells["standing"]) == ("senior", "best")
+
+
+def test_a_plot_of_too_many_lines_for_bands_says_so(cli, tmp_path):
+    for run in "abcdefghi":
+        for step in (1, 2):
+            write_lines(tmp_path / run / f"{step}.jsonl", [verl_row(0, 1), verl_row(1, 0)])
+    assert "so there are none here" in cli("plot", tmp_path, "-o", tmp_path / "figure.svg").out

@@ -159,3 +159,7 @@ def test_successes_match_the_live_environments(cli, corpus):
         outcome = cli("inspect", corpus / "ragen" / name, "--success_only", "--n", 999, "--max_len", 1)
         assert f"({sum(truth['success'])} of {truth['episodes']})" in outcome.out, name
         assert printed_episodes(outcome) == [row for row, won in enumerate(truth["success"]) if won], name
+
+
+def test_the_summary_alone_is_the_one_above_the_episodes(cli, ragen):
+    assert cli("inspect", ragen).out.startswith(cli("inspect", ragen, "--summary").out)

@@ -6,17 +6,15 @@ import pytest
 
 from rollout_core.envs import sokoban
 from rollout_core.formats.reading import DumpReader
-from rollout_core.probe.demo import DEMO_VERSION, write_demo
+from rollout_core.probe.demo import DEMO_VERSION
 from rollout_core.probe.replay import replay, saved_rows
 
 STEPS = range(0, 160, 20)
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    write_demo(folder)
-    return folder
+def demo(written_demo):
+    return written_demo
 
 
 def episodes(demo, run, step):

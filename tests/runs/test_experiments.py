@@ -21,6 +21,13 @@ def catalog_of(folder, runs, **choices):
         {"grpo-s1": ("grpo", 1, None), "grpo-s2": ("grpo", 2, None)},
         {"grpo/seed=0": ("grpo", 0, None), "grpo/seed=1": ("grpo", 1, None)},
         {"lr1e-6_seed3_kl0": ("lr1e-6_kl0", 3, None), "lr5e-6_seed3_kl0": ("lr5e-6_kl0", 3, None)},
+        {"grpo_seed1_20260105_1200": ("grpo", 1, None), "grpo_seed2_20260105_1407": ("grpo", 2, None)},
+        {"2026-01-05/12-00-09/a/seed1": ("a", 1, None), "2026-01-06/09-30-00/a/seed2": ("a", 2, None)},
+        {
+            "a_20260105_1200/seed1": ("a_20260105_1200", 1, None),
+            "a_20260201_0900/seed1": ("a_20260201_0900", 1, None),
+            "a_20260201_0900/seed2": ("a_20260201_0900", 2, None),
+        },
         {"ppo/validation": ("ppo", None, "val"), "ppo/rollouts": ("ppo", None, "train")},
         {"val/ppo": ("ppo", None, "val"), "test/ppo": ("ppo", None, "test")},
         {"ppo": (None, None, None), "stage-s1": (None, None, None), "latest_test_run": (None, None, None)},

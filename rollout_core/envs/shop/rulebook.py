@@ -162,5 +162,7 @@ def _words(text: str) -> set[str]:
 
 
 def _score(wanted: set[str], text: str) -> float:
-    found = len(wanted & _words(text)) or 0.8 * sum(word in text for word in wanted)
-    return round(found / len(wanted), 4) if found else 0.0
+    within = sum(word in text for word in wanted)
+    if not within:
+        return 0.0
+    return round((len(wanted & _words(text)) or 0.8 * within) / len(wanted), 4)

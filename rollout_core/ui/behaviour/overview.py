@@ -9,7 +9,7 @@ from rollout_core.analysis.behaviour.habits import Habit
 from rollout_core.analysis.behaviour.question import Question
 from rollout_core.analysis.behaviour.ranking import Ranking, annotation_rows, find_changes
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT, HabitChange
-from rollout_core.analysis.behaviour.top import NOTHING_CHANGED
+from rollout_core.analysis.behaviour.top import no_change_words
 from rollout_core.analysis.scope import Scope
 from rollout_core.errors import UsageError
 from rollout_core.text import count_of
@@ -75,7 +75,7 @@ def _belongs(change: HabitChange, section: str) -> bool:
 
 def _show_changes(view: View, changes: Sequence[HabitChange], ranking: Ranking) -> None:
     if not changes:
-        notices.info(NOTHING_CHANGED, " ".join(ranking.coverage[1:]))
+        notices.info(no_change_words(ranking), " ".join(ranking.coverage[1:]))
         return
     shown = changes if st.query_params.get("all") == "1" else changes[:_SHOWN_FIRST]
     with st.container(gap="xsmall"):

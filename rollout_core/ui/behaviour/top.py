@@ -8,7 +8,7 @@ import streamlit as st
 from rollout_core.analysis.behaviour.question import Period, Question
 from rollout_core.analysis.behaviour.ranking import find_changes
 from rollout_core.analysis.behaviour.rows import HACK_CAVEAT
-from rollout_core.analysis.behaviour.top import NOTHING_CHANGED, top_of
+from rollout_core.analysis.behaviour.top import no_change_words, top_of
 from rollout_core.analysis.methods import methods_of
 from rollout_core.analysis.scope import Scope
 from rollout_core.runs.plan import Checkpoint
@@ -38,7 +38,7 @@ def show_top_of(view: View, question: Question, key: str) -> None:
             show_row(view, change, f"{key}_{place}", brief=True)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             rewarded = any(change.is_rising_and_rewarded for change in top)
-            notices.caption(NOTHING_CHANGED * (not top), HACK_CAVEAT * rewarded, *ranking.sampling)
+            notices.caption(no_change_words(ranking) * (not top), HACK_CAVEAT * rewarded, *ranking.sampling)
             words = (
                 f"All {count_of(len(ranking.changes), 'change')}"
                 if len(ranking.changes) > len(top)

@@ -9,14 +9,14 @@ import streamlit as st
 from rollout_core.analysis.comparison import excludes_errors
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.metrics import LENGTH, SUCCESS, TURNS, Metric, available_metrics
-from rollout_core.analysis.plotting import captioned_curve
+from rollout_core.analysis.plotting import MOST_BANDS, captioned_curve
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scanned import CORRECTED, corrected_curve
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.verdicts import curve_cautions, curve_notes
 from rollout_core.analysis.wording import errors_fate, method_notes
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.figures.curves import MOST_BANDS, MOST_PANELS, SMOOTHING, curve_figures, smooth_lines
+from rollout_core.figures.curves import MOST_PANELS, SMOOTHING, curve_figures, smooth_lines
 from rollout_core.figures.style import pens_of
 from rollout_core.ui import notices, url
 from rollout_core.ui.charts import show_curve_figures

@@ -15,7 +15,6 @@ from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric
 from rollout_core.analysis.plotting import metric_caveat
 from rollout_core.analysis.problems import Flip, captions_of, flips, problem_id, prompts_of, telling_pair
 from rollout_core.analysis.scope import Scope
-from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.comparison import differences_figure
 from rollout_core.ui import links, notices
@@ -71,11 +70,8 @@ def show(view: View, overview: Overview) -> None:
 def _compared(catalog: Catalog, a: Side, b: Side, scope: Scope, metric: Metric) -> PairResult:
     comparison = compare_checkpoints(catalog, a, b, scope, metric=metric)
     scores = (env_scores(catalog, side, comparison.metric, scope) for side in (a, b))
-    notes = verdicts.qualifications(comparison) + [
-        f"Only {name} has episodes of {listed(envs)}."
-        for name, envs in zip("AB", one_sided_envs(catalog, a, b, scope), strict=True)
-        if envs
-    ]
+    notes = verdicts.qualifications(comparison)
+    notes += verdicts.one_sided_notes(*one_sided_envs(catalog, a, b, scope))
     if caveat := metric_caveat(catalog, comparison.metric):
         notes.append(f"{comparison.metric.label}: {caveat}.")
     splits = (catalog.run_info[side.runs[0]].split for side in (a, b))

@@ -6,7 +6,7 @@ import streamlit as st
 
 from rollout_core.analysis.opened import Opened
 from rollout_core.annotations import labels
-from rollout_core.annotations.labels import Label
+from rollout_core.annotations.labels import Label, Slot
 from rollout_core.annotations.names import checked_name
 from rollout_core.annotations.store import AnnotationStoreError
 from rollout_core.errors import LensError
@@ -45,8 +45,11 @@ def save(label: Label, episode: str, words: str) -> None:
 def give(key: str, name: str, value: bool, episode: str) -> None:
     """A note that the label already has stays."""
     name = labels.spelled(name)
-    notes = [label.note for label in labels.labels_on([key]) if label.slot == (key, name, None)]
-    save(Label(key, name, value, notes[0] if notes else None), episode, "yes" if value else "no")
+    save(Label(key, name, value, _note_in((key, name, None))), episode, "yes" if value else "no")
+
+
+def _note_in(slot: Slot) -> str | None:
+    return next((label.note for label in labels.labels_on([slot[0]]) if label.slot == slot), None)
 
 
 def undo() -> Done | None:
@@ -139,9 +142,9 @@ def _edit_note(opened: Opened, name: str | None, first: int | None) -> None:
         format_func=lambda number: f"Message {number}, {titles[number]}" if number else "The whole episode",
     )
     key, message = opened.episode.key, place or None
-    standing = [label.note for label in labels.labels_on([key]) if label.slot == (key, None, message)]
+    standing = _note_in((key, None, message))
     with st.container(key="episode_dialog").form("note", border=False):
-        note = st.text_area("Note", "".join(filter(None, standing)), key=f"note_{key}_{message}")
+        note = st.text_area("Note", standing or "", key=f"note_{key}_{message}")
         answer = None
         if name:
             notices.caption(f"The note may come with the label “{name}”:")
@@ -153,7 +156,8 @@ def _edit_note(opened: Opened, name: str | None, first: int | None) -> None:
             st.session_state[_AUTHOR] = author
             try:
                 if answer:
-                    save(Label(key, name, _ANSWERS[answer], note, message), opened.name, answer.lower())
+                    kept = note if note.strip() else _note_in((key, labels.spelled(name or ""), message))
+                    save(Label(key, name, _ANSWERS[answer], kept, message), opened.name, answer.lower())
                 elif note.strip() or standing:
                     save(Label(key, None, None, note, message), opened.name, "a note")
             except LensError as fault:

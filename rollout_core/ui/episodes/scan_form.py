@@ -10,7 +10,6 @@ from rollout_core.catalog.codes import Ints
 from rollout_core.errors import UsageError
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.scans.costs import TRIAL, cost_of, mean_prompt_size, measured_ids, trial_ids
-from rollout_core.scans.functions import load_function
 from rollout_core.scans.questions import question_of
 from rollout_core.scans.scanning import SAMPLE, sampled_ids, saved_search, unasked_ids
 from rollout_core.text import count_of
@@ -120,7 +119,7 @@ def _draft(name: str, revised: Scan | None) -> Definition:
 
 def _definition(view: View, kind: str, old: Definition) -> Definition | None:
     if kind == "Function":
-        return load_function(st.selectbox("Function", view.launch.scans)).definition
+        return scan_jobs.function_named(view, st.selectbox("Function", view.launch.scans)).definition
     if kind == "Search":
         url.text("Text", "q", placeholder="Text in any message")
         with st.container(horizontal=True):

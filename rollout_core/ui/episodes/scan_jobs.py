@@ -8,7 +8,7 @@ from rollout_core.errors import LensError
 from rollout_core.jobs.board import BOARD
 from rollout_core.jobs.job import Job
 from rollout_core.models.server import ModelServer
-from rollout_core.scans.functions import load_function
+from rollout_core.scans.functions import ScanFunction, load_function
 from rollout_core.scans.scanning import Scanning
 from rollout_core.ui import notices
 from rollout_core.ui.episodes.labelling import require_writing
@@ -28,6 +28,10 @@ def server_of(view: View) -> ModelServer | None:
     return view.launch.probing.server(view.launch.endpoint, view.launch.model)
 
 
+def function_named(view: View, source: str) -> ScanFunction:
+    return load_function(source, view.catalog.choices, view.launch.tokenizer)
+
+
 def obstacle(view: View, scan: Scan) -> str | None:
     """Why this server cannot go on with a scan. It runs only the model and functions named at its launch."""
     definition, server = scan.definition, server_of(view)
@@ -35,8 +39,8 @@ def obstacle(view: View, scan: Scan) -> str | None:
         return f"To scan more episodes here, start the server with --endpoint URL --model {definition.model}."
     if definition.kind == "function" and definition.text not in view.launch.scans:
         return f"To scan more episodes here, start the server with --scans {definition.text}."
-    if definition.kind == "function" and load_function(definition.text).definition != definition:
-        return "The function has changed since. Run it as a new scan under this name."
+    if definition.kind == "function" and function_named(view, definition.text).definition != definition:
+        return "The function or an override has changed since. Run it as a new scan under this name."
     return None
 
 
@@ -56,7 +60,7 @@ def start(view: View, scan: Scan, ids: Ints, *, trial: bool = False) -> None:
         if scan.by_model and server:
             scanning.ask_model(ids, server)
         elif scan.definition.kind == "function":
-            scanning.call_function(ids, load_function(scan.definition.text))
+            scanning.call_function(ids, function_named(view, scan.definition.text))
         else:
             scanning.search_text(ids)
         return scanning

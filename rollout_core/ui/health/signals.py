@@ -10,8 +10,8 @@ from rollout_core.analysis.frames import curve_table
 from rollout_core.analysis.health.absences import absences
 from rollout_core.analysis.health.diagnosis import Diagnosis
 from rollout_core.analysis.health.signal import SignalCurve, Topic
+from rollout_core.analysis.plotting import MOST_BANDS
 from rollout_core.analysis.scope import Scope
-from rollout_core.figures.curves import MOST_BANDS
 from rollout_core.figures.health import fit_to_grid
 from rollout_core.figures.style import pens_of
 from rollout_core.transcript.markup import element, label

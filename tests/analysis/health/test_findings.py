@@ -3,7 +3,6 @@ import pytest
 
 from rollout_core.analysis.health import diagnose
 from rollout_core.analysis.scope import Scope
-from rollout_core.probe.demo import write_demo
 from rollout_core.runs.plan import Checkpoint
 from tests.support.health_runs import catalog_of, diagnosis_of, groups_of, write_run
 
@@ -142,9 +141,8 @@ def test_a_flat_run_of_small_batches_rarely_gets_more_than_a_plateau(tmp_path, p
     assert len({finding.run for finding in diagnosis.findings if finding.kind != "plateau"}) <= 0.05 * runs
 
 
-def test_of_the_demos_runs_only_the_collapsing_and_the_hacking_one_are_in_trouble(tmp_path):
-    write_demo(tmp_path)
-    findings = diagnosis_of(tmp_path).findings
+def test_of_the_demos_runs_only_the_collapsing_and_the_hacking_one_are_in_trouble(written_demo):
+    findings = diagnosis_of(written_demo).findings
     assert runs_by_severity(findings, "collapse") == {"collapsing"}
     assert runs_by_severity(findings, "warning") == {"collapsing", "hacking"}
 

@@ -17,7 +17,12 @@ def test_probing_real_tasks(cli, policy, rate):
     assert [summary["success_rate"] for summary in summaries] == [rate] * 5
 
 
-def test_the_audit_finds_that_most_greatest_common_divisors_are_alike(cli):
+def test_the_audit_finds_that_most_greatest_common_divisors_are_alike(cli, monkeypatch):
+    from reasoning_gym.algorithmic import spell_backward
+
+    # spell_backward sifts its whole dictionary for each problem, which would take over a minute.
+    words = "\n".join(spell_backward.read_data_file("words3to10.txt").splitlines()[::40])
+    monkeypatch.setattr(spell_backward, "read_data_file", lambda name: words)
     findings = cli("audit", *GYM, "--env", TASKS, "--json").json
     # spell_backward pays for each letter in its place, and copying the word gets many of those.
     assert {finding["env_id"] for finding in findings} == {
