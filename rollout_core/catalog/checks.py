@@ -52,7 +52,7 @@ def check_warnings(run: Sequence[PlacedDump], suspects: Mapping[str, Mapping[str
     binary = has_binary_scores(dump.info for dump in run)
     for check in CHECKS:
         counts = suspects.get(check.name, {})
-        counted = ((dump, counts.get(dump.file.name, 0)) for dump in run)
+        counted = ((dump, counts.get(dump.file.name, 0)) for dump in (run if counts else ()))
         failing = [(dump, count) for dump, count in counted if count and check.applies(dump, binary)]
         if failing:
             first, others = failing[0][0], len(failing) - 1

@@ -19,7 +19,7 @@ BLOCK = 2**20
 _BUFFER = 2**17  # a larger one makes a look at a file's first rows slow
 _FREE_EXPANSION = 2**26
 _LARGEST_IN_MEMORY = 2**27
-_ENDING = re.compile(r"\.(gz|gzip|xz|bz2|zst|zstd)$", re.IGNORECASE)
+_ENDINGS = frozenset({"gz", "gzip", "xz", "bz2", "zst", "zstd"})
 
 
 class Codec(NamedTuple):
@@ -43,7 +43,8 @@ _CODECS = (
 
 def unpacked_name(name: str) -> str:
     """A name without the ending that its compression added."""
-    return _ENDING.sub("", name)
+    stem, dot, ending = name.rpartition(".")
+    return stem if dot and ending.lower() in _ENDINGS else name
 
 
 def codec_of(head: bytes) -> Codec | None:

@@ -119,7 +119,7 @@ class Library:
     def _put(self, entry: Entry) -> None:
         with self._changing:
             self._entries[entry.file.name] = entry
-            if entry.file.name in self._changed_at or just_cut_short([entry]):
+            if entry.file.name in self._changed_at or (entry.info.faults and just_cut_short([entry])):
                 self._unfinished |= {entry.file.name}
             self._version += 1
 

@@ -119,7 +119,7 @@ def _imported_ray(address: str) -> ModuleType:
         import ray
     except ImportError:
         raise LensError("--ray needs the extra ray: pip install 'rollout-lens[ray]'") from None
-    return ray
+    return cast(ModuleType, ray)
 
 
 def _check_listening(address: str) -> None:

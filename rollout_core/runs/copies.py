@@ -83,7 +83,7 @@ def _conversions(entries: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
         stem, _, ending = unpacked_name(name).rpartition(".")
         if ending in _CONVERSIONS and not entry.info.copied:
             by_stem[stem].append((_CONVERSIONS.index(ending), name))
-    for forms in by_stem.values():
+    for forms in (forms for forms in by_stem.values() if len(forms) > 1):
         (_, original), *others = sorted(forms)
         yield from ((name, original) for _, name in others if _agree(entries[name], entries[original]))
 
