@@ -18,10 +18,10 @@ from rollout_core.analysis.summary import Breakdown, Summary, common_k, summarie
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint
 
-Standing = Literal["best", "tied with best", "below best", "not testable", "partial", "too few seeds"]
+Standing = Literal["best", "gap may be chance", "below best", "not testable", "partial", "too few seeds"]
 MOST_RANKED = 300  # each costs a test
 UNRANKED = ("partial", "too few seeds")
-AT_THE_TOP = ("best", "tied with best")
+AT_THE_TOP = ("best", "gap may be chance")
 
 
 class Rank(NamedTuple):
@@ -121,7 +121,7 @@ def _ranked(catalog: Catalog, rows: Sequence[Summary], unlisted: int) -> Leaderb
         if name in adjusted:
             # On the problems they share, a checkpoint with the lower overall rate may well be ahead.
             behind = adjusted[name] < stats.ALPHA and matches[name].behind
-            rank = rank._replace(standing="below best" if behind else "tied with best")
+            rank = rank._replace(standing="below best" if behind else "gap may be chance")
         return rank._replace(p_value=adjusted.get(name), paired=matches[name].paired)
 
     return Leaderboard(metric, common_k(rows), list(map(placed, ranks)), unlisted)

@@ -139,7 +139,7 @@ def standings(board: Leaderboard) -> str:
         return f"{best.checkpoint}{' (partial)' * best.summary.side.partial}: {_value(best, board)}."
     rivals = [rank for rank in board.ranks[1:] if rank.standing not in UNRANKED]
     kind = "last " if board.only_lasts else "whole " * (len(rivals) < len(board.ranks) - 1)
-    if tied := [str(rank.checkpoint) for rank in rivals if rank.standing == "tied with best"]:
+    if tied := [str(rank.checkpoint) for rank in rivals if rank.standing == "gap may be chance"]:
         rest = f"It cannot be told from {listed(tied)}."
     elif any(rank.standing == "not testable" for rank in rivals):
         rest = "Not every checkpoint can be tested against it."
@@ -179,7 +179,7 @@ def curve_notes(curve: Curve, metric: Metric) -> list[str]:
     if curve.caveat:
         notes.append(f"{curve.label}: {curve.caveat}.")
     if unknown := sum(point.unknown for point in curve.points):
-        notes.append(f"The value is unknown for {count_of(unknown, 'episode')}, which are left out.")
+        notes.append(f"Left out: {count_of(unknown, 'episode')} whose value is unknown.")
     return notes
 
 

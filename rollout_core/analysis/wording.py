@@ -52,7 +52,7 @@ def interval_caveat(sides: Iterable[Side]) -> str:
 
 
 def errors_fate(excluded: bool) -> str:
-    return "are left out" if excluded else "count with their recorded score"
+    return "are left out" if excluded else "count with their recorded score, if they have one"
 
 
 def p_text(p_value: float | None) -> str:

@@ -77,7 +77,7 @@ def passes_figure(
     )
     for position, checkpoint in enumerate(checkpoints):
         later = sum(other.run == checkpoint.run for other in checkpoints[position + 1 :])
-        colour = pens[checkpoint.run].colour
+        colour, dash = pens[checkpoint.run]
         for column, measure in enumerate(measures, 1):
             own = [point for point in points if (point.checkpoint, point.measure) == (checkpoint, measure)]
             trace = go.Scatter(
@@ -85,7 +85,7 @@ def passes_figure(
                 y=[point.estimate.value for point in own],
                 name=names[str(checkpoint)] + " (partial)" * (checkpoint in partial),
                 mode="lines+markers",
-                line={"color": colour, "dash": DASHES[later % len(DASHES)]},
+                line={"color": colour, "dash": DASHES[(DASHES.index(dash) + later) % len(DASHES)]},
                 error_y=whiskers([p.estimate for p in own])
                 | {"color": translucent(colour, 0.35), "width": 0},
                 hovertext=[

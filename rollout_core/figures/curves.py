@@ -54,7 +54,8 @@ def curve_figures(
     for figure in figures if curve.caveat else ():
         corner = {"x": 1, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "right", "yanchor": "top"}
         text = f"<b>{literal(curve.caveat, 120)}</b>"
-        figure.add_annotation(text=text, showarrow=False, font={"color": COLOURS[1], "size": 12}, **corner)
+        look = {"font": {"color": "black", "size": 11}, "bgcolor": COLOURS[1]}  # it may lie on a bar
+        figure.add_annotation(text=text, showarrow=False, **look, **corner)
     return figures
 
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -19,6 +19,11 @@ UPLOADS = "uploads"
 
 def probes_root() -> Root:
     return Root((data_folder() / "probes").resolve(), SAVED_PROBES, finished=True)
+
+
+def results_among(runs: Iterable[str]) -> tuple[str, ...]:
+    """Those that are no saved probes."""
+    return tuple(run for run in runs if not run.startswith(SAVED_PROBES))
 
 
 def uploads_root(opened: Sequence[Root] = ()) -> Root:

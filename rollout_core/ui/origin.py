@@ -1,9 +1,14 @@
-"""What a page says when it has none of the user's results to show."""
+"""What a page says where what it shows is not the user's results, or it has none."""
 
+from itertools import compress
+
+import numpy as np
 import streamlit as st
 
+from rollout_core.catalog.codes import Ints
+from rollout_core.text import count_of
 from rollout_core.ui import notices
-from rollout_core.ui.folders import SAVED_PROBES
+from rollout_core.ui.folders import results_among
 from rollout_core.ui.server import on_loopback
 from rollout_core.ui.view import View
 
@@ -24,9 +29,23 @@ def show_origin(view: View) -> None:
             "This is the demo: made-up runs, played by scripted policies in a small Sokoban. "
             "To see your own results, start with: rollout-lens serve PATH"
         )
-    elif all(run.startswith(SAVED_PROBES) for run in view.catalog.runs):
+    elif not results_among(view.catalog.runs):
         _explain_emptiness(view)
         notices.heading("Your saved probes")
+
+
+def show_probes_among(view: View, ids: Ints | None = None) -> None:
+    """Say how many of these episodes, or of all, are not the opened folders' own."""
+    catalog, results = view.catalog, set(results_among(view.catalog.runs))
+    if len(results) in (0, len(catalog.runs)):
+        return
+    is_probe = np.array([dump.run not in results for dump in catalog.dumps])
+    if ids is None:
+        count = sum(dump.info.episodes for dump in compress(catalog.dumps, is_probe))
+    else:
+        count = int(is_probe[catalog.columns.dump[ids]].sum())
+    if count and (ids is None or count < len(ids)):
+        notices.caption(f"That includes {count_of(count, 'episode')} of your saved probes.")
 
 
 def _explain_emptiness(view: View) -> None:

@@ -15,6 +15,7 @@ from rollout_core.index.discovery import Root
 from rollout_core.runs.plan import Choices, make_plan
 from rollout_core.text import count_of
 from rollout_core.ui import folder_choice, folders, notices, sidebar
+from rollout_core.ui.origin import show_probes_among
 from rollout_core.ui.server import launch
 from rollout_core.ui.snapshot import Snapshot
 from rollout_core.ui.streamlit_hooks import use_style_sheet
@@ -91,13 +92,15 @@ def _open_view(pages: Path, page: str) -> View:
         if partial:
             st.fragment(_show_progress, run_every=1)(workspace, version, itertools.count())
     catalog, title = snapshot.catalog, ", ".join(root.path.name for root in roots or logs) or "Demo"
+    view = View(launch(), pages, workspace, snapshot, title, is_demo, partial, page, arrived)
     with about:
         notices.heading(title)
         counts = {"run": len(catalog.runs), "dump": len(catalog.dumps), "episode": len(catalog)}
         notices.caption(" · ".join(count_of(count, noun) for noun, count in counts.items()))
+        show_probes_among(view)
         if settings.follow and not partial:
             st.fragment(_follow, run_every=_POLLING)(workspace, version, itertools.count())
-    return View(launch(), pages, workspace, snapshot, title, is_demo, partial, page, arrived)
+    return view
 
 
 def _snapshot_under(workspace: Workspace, choices: Choices) -> Snapshot:

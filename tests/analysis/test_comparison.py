@@ -133,8 +133,8 @@ def test_the_leaderboard_corrects_for_its_many_tests(tmp_path):
     # Alone, six losses and no gain would have p = 1/32.
     assert [(rank.checkpoint.step, rank.standing, rank.p_value) for rank in board.ranks] == [
         (2, "best", None),
-        (4, "tied with best", 1),
-        (3, "tied with best", pytest.approx(3 / 32)),
+        (4, "gap may be chance", 1),
+        (3, "gap may be chance", pytest.approx(3 / 32)),
         (1, "below best", pytest.approx(6 / 2**11)),
     ]
     assert standings(board).endswith("It cannot be told from run @ 4, run @ 3.")

@@ -66,7 +66,7 @@ def test_only_what_cannot_be_told_from_the_best_of_its_split_is_bold(cli, tmp_pa
     }
     sheet = cli("summary", f"{tmp_path}@10", "--by", "method", "--split", "val", "--format", "csv").out
     assert [(row["method"], row["standing"]) for row in csv.DictReader(io.StringIO(sheet))] == [
-        ("dapo", "tied with best"),
+        ("dapo", "gap may be chance"),
         ("grpo", "best"),
         ("ppo", "below best"),
     ]

@@ -2,6 +2,7 @@ from rollout_core.annotations import scans
 from rollout_core.annotations.scans import ScanAnswer
 from rollout_core.scans.questions import question_of
 from tests.support.behaviour_runs import call, hacking, result, write_habits
+from tests.support.dumps import chat, write_lines
 from tests.support.health_runs import catalog_of
 from tests.support.pages import run_page, text_of
 
@@ -31,3 +32,9 @@ def test_a_link_restores_the_sides_and_the_tools_table(tmp_path):
     assert "from step 10 to step 30" in text_of(app)
     assert app.dataframe[-1].value["Episodes using it"].tolist() == [0, 25, 50, 75]
     assert "share a checkpoint" in text_of(run_page("behaviour", tmp_path, between="A and B", a_step="30"))
+
+
+def test_the_tools_table_says_how_many_episodes_it_could_not_read(tmp_path):
+    chats = [chat("Go.", call("f"))] * 3 + [chat("Go.")] * 2
+    write_lines(tmp_path / "1.jsonl", [{"messages": c, "score": at % 2} for at, c in enumerate(chats)])
+    assert "Left out: 2 episodes without" in text_of(run_page("behaviour", tmp_path, kind="Tools table"))

@@ -128,10 +128,23 @@ def test_saved_probes_neither_hide_an_empty_folder_nor_join_the_leaderboard(
     monkeypatch.setenv("ROLLOUT_LENS_DATA", str(data))
     cli("probe", "--env", "Sokoban", "--policy", "oracle", "--out", data / "probes")
     assert "Your saved probes" in text_of(run_page("compare", tmp_path_factory.mktemp("empty")))
-    assert len(run_page("compare", results).dataframe[0].value) == 6
+    beside = run_page("compare", results)
+    assert len(beside.dataframe[0].value) == 6
+    assert "Saved probes are left out" in text_of(beside)
+    assert "That includes 10 episodes of your saved probes" in text_of(beside)
     assert len(run_page("compare", results, run="*").dataframe[0].value) == 7
     training = write_scores(tmp_path_factory.mktemp("only") / "train" / "1.jsonl", [1, 0]).parents[1]
     assert run_page("compare", training).dataframe[0].value["Run"].tolist() == ["train"]
+    assert text_of(run_page("episodes", training)).count("That includes 10 episodes") == 2
+    assert run_page("behaviour", training).button_group[0].value == "Successes and failures"
+
+
+def test_pass_at_k_draws_every_run_or_says_which_it_lacks(tmp_path):
+    for run in range(13):
+        write_scores(tmp_path / f"run{run}" / "1.jsonl", [[1, 0], [0, 0]])
+    app = run_page("compare", tmp_path, section="pass@k")
+    assert len(set(app.dataframe[0].value["Run"])) == 12
+    assert "the first 12 of 13 runs" in text_of(app)
 
 
 def test_a_url_cannot_open_a_folder(results):

@@ -8,6 +8,7 @@ from rollout_core.annotations import labels, scans
 from rollout_core.jobs.board import BOARD
 from rollout_core.ui.episodes import download
 from tests.support.chat_server import Hang, chat_server
+from tests.support.dumps import write_scores
 from tests.support.judge import PLEA, QUESTION, StandInJudge, write_pleading_run
 from tests.support.pages import run_page, text_of
 
@@ -121,3 +122,16 @@ def test_a_search_is_saved_as_a_scan_and_a_link_alone_starts_none(folder, on_loo
     write_pleading_run(folder, 20, [3])
     press(app, "Reload")
     assert "48 no · 12 yes" in press(app, "Scan the rest")
+
+
+def test_undo_stays_with_the_folder_in_which_the_label_was_given(folder, on_loopback, tmp_path_factory):
+    def offers_undo():
+        return any(button.key == "episode_key_u" for button in app.button)
+
+    app = run_page("episodes", folder, label="rude")
+    app.button(key="episode_key_y").click().run()
+    assert offers_undo()
+    other = write_scores(tmp_path_factory.mktemp("other") / "1.jsonl", [0]).parent
+    app.text_input(key="folder_to_open").set_value(str(other))
+    next(button for button in app.button if button.label == "Open").click().run()
+    assert ("other" in text_of(app), offers_undo()) == (True, False)

@@ -64,7 +64,7 @@ def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str
     if compared:
         lines.append(f"Compared: {', '.join(compared)}.")
     if missing:
-        lines.append(f"Not in these dumps: {', '.join(missing)}.")
+        lines.append(f"Not known for both sides: {', '.join(missing)}.")
     if not panel.has_rivals:
         lines.append(
             "Whether a change is rewarded is unknown: that takes several scored rollouts of a problem."

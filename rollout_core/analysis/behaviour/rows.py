@@ -75,7 +75,7 @@ class HabitChange(NamedTuple):
         if self.onset is None:
             return ""
         where = f" in {self.question.b.owner}" * (len(self.histories) > 1)
-        return f"It first shows {'near' if self.sampled else 'at'} step {self.onset}{where}."
+        return f"The change first shows {'near' if self.sampled else 'at'} step {self.onset}{where}."
 
     @property
     def payoff_words(self) -> str:

@@ -32,6 +32,7 @@ class ToolRow(NamedTuple):
 class ToolRows(NamedTuple):
     rows: list[ToolRow]  # the most called tool first, at every checkpoint
     tools: int  # with those not listed
+    unread: int  # episodes without a transcript, which no share counts
     faults: list[str]
 
 
@@ -79,7 +80,8 @@ def tool_rows(catalog: Catalog, scope: Scope, progress: Progress = lambda done, 
             )
             for code in np.flatnonzero(episodes).tolist()
         ]
-    return ToolRows(rows, len(by_tool), measures.faults)
+    unread = int((scope.mask(catalog) & (columns.counted(read) == 0)).sum())
+    return ToolRows(rows, len(by_tool), unread, measures.faults)
 
 
 def _share(part: float, whole: float) -> float | None:

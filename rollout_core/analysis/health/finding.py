@@ -54,4 +54,4 @@ def by_run(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
 def last_good_words(severity: Severity, last_good: Checkpoint) -> str:
     if severity == "note":
         return f"The last checkpoint without it is step {last_good.step}."
-    return f"The last good checkpoint is step {last_good.step}."
+    return f"By this signal, the last good checkpoint is step {last_good.step}."

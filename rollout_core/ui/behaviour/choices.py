@@ -18,6 +18,7 @@ from rollout_core.analysis.methods import methods_of
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.ui import links, url
+from rollout_core.ui.folders import results_among
 from rollout_core.ui.scope import carried_runs, carry_runs, choose_envs
 from rollout_core.ui.view import View
 
@@ -42,6 +43,8 @@ def choose_question(view: View) -> Chosen:
     catalog, subjects = view.catalog, view.snapshot.compute(_subjects)
     lasting = view.snapshot.compute(_lasting)
     modes = [_OVER_TIME] * bool(lasting) + [_ANY_TWO] * (len(catalog.checkpoints) > 1) + [_OUTCOMES]
+    if not lasting and len(catalog.checkpoints_of(results_among(catalog.runs))) == 1:
+        modes.reverse()  # its only rivals are saved probes
     with st.container(horizontal=True, vertical_alignment="bottom", key="behaviour_choices"):
         mode = url.sections("between", modes, resets=_RESETS) if len(modes) > 1 else modes[0]
         reason = ""
@@ -83,14 +86,15 @@ def _choose_subject(view: View, subjects: Sequence[RunChoice]) -> tuple[RunChoic
 
 def _choose_two(view: View, subjects: Sequence[RunChoice]) -> Question:
     catalog, periods = view.catalog, []
-    several = len(catalog.runs) > 1
+    several, alone = len(catalog.runs) > 1, len(results_among(catalog.runs) or catalog.runs) == 1
+    against_itself = alone and bool(early_and_late(catalog, subjects[0].runs))
     for place, name in enumerate("ab"):
         subject = (
-            _select(name.upper(), name, subjects, place, (*_RESETS, f"{name}_step"))
+            _select(name.upper(), name, subjects, 0 if against_itself else place, (*_RESETS, f"{name}_step"))
             if several
             else subjects[0]
         )
-        default = _EARLY if name == "a" and not several else _LATE
+        default = _EARLY if name == "a" and (against_itself or not several) else _LATE
         periods.append(_choose_period(catalog, subject, f"{name.upper()}'s steps", f"{name}_step", default))
     return Question(periods[0], periods[1])
 
@@ -126,9 +130,8 @@ def _period(catalog: Catalog, subject: RunChoice, when: str) -> Period:
 
 
 def _subjects(catalog: Catalog) -> list[RunChoice]:
-    runs = [
-        RunChoice(run, (run,)) for run in dict.fromkeys(checkpoint.run for checkpoint in catalog.checkpoints)
-    ]
+    names = [checkpoint.run for checkpoint in catalog.checkpoints]
+    runs = [RunChoice(run, (run,)) for run in dict.fromkeys([*results_among(names), *names])]
     methods = [method for method in methods_of(catalog, EVERYTHING) if len(method.runs) > 1]
     return runs + [RunChoice(f"{method.label}, all seeds", method.runs) for method in methods]
 

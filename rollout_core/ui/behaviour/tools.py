@@ -6,6 +6,7 @@ from rollout_core.analysis.behaviour.question import Question
 from rollout_core.analysis.behaviour.tools import MOST_TOOLS_LISTED, tool_rows
 from rollout_core.analysis.frames import Table
 from rollout_core.analysis.scope import Scope
+from rollout_core.text import count_of
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.tables import show_results
 from rollout_core.ui.view import View
@@ -19,7 +20,7 @@ _HINT = (
 
 def show_tools(view: View, question: Question) -> None:
     scope = Scope(tuple(dict.fromkeys(question.a.runs + question.b.runs)), question.envs)
-    rows, tools, _ = view.snapshot.compute(tool_rows, scope)
+    rows, tools, unread, _ = view.snapshot.compute(tool_rows, scope)
     names = list(dict.fromkeys(row.tool for row in rows))
     if len(names) > 1 and (
         chosen := url.subset("Tools", "tool", names, placeholder=f"All {len(names)}", width=480)
@@ -49,5 +50,7 @@ def show_tools(view: View, question: Question) -> None:
     table = Table(frame, dict.fromkeys(_SHARES, "percent"))
     if (row := show_results(table, "tools", clickable=True, rows_shown=18, hint=_HINT)) is not None:
         links.open_checkpoint(view, rows[row].checkpoint, scope, {"signal": f"tool:{rows[row].tool}"})
+    if unread:
+        notices.caption(f"Left out: {count_of(unread, 'episode')} without a turn of the model's to read.")
     if tools > MOST_TOOLS_LISTED:
         notices.caption(f"These are the {MOST_TOOLS_LISTED} most called of {tools:,} tools.")

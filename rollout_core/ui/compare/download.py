@@ -8,6 +8,7 @@ from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.scope import Scope
 from rollout_core.ui.view import View
 
+_DEMO_TITLE = "Demo: made-up runs, played by scripted policies"
 _FILE_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
 
 
@@ -44,4 +45,4 @@ def _figure(curve: Curve, file_type: str) -> bytes:
 def _report(view: View, scope: Scope) -> str:
     from rollout_core.report import report_html
 
-    return report_html(view.catalog, scope, view.title, view.logs)
+    return report_html(view.catalog, scope, _DEMO_TITLE if view.is_demo else view.title, view.logs)

@@ -92,6 +92,7 @@ def _show_environments(view: View, result: PairResult, scope: Scope) -> None:
     opened = both if can_list_together(view.catalog, both) else comparison.b.side.members
     clicked = show_figure(differences_figure(rows), "differences") if several else None
     hint = f"Click a row to read {'the episodes of both' if opened is both else 'the episodes of B'}."
+    hint += " Gained and Lost count the problems whose value rose or fell at all." * comparison.paired
     hint += " These p-values are not corrected for the number of environments." * several
     row = show_results(differences_table(rows), "differences", clickable=True, hint=hint)
     if (row := clicked[0] if clicked else row) is not None:

@@ -1,6 +1,5 @@
 """What the page is about: the runs, environments and split, and whether seeds make methods."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import streamlit as st
@@ -9,7 +8,7 @@ from rollout_core.analysis.methods import has_seeds
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split, split_title
 from rollout_core.ui import notices, url
-from rollout_core.ui.folders import SAVED_PROBES
+from rollout_core.ui.folders import results_among
 from rollout_core.ui.scope import choose_envs, choose_runs
 from rollout_core.ui.view import View, current_view
 
@@ -31,7 +30,7 @@ def choose(view: View) -> PageScope:
     splits = view.snapshot.compute(by_split, chosen)
     if len(splits) > 1:
         # Saved probes have no split, and must not be what a folder of training runs opens on.
-        splits = dict(sorted(splits.items(), key=lambda item: not _results_among(item[1].runs)))
+        splits = dict(sorted(splits.items(), key=lambda item: not results_among(item[1].runs)))
         titles = {split: split_title(split) for split in splits} | {_ALL_SPLITS: "All"}
         scope = splits.get(_switch("Split", "split", titles), chosen)
     lines = {"method": "Methods", "run": "Runs"}
@@ -42,14 +41,10 @@ def choose(view: View) -> PageScope:
 def without_probes(view: View, page: PageScope) -> Scope:
     """Saved probes play other problems than the results do, so they compete only when asked to."""
     runs = page.scope.runs or view.catalog.runs
-    results = _results_among(runs)
+    results = results_among(runs)
     if page.chosen.runs or len(results) in (0, len(runs)):
         return page.scope
     return page.scope._replace(runs=results)
-
-
-def _results_among(runs: Sequence[str]) -> tuple[str, ...]:
-    return tuple(run for run in runs if not run.startswith(SAVED_PROBES))
 
 
 def _switch(label: str, name: str, titles: dict[str, str]) -> str:

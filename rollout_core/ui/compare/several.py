@@ -23,11 +23,13 @@ from rollout_core.ui.view import View
 
 _ACROSS = 3
 _SHOWN_AT_FIRST = 6
+_MOST_PASS_CURVES = 12
 
 
 def show_passes(view: View, page: PageScope) -> None:
     scope, partial = page.scope, view.catalog.partial
-    usual = view.snapshot.compute(_usual_checkpoints, scope)
+    every = view.snapshot.compute(_usual_checkpoints, scope)
+    usual = every[:_MOST_PASS_CURVES]
     hint = "The last of each run" if len({each.run for each in usual}) > 1 else "The first and the last"
     options = page.chosen.checkpoints(view.catalog)
     chosen = tuple(url.subset("Checkpoints", "at", options, placeholder=hint)) or usual
@@ -39,6 +41,8 @@ def show_passes(view: View, page: PageScope) -> None:
             "If a field tells which episodes share a problem, give it as Group by in the sidebar.",
         )
         return
+    if chosen == usual != every:
+        notices.info(f"These are the first {len(usual)} of {len(every):,} runs; choose others above.")
     if clicked := show_figure(figure, "passes"):
         checkpoint = list(dict.fromkeys(point.checkpoint for point in points))[clicked[0]]
         links.open_checkpoint(view, checkpoint, scope)
@@ -77,7 +81,7 @@ def _passes(
 
 def _usual_checkpoints(catalog: Catalog, scope: Scope) -> tuple[Checkpoint, ...]:
     sides = sides_of(catalog, scope, by_method=False)
-    lasts = lasts_of(sides)[:_SHOWN_AT_FIRST]
+    lasts = lasts_of(sides)
     first = [side for side in sides if not side.partial][:1] if len(lasts) == 1 else []
     return tuple(dict.fromkeys(side.name for side in first + lasts))
 

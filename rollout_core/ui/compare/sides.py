@@ -11,6 +11,7 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.names import short_names
 from rollout_core.ui import notices, url
 from rollout_core.ui.compare.selection import PageScope
+from rollout_core.ui.folders import results_among
 from rollout_core.ui.view import View
 
 _NAME_SHOWN = 40  # characters
@@ -78,7 +79,8 @@ def _choices(catalog: Catalog, page: PageScope) -> SideChoices:
     seeded = [m.label for m in methods_of(catalog, page.scope) if page.by_method and len(m.runs) > 1]
     if len(seeded) > 1:
         return SideChoices(dict(lines), by_name, _at_last_common_step(lines[seeded[0]], lines[seeded[1]]))
-    whole = [side for side in drawn if not side.partial]
+    results = set(results_among(catalog.runs))
+    whole = sorted((side for side in drawn if not side.partial), key=lambda side: side.runs[0] not in results)
     candidates = whole if len(whole) > 1 else list(dict.fromkeys([*whole, *by_name.values()]))
     own = [side for side in candidates if side.name.run == candidates[0].name.run]
     return SideChoices(dict(lines), by_name, (own[0], own[-1]) if len(own) > 1 else tuple(candidates[:2]))

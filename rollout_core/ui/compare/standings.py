@@ -40,6 +40,8 @@ def show_leaderboard(view: View, page: PageScope) -> None:
         lasts = has_choice and not url.toggle("Every checkpoint, not only each method's last", "every")
     else:
         lasts = has_choice and url.toggle("Only each run's last checkpoint", "lasts")
+    if scope != page.scope:
+        notices.caption("Saved probes are left out here and from the report, unless you choose them as runs.")
     splits = view.snapshot.compute(by_split, scope)
     for split, own in splits.items():
         if len(splits) > 1:

@@ -141,7 +141,7 @@ def _show_histogram(summaries: Sequence[ProbeSummary]) -> None:
         notices.heading("Reward histogram")
         summary = url.select("Cell", "cell", summaries, spell=cell_name, label_visibility="collapsed")
         endings = ", ".join(f"{reason} {count:,}" for reason, count in summary.reasons.items())
-        notices.caption(f"Mean reward {number(summary.mean_reward)}.", endings and f"Ended by {endings}.")
+        notices.caption(f"Mean reward {number(summary.mean_reward)}.", endings and f"Endings: {endings}.")
         if summary.n_groups:
             notices.caption(gradient_sentence(summary))
     chart.plotly_chart(reward_histogram(summary), key="probe_histogram", config=PLOT_CONFIG)

@@ -14,6 +14,7 @@ from rollout_core.text import shorten
 from rollout_core.transcript.entries import entries_of
 from rollout_core.ui import notices, url
 from rollout_core.ui.episodes import keys
+from rollout_core.ui.opened_folders import hash_in
 from rollout_core.ui.server import may_write
 
 READ_ONLY = (
@@ -39,7 +40,7 @@ def save(label: Label, episode: str, words: str) -> None:
     """`episode` is the name of the label's episode, and `words` say what was done."""
     require_writing()
     change = labels.save([label._replace(author=st.session_state.get(_AUTHOR))])
-    st.session_state.setdefault(_DONE, []).append(Done(change, episode, words))
+    _done_here().append(Done(change, episode, words))
 
 
 def give(key: str, name: str, value: bool, episode: str) -> None:
@@ -55,11 +56,16 @@ def _note_in(slot: Slot) -> str | None:
 def undo() -> Done | None:
     """This browser's own last change, whatever others have done since."""
     require_writing()
-    if not st.session_state.get(_DONE):
+    if not (done := _done_here()):
         return None
-    labels.undo(st.session_state[_DONE][-1].change)
-    done: Done = st.session_state[_DONE].pop()
-    return done
+    labels.undo(done[-1].change)
+    return done.pop()
+
+
+def _done_here() -> list[Done]:
+    """In the folder that is open: a change to an episode that cannot be shown must not be undone."""
+    by_folder: dict[str, list[Done]] = st.session_state.setdefault(_DONE, {})
+    return by_folder.setdefault(hash_in(st.session_state.folder), [])
 
 
 def begin_note(episode: str, message: int | None) -> None:
@@ -102,7 +108,7 @@ def key_button(title: str, key: str, about: str | None = None, *, disabled: bool
 
 
 def show_undo() -> None:
-    if done := st.session_state.get(_DONE):
+    if done := _done_here():
         key_button("Undo", "U")
         index = done[-1].episode.rpartition(":")[2].partition("~")[0]
         notices.caption(f"Saved: {done[-1].words}{f' on #{index}' * bool(index)}.")

@@ -22,6 +22,7 @@ from rollout_core.ui.episodes.panes import pager_html, pane
 from rollout_core.ui.episodes.previews import previews
 from rollout_core.ui.episodes.remarks import chips_on
 from rollout_core.ui.links import episode_name
+from rollout_core.ui.origin import show_probes_among
 from rollout_core.ui.view import View
 
 _PAGE_SIZE = 50
@@ -55,6 +56,7 @@ def show(view: View, results: Filtered, filters: Filters, current: int | None, p
         reach=int(pages < 100),  # longer numbers leave no room for neighbours
     )
     st.html(element("ep-bar-row", _counts_html(results.listing), pager))
+    show_probes_among(view, ids)
     rows = rows_of(view.catalog, ids[page * _PAGE_SIZE : (page + 1) * _PAGE_SIZE])
     shown = [row.id for row in rows]
     keys = view.catalog.keys_of(shown)

@@ -47,6 +47,8 @@ def show_findings(view: View, diagnosis: Diagnosis, scope: Scope, *, complete: b
             ):
                 for place, finding in enumerate(rest[:_SHOWN_FOLDED], len(first)):
                     _show_finding(view, finding, scope, f"{stage}_{place}", is_first=finding in movers)
+                if len(rest) > _SHOWN_FOLDED:
+                    notices.caption(f"The table has {count_of(len(rest) - _SHOWN_FOLDED, 'more finding')}.")
                 hint = "p is corrected for the signals and checkpoints tried in each run."
                 row = show_results(findings_table(findings), "findings", clickable=True, hint=hint)
                 if row is not None:

@@ -215,4 +215,4 @@ def test_what_cannot_be_tested_is_not_called_unchanged_or_absent(cli, tmp_path):
         words = cli("changes", tmp_path, *flags).out
         assert f"Nothing can be tested: {cause}" in words
         assert "No change" not in words
-        assert "Not in these dumps" not in words
+        assert "Not known for both sides" not in words

@@ -134,7 +134,10 @@ class Discovery(ProductRanking):
         return rewards.discovery(ndcg, best_share, in_stock, self.settings.difficulty)
 
     def goal(self) -> dict[str, Any]:
-        return {**super().goal(), "weights": self.weights._asdict()}
+        weights = self.weights._asdict()
+        if not self._wants_brand:  # no product then earns that part
+            del weights["brand"]
+        return {**super().goal(), "weights": weights}
 
 
 class Substitution(ProductRanking):
