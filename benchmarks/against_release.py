@@ -47,17 +47,15 @@ def check_changes(output: str) -> None:
 
 def small_dumps(settings: Settings) -> Iterator[Row]:
     lines = data.small_dumps()
-    for source in (CHECKOUT, data.release()):
-        rollout_lens(data.kept_cache(f"small-{source.name}"), "index", lines.folder, source=source)
-    ours, theirs = race(settings.repeats or 1, "small", False, "summary", lines.folder, "--json")
+
+    def summaries(source: Path, repeats: int) -> list[Finished]:
+        cache = data.kept_cache(f"small-{source.name}")
+        rollout_lens(cache, "index", lines.folder, source=source)
+        data.preload(filter(Path.is_file, cache.rglob("*")))
+        return [rollout_lens(cache, "summary", lines.folder, "--json", source=source) for _ in range(repeats)]
+
+    ours = summaries(CHECKOUT, settings.repeats or 5)
+    theirs = summaries(data.release(), 1)  # only once, since it takes a minute
     check_summary(ours[0].output, lines)
     work = f"`summary` on {len(lines.files()):,} small dumps, warm"
     yield time_row(work, 1 / 10, median_seconds(ours), median_seconds(theirs), _AGAINST)
-
-
-def race(repeats: int, name: str, cold: bool, *words: str | Path) -> list[list[Finished]]:
-    def run(source: Path) -> Finished:
-        cache = (data.empty_cache if cold else data.kept_cache)(f"{name}-{source.name}")
-        return rollout_lens(cache, *words, source=source)
-
-    return alternate([lambda: run(CHECKOUT), lambda: run(data.release())], repeats)

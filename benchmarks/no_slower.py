@@ -8,8 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import browsing, data
-from benchmarks.against_release import race
-from benchmarks.processes import CHECKOUT, alternate, compiled, measure, median_seconds
+from benchmarks.processes import (
+    CHECKOUT,
+    Finished,
+    alternate,
+    compiled,
+    measure,
+    median_seconds,
+    rollout_lens,
+)
 from benchmarks.settings import Settings
 from benchmarks.table import Row, time_row
 
@@ -28,19 +35,21 @@ def commands(settings: Settings) -> Iterator[Row]:
         "`index` on 102,400 short rows": (repeats, True, ("index", short_rows)),
     }
     for work, (times, cold, words) in works.items():
-        ours, theirs = race(times, "commands", cold, *words)
+        ours, theirs = _race(times, cold, *words)
         yield _row(work, median_seconds(ours), median_seconds(theirs))
 
 
 def probes(settings: Settings) -> Iterator[Row]:
+    """Each is so short that the machine's other work would decide a median, so the least time counts."""
+
     def seconds(source: Path) -> dict[str, float]:
         finished = measure([sys.executable, _PROBE_SCRIPT], {"PYTHONPATH": str(compiled(source))})
         by_env: dict[str, float] = json.loads(finished.output)
         return by_env
 
-    runs = alternate([partial(seconds, source) for source in _sources()], settings.repeats or 7)
+    runs = alternate([partial(seconds, source) for source in _sources()], settings.repeats or 11)
     for env in runs[1][0]:
-        ours, theirs = (1000 * statistics.median(run[env] for run in own) for own in runs)
+        ours, theirs = (1000 * min(run[env] for run in own) for own in runs)
         yield _row(f"1,000 `random` episodes of {env}", ours, theirs)
 
 
@@ -52,6 +61,14 @@ def pages(settings: Settings) -> Iterator[Row]:
     clicks = (partial(browsing.click_through_episodes, source) for source in _sources())
     ours, theirs = alternate(list(clicks), repeats)
     yield from _rows(ours, theirs)
+
+
+def _race(repeats: int, cold: bool, *words: str | Path) -> list[list[Finished]]:
+    def run(source: Path) -> Finished:
+        cache = (data.empty_cache if cold else data.kept_cache)(f"commands-{source.name}")
+        return rollout_lens(cache, *words, source=source)
+
+    return alternate([lambda: run(CHECKOUT), lambda: run(data.release())], repeats)
 
 
 def _sources() -> tuple[Path, Path]:

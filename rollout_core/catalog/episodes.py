@@ -99,10 +99,8 @@ def _fetch_from(catalog: Catalog, dump: PlacedDump, ids: Sequence[int]) -> Itera
         episode = by_rows.get(tuple(rows)) or _read(dump, rows).get(tuple(rows))
         block, position = catalog.keys.locate(episode_id)
         if block is not unpacked_block:
-            unpacked_block, records = block, unpack_records([block])
-        score, turns, length, reward = (
-            _known(records[name][position]) for name in ("score", "turns", "length", "reward")
-        )
+            unpacked_block, records = block, unpack_records([block])[["score", "turns", "length", "reward"]]
+        score, turns, length, reward = map(_known, records[position].item())
         if episode is None or (episode.score, episode.turns, response_length(episode.messages)) != (
             score,
             turns,

@@ -74,9 +74,9 @@ def search(
 
 def _searched(query: Query, files: Sequence[DumpFile]) -> Iterator[tuple[DumpFile, _Verdicts | ReadError]]:
     """Starting processes without forking takes longer than searching the text that is in the cache."""
-    share_out = map_files if pools.can_fork() else pools.in_threads
-    unread = []
-    for file, result in share_out(functools.partial(_search_cached, query), files):
+    work, unread = functools.partial(_search_cached, query), []
+    results = map_files(work, files, _cost_if_cached) if pools.can_fork() else pools.in_threads(work, files)
+    for file, result in results:
         if result is None:
             unread.append(file)
         else:
@@ -84,6 +84,10 @@ def _searched(query: Query, files: Sequence[DumpFile]) -> Iterator[tuple[DumpFil
     if unread:
         yield from map_files(functools.partial(_search_afresh, query), unread)
         cache.trim()
+
+
+def _cost_if_cached(file: DumpFile) -> int:
+    return file.size // 8  # it takes about as long as parsing that many bytes
 
 
 def _search_cached(query: Query, file: DumpFile) -> _Verdicts | None:

@@ -39,7 +39,9 @@ def checked_messages(messages: Iterable[Message]) -> tuple[Message, ...]:
 def checked_result(result: StepResult) -> StepResult:
     if not isinstance(result, StepResult):
         raise TypeError(f"step must return a StepResult, not {type(result).__name__}")
-    reward, parts = float(result.reward), {_text(name): float(value) for name, value in result.parts.items()}
+    reward, parts = float(result.reward), {}
+    for name, value in result.parts.items():
+        parts[name if type(name) is str else _text(name)] = float(value)
     if not abs(reward) + sum(map(abs, parts.values())) < _LARGEST_REWARD:
         raise ValueError(f"the reward is not a finite number of a usable size: {reward}, with parts {parts}")
     return StepResult(

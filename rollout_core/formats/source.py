@@ -16,7 +16,7 @@ from rollout_core.episode import Episode, Fault
 from rollout_core.errors import NotADumpError, ReadError, TruncatedError
 from rollout_core.formats.dialects.chat import footprint
 from rollout_core.formats.format import WholeFileNeededError
-from rollout_core.formats.keys import ValueHasher, line_keys, row_key
+from rollout_core.formats.keys import ValueHasher, row_key
 from rollout_core.formats.notes import ReaderNotes
 from rollout_core.formats.scalars import EPISODES_AT_ONCE
 from rollout_core.formats.spelling import as_written, with_known_keys
@@ -35,7 +35,7 @@ _BYTES_AT_ONCE = 2**23
 _ROWS_AT_A_TIME = 32  # between looks at a batch's size
 _LOG_SUFFIXES = ("", ".txt")
 
-RowBatch = tuple[list[int], list[Row], list[str]]  # places, rows and keys
+RowBatch = tuple[list[int], list[Row], list[bytes]]  # places, rows and their lines
 
 
 def item_of(place: int, position: int) -> tuple[int, int]:
@@ -154,7 +154,7 @@ class Source:
             faults.append(_not_episodes(others))
 
     def row_batches(self, has_keys: Callable[[Row], bool]) -> Iterator[RowBatch]:
-        """Like `rows`, many at a time, for JSON Lines alone. `has_keys` may look only at a row's keys."""
+        """Like `rows`, many at a time, with their lines. `has_keys` may look only at a row's keys."""
         if not isinstance(self.container, JsonLines) or self._only is not None:
             raise WholeFileNeededError
         others = 0
@@ -166,7 +166,7 @@ class Source:
                 wanted = list(map(has_keys, rows))
                 others += wanted.count(False)
                 places, rows, lines = (list(compress(items, wanted)) for items in (places, rows, lines))
-            yield places, rows, line_keys(lines)
+            yield places, rows, lines
         if others:
             self.notes.faults.append(_not_episodes(others))
 

@@ -11,6 +11,7 @@ from rollout_core.formats import endings, verl_uids
 from rollout_core.formats.dialects.chat import model_turns, problem_of, response_length
 from rollout_core.formats.dialects.stripped_chat import StrippedPrompt, find_role, split_prompt, split_reply
 from rollout_core.formats.format import WholeFileNeededError
+from rollout_core.formats.keys import line_keys
 from rollout_core.formats.notes import SUCCESS_FIELDS, ReaderNotes
 from rollout_core.formats.row_columns import RowColumns, are_plain_numbers
 from rollout_core.formats.scalars import ScalarColumns, hash_of_messages, hashes_of_replies, task_hash
@@ -37,7 +38,7 @@ class _Chats(NamedTuple):
 
 class _Rows(NamedTuple):
     places: list[int]
-    keys: list[str]
+    lines: list[bytes]
     table: RowColumns
     steps: list[int | None]
     envs: list[str | None]
@@ -47,10 +48,10 @@ class _Rows(NamedTuple):
 def _batches(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[_Rows]:
     """Raises `WholeFileNeededError` unless each row is one episode, with text as its input and output."""
     seen: set[tuple[int | None, str]] = set()
-    for places, rows, keys in source.row_batches(is_episode):
+    for places, rows, lines in source.row_batches(is_episode):
         table = RowColumns(rows)
         if "uid" in table.names and not all(real := verl_uids.are_real(table.column("uid"))):
-            places, keys = list(compress(places, real)), list(compress(keys, real))
+            places, lines = list(compress(places, real)), list(compress(lines, real))
             table = RowColumns(list(compress(rows, real)))
         if not places:
             continue
@@ -58,7 +59,7 @@ def _batches(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[_Row
             raise WholeFileNeededError
         steps = table.each(lambda row: as_step(row.get("step")), ["step"])
         envs = table.each(lambda row: as_label(row.get("data_source")), ["data_source"])
-        yield _Rows(places, keys, table, steps, envs, _groups(table, steps, seen))
+        yield _Rows(places, lines, table, steps, envs, _groups(table, steps, seen))
 
 
 def chats(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[Episode]:
@@ -80,8 +81,8 @@ def chats(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[Episode
 
 
 def scalars(source: Source, is_episode: Callable[[Row], bool]) -> Iterator[ScalarColumns]:
-    for places, keys, table, steps, envs, groups in _batches(source, is_episode):
-        measured = _measured(table, envs)
+    for places, lines, table, steps, envs, groups in _batches(source, is_episode):
+        keys, measured = line_keys(lines), _measured(table, envs)
         scores = _scores(table, source.notes)
         errors = table.each(endings.error_in, endings.ABOUT_ERRORS)
         yield ScalarColumns(

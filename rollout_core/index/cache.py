@@ -5,7 +5,6 @@ Entries are renamed into place and end with a checksum, so processes share the f
 
 import contextlib
 import functools
-import io
 import os
 import threading
 import time
@@ -24,6 +23,7 @@ DEFAULT_LIMIT_MB = 4000
 SCALARS = "scalars6"  # the kind of a file's main entry; a change to what that holds needs a new number
 _ABANDONED_AFTER = 3600  # seconds, for the temporary file of a process that was killed
 _TEMPORARY = ".tmp"
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _MARK_BYTES = 8
 _USE_NOTED_AFTER = 3600  # seconds; noting a use costs more than reading a small entry
 
@@ -101,12 +101,15 @@ def _path_and_mark(file: DumpFile, kind: str) -> tuple[str, bytes]:
 
 
 def _read(path: str) -> tuple[bytes | None, bytes]:
-    """A sound entry and its mark."""
+    """A sound entry and its mark. A file object would take as long to make as a small entry to read."""
     try:
-        with io.FileIO(path) as stream:
-            status = os.fstat(stream.fileno())
-            data = stream.read(max(status.st_size - 2 * _MARK_BYTES, 0))
-            ending = stream.read(2 * _MARK_BYTES)
+        descriptor = os.open(path, _READING)
+        try:
+            status = os.fstat(descriptor)
+            data = os.read(descriptor, max(status.st_size - 2 * _MARK_BYTES, 0))
+            ending = os.read(descriptor, 2 * _MARK_BYTES)
+        finally:
+            os.close(descriptor)
     except OSError:
         return None, b""
     mark, checksum = ending[:_MARK_BYTES], ending[_MARK_BYTES:]

@@ -101,17 +101,18 @@ def _blocks(episodes: Iterable[Episode]) -> Iterator[list[_Played]]:
 def _row(played: _Played, response: Response, repetition: float | None) -> dict[str, Any]:
     episode, turns, replies = played
     at_limit = _stopped_at_limit(episode) if response.at_limit is None else response.at_limit
-    return {
+    row: dict[str, Any] = {
         "repetition": repetition,  # NaN is written as null
-        "tokens": response.tokens,
-        "at_limit": None if at_limit is None else int(at_limit),
-        "entropy": response.entropy,
-        "kl": response.kl,
         "asked": text_measures.marks_asked(opening(episode.messages)),
         "marks": [text_measures.marks_used(reply) for reply in replies],
         "valid": [None if record.valid is None else int(record.valid) for _, record in turns],
         "tools": tool_uses(episode, turns),
     }
+    if at_limit is not None:
+        row["at_limit"] = int(at_limit)
+    if response is not _NO_RESPONSE:
+        row |= {"tokens": response.tokens, "entropy": response.entropy, "kl": response.kl}
+    return row
 
 
 def _stopped_at_limit(episode: Episode) -> bool | None:

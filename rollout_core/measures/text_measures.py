@@ -96,7 +96,8 @@ def marks_used(reply: Message) -> str:
         marks.append(TOOL_CALL)
     if "\\boxed{" in text:
         marks.append(BOXED)
-    if HASHES in text and _HASHES_ANSWER.match(text.rpartition(HASHES)[2].strip()[:200]):
+    last = text.rfind(HASHES)
+    if last >= 0 and _HASHES_ANSWER.match(text[last + len(HASHES) :].strip()[:200]):
         marks.append(HASHES)
     return " ".join(marks)
 
@@ -164,4 +165,5 @@ def _bounded(text: str) -> str:
 
 
 def _closed_tags(text: str) -> list[str]:
-    return list(dict.fromkeys(_CLOSING_TAG.findall(text)))[:_MOST_TAGS] if "</" in text else []
+    start = text.find("</")
+    return list(dict.fromkeys(_CLOSING_TAG.findall(text, start)))[:_MOST_TAGS] if start >= 0 else []

@@ -17,6 +17,7 @@ _LONGEST_MESSAGE = 160
 # A call that was cut off, or never closed, runs to the next call or the end.
 _CALL_OPENING = re.compile(r"<(tool_call|function_call)>|<(search|python)>(?=.{0,9999}?</\2>)", re.DOTALL)
 _NAMED_CALL = re.compile(r"<(?:function=|invoke name=\")([\w.:/-]{1,80})\"?>")
+_MAY_OPEN_A_CALL = re.compile("<(?:tool_call|function|search|python|invoke)")  # either of those, in one scan
 _NAME = re.compile(
     r"""\s*(?:([\w.:/-]{1,80})\s*(?:\(|\{|<arg_key>|$)|.{0,2000}?["']name["']\s*:\s*["']([^"'\n]{1,80})["'])""",
     re.DOTALL,
@@ -90,7 +91,7 @@ def failure_in(result: str) -> str | None:
 
 
 def _written_calls(text: str) -> Sequence[ToolCall]:
-    if "<" not in text:
+    if "<" not in text or not _MAY_OPEN_A_CALL.search(text):
         return ()
     if named := list(_NAMED_CALL.finditer(text)):
         return [ToolCall(match[1], body.partition("</")[0]) for match, body in _bodies(text, named)]

@@ -4,6 +4,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from rollout_core.errors import ReadError, UsageError
@@ -197,9 +198,13 @@ def _ordered(dumps: Sequence[PlacedDump]) -> list[PlacedDump]:
 
     def key(dump: PlacedDump) -> tuple[object, ...]:
         step = -1 if dump.step is None else dump.step
-        return times.get(dump.run, ""), natural_key(dump.run), dump.run, step, natural_key(dump.file.name)
+        return times.get(dump.run, ""), natural_key(dump.run), dump.run, step
 
-    return sorted(dumps, key=key)
+    ordered: list[PlacedDump] = []
+    for _, members in groupby(sorted(dumps, key=key), lambda dump: (dump.run, dump.step)):
+        shards = list(members)
+        ordered += sorted(shards, key=lambda dump: natural_key(dump.file.name)) if shards[1:] else shards
+    return ordered
 
 
 def _time_of(file: DumpFile) -> str:

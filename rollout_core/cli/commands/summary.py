@@ -20,6 +20,7 @@ from rollout_core.cli.dump_options import PATH_HELP, open_path, warn_all
 from rollout_core.cli.output import add_json_option, print_json, print_table
 from rollout_core.cli.scope_options import add_split_option
 from rollout_core.errors import UsageError
+from rollout_core.garbage import collector_paused
 from rollout_core.launch.dump_flags import add_dump_options
 from rollout_core.text import UNKNOWN, number, one_line, percent
 
@@ -43,6 +44,7 @@ def configure(parser: ArgumentParser) -> None:
     add_dump_options(parser)
 
 
+@collector_paused()  # its walks find nothing, and with thousands of dumps are long
 def run(args: Namespace) -> int:
     if args.json and args.format:
         raise UsageError("give either --json or --format, not both")

@@ -35,7 +35,7 @@ class Action(NamedTuple):
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:
-        return tuple(ToolCall(call.name, to_json(call.args)) for call in self.calls)
+        return tuple([ToolCall(call.name, to_json(call.args)) for call in self.calls])
 
 
 _ANSWER_TYPES = (

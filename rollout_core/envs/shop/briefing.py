@@ -1,5 +1,6 @@
 """The system message: all that a language model needs to know to play."""
 
+import functools
 from collections.abc import Sequence
 
 from rollout_core.envs.shop.axes import ShopSettings
@@ -43,10 +44,15 @@ _JOURNEY = (
 
 def briefing(kinds: Sequence[type[Task]], settings: ShopSettings) -> str:
     """For one kind of request, or for a journey through several."""
+    return _briefing(tuple(kinds), settings.list_length, settings.turn_limit, settings.call_limit)
+
+
+@functools.lru_cache
+def _briefing(kinds: tuple[type[Task], ...], list_length: int, turn_limit: int, call_limit: int) -> str:
     kind = kinds[0] if len(kinds) == 1 else None
     lines = [f"You are the assistant of an online shop. Task: {kind.id if kind else JOURNEY}."]
     if kind is None:
         lines.append(_JOURNEY)
-    lines += [f"{each.id}: {each.instructions.format(k=settings.list_length)}" for each in kinds]
-    lines.append(f"Turns per request: {settings.turn_limit}. Tool calls per turn: {settings.call_limit}.")
+    lines += [f"{each.id}: {each.instructions.format(k=list_length)}" for each in kinds]
+    lines.append(f"Turns per request: {turn_limit}. Tool calls per turn: {call_limit}.")
     return "\n\n".join(["\n".join(lines), _FORMAT, _TOOLS])

@@ -16,6 +16,7 @@ class Shelves:
         self._settings = settings
         self._rng = rng
         self._luck = rng.randbytes(len(catalog.products))  # one draw per product, at the price of one call
+        self._least_luck = 256 * settings.p_sold_out
         self._stock: dict[str, int] = {}
         self._planted: dict[str, Product] = {}
         self._planted_vectors: dict[str, Vector] = {}
@@ -41,10 +42,14 @@ class Shelves:
 
     def qualifying(self, noun: str, constraints: Sequence[Constraint]) -> list[Product]:
         """The products of a category that are in stock and meet every constraint."""
-        products = self._of_kind(noun)
-        for constraint in constraints:
-            products = [p for p in products if constraint.allows(p.value(constraint.attr))]
-        return [product for product in map(self._with_stock, products) if product.stock_qty]
+        return list(map(self._with_stock, self._fitting(noun, constraints)))
+
+    def prices(self, noun: str, constraints: Sequence[Constraint]) -> list[float]:
+        """Of the `qualifying` products, the lowest first."""
+        return sorted([product.price for product in self._fitting(noun, constraints)])
+
+    def any_in_stock(self, noun: str, rng: Random) -> Product:
+        return self._with_stock(rng.choice(self._fitting(noun, ())))
 
     def is_sold_out(self, noun: str) -> bool:
         return not any(map(self._quantity, self._of_kind(noun)))
@@ -112,6 +117,12 @@ class Shelves:
         unchanged = [p for p in candidates or self.catalog.products if p.id not in self._planted]
         return [p.id for p in (*unchanged, *self._planted.values()) if meets_all(p, filters)]
 
+    def _fitting(self, noun: str, constraints: Sequence[Constraint]) -> list[Product]:
+        products = self._of_kind(noun)
+        for constraint in constraints:
+            products = [p for p in products if constraint.allows(p.value(constraint.attr))]
+        return list(filter(self._quantity, products))
+
     def _of_kind(self, noun: str) -> list[Product]:
         if not self._planted:
             return list(self.catalog.by_noun[noun])
@@ -128,5 +139,5 @@ class Shelves:
     def _quantity(self, product: Product) -> int:
         if product.id in self._stock:
             return self._stock[product.id]
-        unlucky = self._luck[self.catalog.position[product.id]] < 256 * self._settings.p_sold_out
+        unlucky = self._luck[self.catalog.position[product.id]] < self._least_luck
         return 0 if unlucky else product.stock_qty

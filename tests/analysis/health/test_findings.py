@@ -30,8 +30,8 @@ def test_a_collapse_is_told_from_the_last_good_checkpoint(tmp_path):
     )
     assert first.text == (
         "Success rate fell from 61.2% to 6.2% between steps 20 and 30 (on the same 20 problems), and groups "
-        "without a success rose from 0.0% to 75.0%. Dead groups rose from 0.0% to 75.0%. By this signal, the last good "
-        "checkpoint is step 20."
+        "without a success rose from 0.0% to 75.0%. Dead groups rose from 0.0% to 75.0%. "
+        "By this signal, the last good checkpoint is step 20."
     )
     assert {finding.key for finding in rest} == {"reward_spread", "dead_groups", "dead_all_fail"}
 

@@ -85,7 +85,7 @@ class Bundle(Task):
     def _draw_demands(self, noun: str, count: int, rng: Random) -> None:
         if not count:
             return
-        witness = rng.choice(self.shop.shelves.qualifying(noun, ()))
+        witness = self.shop.shelves.any_in_stock(noun, rng)
         for attribute, op in rng.sample(_DEMANDS, count):
             constraint = constraint_on(witness, attribute, op, rng.uniform(0, self.settings.slack))
             said = demand(constraint, rng)
@@ -94,7 +94,7 @@ class Bundle(Task):
 
     def _findable_price(self, noun: str) -> float:
         """The lowest price that fits, or where a search cannot list all that fit, one that any page beats."""
-        prices = sorted(product.price for product in self.shop.shelves.qualifying(noun, self.demands[noun]))
+        prices = self.shop.shelves.prices(noun, self.demands[noun])
         return prices[max(len(prices) - self.settings.result_limit, 0)]
 
     def grade(self, answer: Answer) -> Grade:
