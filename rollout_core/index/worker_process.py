@@ -17,6 +17,8 @@ from multiprocessing.connection import Connection
 from types import FrameType
 from typing import Any, TypeVar
 
+from rollout_core.garbage import collect_as_usual
+
 Result = TypeVar("Result")
 
 _SIGNALS = {signal.SIGINT, signal.SIGTERM}
@@ -50,7 +52,7 @@ def start(parent: int, orders: Connection) -> None:
     for number in _SIGNALS:
         signal.signal(number, _stop)
     gc.freeze()
-    gc.enable()  # a forked worker inherits a pause
+    collect_as_usual()
     threading.Thread(target=_watch, args=(parent, orders), daemon=True).start()
     if os.name == "posix":
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -69,7 +70,7 @@ class _Conversation:
         self.over = False
         self._is_journey = len(kinds) > 1
         self._catalog, self._axes = catalog, dict(axes)
-        self._rng = Random(f"journey {seed:x}")
+        self._seed = seed
         length = min(5, 2 + difficulty // 4)
         self._plan = (
             [(self._rng.choice(kinds), seed + _SEED_STRIDE * number) for number in range(1, length + 1)]
@@ -80,6 +81,11 @@ class _Conversation:
         self._stated: dict[int, Request] = {}  # those that the user has brought up
         self._interrupted: set[int] = set()
         self._place = 0
+
+    @cached_property
+    def _rng(self) -> Random:
+        """Only a journey needs one, and seeding is slow."""
+        return Random(f"journey {self._seed:x}")
 
     def turn_to(self, place: int) -> str:
         """Make a request the current one, and return the user's words for that."""

@@ -30,8 +30,11 @@ class UserReply(NamedTuple):
     satisfaction: float | None = None
 
 
+_LETTERS = re.compile("[a-z]+")
+
+
 def words_of(text: str) -> set[str]:
-    return set(re.findall("[a-z]+", text.lower()))
+    return set(_LETTERS.findall(text.lower()))
 
 
 class User:
