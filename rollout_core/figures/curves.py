@@ -204,6 +204,7 @@ def _bars(curve: Curve, known: Known, pens: Mapping[str, Pen]) -> go.Figure:
             orientation="h",
             width=0.62,
             marker_color=[translucent(pens[point.checkpoint.run].colour, 0.75) for point, _ in known],
+            text=["no interval" * (estimate.low is None) for _, estimate in known],
             error_x=whiskers([estimate for _, estimate in known]) | {"color": NEUTRAL},
             **_hover(curve, known),
         )

@@ -79,9 +79,10 @@ def translucent(colour: str, opacity: float) -> str:
 
 
 def whiskers(estimates: Sequence[Estimate]) -> dict[str, Any]:
+    """Plotly would draw None as a whisker of no length, which reads as certainty."""
     return {
-        "array": [None if each.high is None else each.high - each.value for each in estimates],
-        "arrayminus": [None if each.low is None else each.value - each.low for each in estimates],
+        "array": ["NaN" if each.high is None else each.high - each.value for each in estimates],
+        "arrayminus": ["NaN" if each.low is None else each.value - each.low for each in estimates],
         "thickness": 1.6,
     }
 

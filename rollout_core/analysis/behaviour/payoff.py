@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
+from rollout_core.analysis.behaviour.contrast import NEITHER
 from rollout_core.analysis.behaviour.panel import Panel
 from rollout_core.catalog.codes import NONE, Floats, Ints
 from rollout_core.stats.student import t_test
@@ -33,6 +34,7 @@ class Lead(NamedTuple):
 class Payoff(NamedTuple):
     score: Lead | None  # None with too few such groups
     success: Lead | None
+    of_whole_run: bool  # the groups are also from checkpoints on neither side
 
     @property
     def is_rewarded(self) -> bool:
@@ -45,14 +47,19 @@ class Payoff(NamedTuple):
 
 
 def payoff_of(panel: Panel, values: Floats) -> Payoff:
-    """Where the values are no yes or no, to have the habit is to lie above the group's mean."""
-    known = np.flatnonzero(~np.isnan(values) & (panel.group != NONE))
+    """Where the values are no yes or no, to have the habit is to lie above the group's mean.
+
+    A habit that was learned is common to whole groups by the end, so there every checkpoint counts.
+    """
+    at_a_side = np.isin(panel.checkpoint, np.unique(panel.checkpoint[panel.side != NEITHER]))
+    counted = at_a_side | panel.question.over_time
+    known = np.flatnonzero(~np.isnan(values) & (panel.group != NONE) & counted)
     members = (known[~np.isnan(outcome[known])] for outcome in (panel.score, panel.success))
     score, success = (
         _lead(values[own], outcome[own], panel.group[own], panel.problem[own])
         for own, outcome in zip(members, (panel.score, panel.success), strict=True)
     )
-    return Payoff(score, success)
+    return Payoff(score, success, not at_a_side[known].all())
 
 
 def _lead(values: Floats, outcome: Floats, group: Ints, problem: Ints) -> Lead | None:

@@ -81,7 +81,7 @@ class HabitChange(NamedTuple):
     def payoff_words(self) -> str:
         if self.payoff is None:
             return ""
-        score, success = self.payoff
+        score, success, of_whole_run = self.payoff
         if score is None:
             return "Whether it is rewarded is unknown: too few groups have scored episodes that differ in it."
         having = "episodes with it" if self.is_flag else "episodes with more of it"
@@ -97,7 +97,8 @@ class HabitChange(NamedTuple):
             evidence += f", and succeed {100 * abs(success.size):.0f} points {often} often"
         elif success and score.direction > 0:
             evidence += ", with no clear gain in success"
-        return f"{verdict}: in {count_of(score.groups, 'group')}, {evidence}."
+        groups = count_of(score.groups, "group") + " from the whole run" * of_whole_run
+        return f"{verdict}: in {groups}, {evidence}."
 
     @property
     def headline(self) -> str:

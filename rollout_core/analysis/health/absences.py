@@ -20,7 +20,7 @@ _NEEDS: tuple[tuple[Topic, tuple[str, ...], str, str], ...] = (
     ("Text", ("format_failures",), "format failures", "an answer format, or turns marked invalid"),
     ("Text", ("repetition",), "repetition", "the responses' text or tokens"),
     ("Text", ("sameness_across",), "sameness across problems", "responses to several in one dump"),
-    ("Text", ("sameness_within",), "sameness within a problem", "several responses to it in one dump"),
+    ("Text", ("sameness_within",), "sameness within a problem", "several of 3 words or more in one dump"),
     ("Length", ("at_token_limit",), "the share at the token limit", "verl's tensors or a finish reason"),
     ("Reward", ("outscoring_failures",), "failures against successes", "a group with scores for both"),
     ("Reward", ("part:",), "reward parts", "fields that are named like one"),

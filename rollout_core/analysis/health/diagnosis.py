@@ -37,7 +37,8 @@ from rollout_core.trainer_logs.curves import TrainerCurves
 GAP = "gap"
 
 _MOST_FIELD_SIGNALS = 24
-_EXPLAINING = ("reward", "unsolved_groups", "dead_all_fail", MASTERY)  # quoted where a run stands still
+# These are quoted where a run stands still.
+_EXPLAINING = ("reward", "unsolved_groups", "solved_groups", "dead_all_fail", MASTERY)
 
 
 class Check(NamedTuple):

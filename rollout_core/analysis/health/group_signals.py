@@ -25,6 +25,12 @@ def unsolved_groups(evidence: Evidence) -> Values:
     return _flagged(evidence, groups, (groups.reduce(np.add, evidence.columns.success) == 0).astype(float))
 
 
+def solved_groups(evidence: Evidence) -> Values:
+    groups = evidence.judged_groups
+    wins = groups.reduce(np.add, evidence.columns.success)
+    return _flagged(evidence, groups, (wins == groups.sizes).astype(float))
+
+
 def dead_groups(
     evidence: Evidence, outcome: Literal["all fail", "all pass", "other"] | None = None
 ) -> Values:

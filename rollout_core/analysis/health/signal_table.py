@@ -45,6 +45,8 @@ FROM_INDEX = (
            "Stands in for the success rate where success is unknown.", Watch("down", 0.1)),
     Signal("unsolved_groups", "Groups without a success", "Outcome", "rate", groups.unsolved_groups,
            "Every rollout fails, whatever the scores. They multiply in a collapse."),
+    Signal("solved_groups", "Groups without a failure", "Outcome", "rate", groups.solved_groups,
+           "Every rollout succeeds, whatever the scores. They multiply as problems are mastered."),
     Signal("reward_spread", "Reward spread", "Outcome", "size", groups.reward_spread,
            "Standard deviation of scores within a group. It falls before a collapse, and with mastery.",
            Watch("down", 1 / 3, meaning="Groups give less to learn from.", expected="with progress")),

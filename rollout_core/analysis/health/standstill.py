@@ -95,7 +95,8 @@ def _about_dead_groups(
     failed, passed = _rate(timelines, "dead_all_fail", 0), _rate(timelines, MASTERY, 0)
     parts = ""
     if failed is not None and passed is not None:
-        parts = f"Of all groups, {percent(failed)} always fail and {percent(passed)} always succeed. "
+        parts = f"Of all groups, {percent(failed)} are dead in failure"
+        parts += f" and {percent(passed)} in success. "
         if passed >= _NEARLY_ALL * (_rate(timelines, "dead_groups", 0) or 1):
             return f"{parts}{meaning} The problems were mastered from the start.", True
     if split in ("val", "test"):
@@ -121,7 +122,7 @@ def _levelled_off(track: Track) -> int | None:
 
 def _why(timelines: Mapping[str, Timeline], since: int) -> str:
     success, unsolved, solved = (
-        _rate(timelines, key, since) for key in ("success", "unsolved_groups", MASTERY)
+        _rate(timelines, key, since) for key in ("success", "unsolved_groups", "solved_groups")
     )
     if success is None:
         return "Whether the problems are too hard or too easy takes a success rule to tell."

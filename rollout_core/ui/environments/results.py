@@ -64,10 +64,11 @@ def _band_text(summaries: Sequence[ProbeSummary], group_size: int) -> str:
     if all(measured):
         return f"An orange outline marks where training learns: as measured, {mixed}."
     low, high = band(group_size)
-    bound = "where it is not measured" if any(measured) else f"measure it with {group_size} rollouts"
+    where = "Where it is not measured, that" if any(measured) else "That"
     return (
         f"Orange marks where training can learn: from {percent(low)} to {percent(high)} success, {mixed} if "
-        f"problems are equally hard. That is an upper bound{' ' if any(measured) else ': '}{bound}."
+        f"problems are equally hard. {where} is an estimate, high if they are not and no surer than the "
+        f"success rate: measure it with {group_size} rollouts."
     )
 
 
@@ -106,7 +107,7 @@ def _show_statistics(summaries: Sequence[ProbeSummary], group_size: int) -> int 
             "Cut": x.n_cut if x.of_a_model else None,
             "Mixed": x.mixed_at(group_size) if x.measures(group_size) else None,
             "Gradient": x.gradient_share,
-            "Mixed, at most": None if x.measures(group_size) else x.mixed_at(group_size),
+            "Mixed, estimated": None if x.measures(group_size) else x.mixed_at(group_size),
             "Reward": x.mean_reward,
             "Std": x.std_reward,
             "Min": x.min_reward,
@@ -117,9 +118,9 @@ def _show_statistics(summaries: Sequence[ProbeSummary], group_size: int) -> int 
         }
         for x in summaries
     )
-    optional = ("Cut", "Mixed", "Gradient", "Mixed, at most")
+    optional = ("Cut", "Mixed", "Gradient", "Mixed, estimated")
     frame = frame.drop(columns=[name for name in optional if frame[name].isna().all()])
-    bound = "The chance that a group is mixed, 1 − p^G − (1−p)^G, were all problems equally hard."
+    bound = "The chance that a group is mixed, 1 − p^G − (1−p)^G, at this rate, were problems equally hard."
     columns = {name: number_column() for name in ("Reward", "Std", "Min", "Max")}
     columns |= {
         "Success": percent_column(),
@@ -128,7 +129,7 @@ def _show_statistics(summaries: Sequence[ProbeSummary], group_size: int) -> int 
             f"The measured share of groups of {group_size} with a success and a failure."
         ),
         "Gradient": percent_column("The share of problems whose rollouts, all together, differ in reward."),
-        "Mixed, at most": percent_column(bound),
+        "Mixed, estimated": percent_column(bound),
         "Turns": number_column(places=1),
     }
     columns = {name: column for name, column in columns.items() if name in frame}

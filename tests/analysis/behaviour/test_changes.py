@@ -4,7 +4,7 @@ import pytest
 import rollout_core
 from rollout_core.analysis.behaviour import text_sample
 from rollout_core.analysis.behaviour.contrast import contrast_of
-from rollout_core.analysis.behaviour.question import early_and_late
+from rollout_core.analysis.behaviour.question import by_outcome, early_and_late, late
 from rollout_core.analysis.behaviour.ranking import find_changes
 from rollout_core.analysis.behaviour.tools import tool_rows
 from rollout_core.analysis.health import signal_episodes
@@ -216,3 +216,14 @@ def test_what_cannot_be_tested_is_not_called_unchanged_or_absent(cli, tmp_path):
         assert f"Nothing can be tested: {cause}" in words
         assert "No change" not in words
         assert "Not known for both sides" not in words
+
+
+def test_a_payoff_is_of_the_steps_asked_about(tmp_path):
+    def paid_only_early(at, problem, random):
+        won = random.randrange(2)
+        return {"output": "x " * (5 + 40 * won), "acc": won, "score": won if at < 2 else 1 - won}
+
+    catalog = catalog_of(write_habits(tmp_path / "flipped", paid_only_early))
+    changes = find_changes(catalog, by_outcome(late(catalog, catalog.runs))).changes
+    length = next(change for change in changes if change.kind == "length")
+    assert (length.payoff.score.size, length.payoff.of_whole_run) == (pytest.approx(-1), False)

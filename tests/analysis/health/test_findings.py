@@ -4,6 +4,7 @@ import pytest
 from rollout_core.analysis.health import diagnose
 from rollout_core.analysis.scope import Scope
 from rollout_core.runs.plan import Checkpoint
+from tests.support.dumps import verl_row, write_lines
 from tests.support.health_runs import catalog_of, diagnosis_of, groups_of, write_run
 
 GOOD, BAD, PERFECT = [3, 2] * 10, [0, 0, 0, 1] * 5, [4] * 19 + [3]
@@ -153,3 +154,13 @@ def test_ragens_collapsing_run_is_told_from_the_one_that_masters_its_task(corpus
     steady = [item for item in findings if item.run == "steady"]
     assert {item.severity for item in steady} == {"note"}
     assert "dead_all_pass" in {item.key for item in steady}
+
+
+def test_a_plateau_counts_groups_that_always_succeed_though_their_scores_differ(tmp_path):
+    for step in range(8):
+        rows = [
+            verl_row(p, r / 10 + (p < 16), acc=p < 16, output=f"{r}") for p in range(64) for r in range(4)
+        ]
+        write_lines(tmp_path / f"{step}.jsonl", rows)
+    (plateau,) = (finding for finding in diagnosis_of(tmp_path).findings if finding.kind == "plateau")
+    assert "75.0% of groups have no success, and 25.0% always succeed" in plateau.text
