@@ -1,10 +1,13 @@
 """The episode that a link names: that very one, or the reason why it cannot be shown."""
 
+import posixpath
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.episodes import fetch_episode, open_dump
+from rollout_core.containers.opening import member_number
 from rollout_core.dataproto import Batch
 from rollout_core.episode import Episode
 from rollout_core.errors import LensError, ReadError
@@ -111,20 +114,34 @@ def batch_of(dump: PlacedDump) -> Batch | None:
 
 
 def _id_in_place(catalog: Catalog, name: EpisodeName) -> int | None:
-    ids = catalog.ids_in(name.dump)
+    ids = catalog.ids_in(name.dump) or _ids_in_member(catalog, name.dump)
     return int(ids[name.position]) if name.position < len(ids) else None
 
 
+def _ids_in_member(catalog: Catalog, name: str) -> Sequence[int]:
+    """Of one file of a folder dump, which an older link may name as a dump by itself."""
+    for file in (dump.file for dump in catalog.dumps if dump.file.members):
+        path = file.path / posixpath.relpath(f"/{name}", f"/{file.name}")
+        if path in file.members:
+            ids, number = catalog.ids_in(file.name), file.members.index(path)
+            places = zip(ids, catalog.rows_of(ids), strict=True)
+            return [episode_id for episode_id, rows in places if member_number(rows[0]) == number]
+    return ()
+
+
 def _absence(catalog: Catalog, name: EpisodeName) -> StaleLinkError:
-    dump, index, key, _ = name
+    dump, index, key, fingerprint = name
     if not dump:
         return StaleLinkError(f"None of the opened episodes has the key {key}.", may_come=True)
     if (successor := _id_in_place(catalog, name)) is not None:
-        return StaleLinkError(
-            f"{dump} has changed since the link was made: its episode #{index} is now another.",
-            successor=lasting_name(catalog, successor),
+        # A key is of what the file says. A fingerprint is of our reading, which may have been corrected.
+        cause = (
+            f"Episode #{index} of {dump} is now another, or is read more fully than when the link was made."
+            if fingerprint
+            else f"{dump} has changed since the link was made: its episode #{index} is now another."
         )
-    cause = next((file.cause for file in catalog.plan.unused if file.name == dump), None)
+        return StaleLinkError(cause, successor=lasting_name(catalog, successor))
+    cause = next((file.cause for file in catalog.plan.unused if file.name == dump), "")
     size = count_of(len(catalog.ids_in(dump)), "episode")
     state = f"now holds {size}" if catalog.dump_named(dump) else "is not among the opened dumps"
     state = f"gives no episodes: {cause}" if cause else state

@@ -8,11 +8,13 @@ import functools
 import io
 import pickle
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import chain, compress, count, islice
-from operator import is_not
+from itertools import chain
 from struct import Struct
 from typing import Any, NoReturn
+
+import numpy as np
 
 from rollout_core.dataproto.hashing import HashGuard
 from rollout_core.errors import ReadError
@@ -61,11 +63,17 @@ class PlainRunner:
         self._guard = guard
         self._exchange = _Exchange()
         self._unpickler = _NamelessUnpickler(self._exchange)
-        self._memo: list[Any] = []
+        self._shared = 0  # slots of the machine's memo that it has too
+        self._outdated: set[int] = set()
+
+    def note_change(self, slot: int) -> None:
+        """The machine has put another value into a slot of its memo."""
+        if slot < self._shared:
+            self._outdated.add(slot)
 
     def run(self, opcodes: bytes, memo: list[Any], levels: list[list[Any]]) -> list[list[Any]]:
         """`levels` is the stack, cut at its marks. Returns the new one, and adds to `memo`."""
-        slots = [*compress(count(), map(is_not, self._memo, memo)), *range(len(self._memo), len(memo))]
+        slots = [*self._outdated, *range(self._shared, len(memo))]
         values = [*map(memo.__getitem__, slots), *chain.from_iterable(levels)]
         self._check_as_keys(values)
         stores = b"".join(
@@ -78,12 +86,28 @@ class PlainRunner:
             self._unpickler.load()
         except Exception as error:
             raise NotPlainError from error
-        known = self._unpickler.memo.copy()
-        memo += islice(known.values(), len(memo), None)
-        self._memo = memo.copy()
         if not self._exchange.levels:
             raise NotPlainError
+        memo += self._memo_from(len(memo), most=len(opcodes))
+        self._shared, self._outdated = len(memo), set()
         return self._exchange.levels[::-1]
+
+    def _memo_from(self, start: int, most: int) -> list[Any]:
+        """The C unpickler offers only a copy of its whole memo, which takes as long as a run."""
+        count = bisect_left(range(start, start + most), True, key=self._is_vacant)
+        gets = np.empty(count, [("opcode", "S1"), ("slot", "<u4")])
+        gets["opcode"], gets["slot"] = pickle.LONG_BINGET, np.arange(start, start + count)
+        self._exchange.ask(pickle.MARK + gets.tobytes() + pickle.LIST)
+        values: list[Any] = self._unpickler.load()
+        return values
+
+    def _is_vacant(self, slot: int) -> bool:
+        self._exchange.ask(pickle.LONG_BINGET + _UINT32.pack(slot))
+        try:
+            self._unpickler.load()
+        except pickle.UnpicklingError:
+            return True
+        return False
 
     def _check_as_keys(self, values: list[Any]) -> None:
         """The run may hash any of them, where our own machine would check it first."""
@@ -108,9 +132,13 @@ class _Exchange:
         self._at_bottom = False
 
     def begin(self, opcodes: bytes, values: list[Any]) -> None:
-        self._stream = io.BytesIO(pickle.FRAME + _UINT64.pack(len(opcodes)) + opcodes)
+        self._stream = io.BytesIO(_framed(opcodes))
         self._values = iter([self._bottom, *values])
         self.levels, self._at_bottom = [], False
+
+    def ask(self, opcodes: bytes) -> None:
+        """For the one value that they make. STOP lies outside the frame, so a failure leaves nothing over."""
+        self._stream = io.BytesIO(_framed(opcodes) + pickle.STOP)
 
     def read(self, size: int) -> bytes:
         if data := self._stream.read(size):
@@ -142,3 +170,7 @@ class _NamelessUnpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> NoReturn:
         raise NotPlainError
+
+
+def _framed(opcodes: bytes) -> bytes:
+    return pickle.FRAME + _UINT64.pack(len(opcodes)) + opcodes

@@ -344,7 +344,12 @@ class Unpickler:
         if index == len(self._memo):
             self._memo.append(value)
         else:
-            self._memo[index] = value
+            self._replace(index, value)
+
+    def _replace(self, slot: int, value: Any) -> None:
+        self._memo[slot] = value
+        if self._runner:
+            self._runner.note_change(slot)
 
     def _find(self, module: Any, name: Any) -> Any:
         if type(module) is not str or type(name) is not str or len(module) + len(name) > _MAX_NAME_BYTES:
@@ -364,7 +369,7 @@ class Unpickler:
         result = self._objects.build(target, state)
         slot = self._memo_slots.pop(id(target), len(self._memo))
         if slot < len(self._memo) and self._memo[slot] is target:
-            self._memo[slot] = result
+            self._replace(slot, result)
         return result
 
     def _bytes(self, start: int, size: int) -> bytes | Blob:

@@ -174,6 +174,19 @@ def test_a_link_from_before_there_were_keys_still_holds(tmp_path):
         open_named(catalog, "a.jsonl:0~39f986")
 
 
+@pytest.mark.parametrize("opening", ["", "run"])
+def test_a_link_to_one_file_of_a_folder_dump_finds_its_episode(tmp_path, opening):
+    for task in range(3):
+        chat = [{"role": "user", "content": f"task {task}"}, {"role": "assistant", "content": "done"}]
+        row = {"trajectory_format": "mini-swe-agent-1", "info": {}, "messages": chat}
+        write_lines(tmp_path / "run" / f"t{task}" / f"t{task}.traj.json", [row])
+    catalog, name = opened(tmp_path / opening), "run/" * (not opening) + "t1/t1.traj.json"
+    assert len(catalog.dumps) == 1
+    assert open_named(catalog, f"{name}:0").episode.messages[0].content == "task 1"
+    with pytest.raises(StaleLinkError):
+        open_named(catalog, f"{name}:1")
+
+
 def test_step_means_the_checkpoints_even_where_some_rows_have_their_own(tmp_path):
     write_scores(tmp_path / "verl" / "100.jsonl", [1], step=100)
     for step in (50, 150):

@@ -78,6 +78,15 @@ def test_the_values_are_the_same_and_still_shared(runs, protocol):
     assert len(runs) > 1 or protocol == 2
 
 
+def test_a_memo_slot_that_is_filled_again_between_runs_gives_its_new_value(runs):
+    padding = b"K\x01a" * 2000
+    first, again, fetch = b"\x8c\x03old\x94a", b"\x8c\x03newq\x01a", b"h\x01a"
+    data = b"\x80\x04]\x94" + padding + first + padding + again + padding + fetch + padding + b"."
+    (quick,) = reading._loaded(Span.of(data), quick=True).values
+    assert [value for value in quick if value != 1] == ["old", "new", "new"]
+    assert len(runs) == 2
+
+
 def test_a_run_that_it_cannot_take_is_left_to_our_machine(runs):
     data = pickle.dumps(OrderedDict((f"key {number}", number) for number in range(900)))
     assert outcome(reading.read_pickle, data) == plain(reading._loaded(Span.of(data), quick=False).values)

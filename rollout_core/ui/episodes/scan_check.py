@@ -115,6 +115,11 @@ def _show_figures(check: JudgeCheck, standing: ScanStanding) -> None:
         f"The rates pool the {count_of(len(check.frame), 'episode')} that those were drawn from.",
         f"They leave out the {passed:,} that you could not tell, which may be the hard ones." * bool(passed),
     )
+    if len({version.definition.text for version in scans.versions_of(standing.scan.name)}) > 1:
+        notices.info(
+            f"This question has had other wordings, and your “{check.label_name}” labels serve them all.",
+            "If its meaning has changed, these figures are wrong: scan under a new name, and label afresh.",
+        )
 
 
 def _show_draws(view: View, column: str, standing: ScanStanding) -> None:
