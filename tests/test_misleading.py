@@ -109,6 +109,19 @@ def test_a_file_that_is_growing_is_held_back_and_then_marked_partial(tmp_path, m
     assert Catalog(followed.contents(), Choices()).partial == {Checkpoint("run", 60)}
 
 
+def test_a_last_checkpoint_short_of_the_runs_one_size_is_doubted_and_under_follow_partial(cli, tmp_path):
+    for step in (20, 40):
+        write_scores(tmp_path / "run" / f"{step}.jsonl", [0, 1] * 10)
+    write_scores(tmp_path / "run" / "60.jsonl", [1] * 12)
+    assert "run @ 60 falls short of the 20 episodes" in cli("summary", tmp_path, "--format", "markdown").err
+    followed = library.Library(roots_of([tmp_path]))
+    followed.refresh()
+    followed.refresh(following=True)
+    assert Catalog(followed.contents(), Choices()).partial == {Checkpoint("run", 60)}
+    write_scores(tmp_path / "run" / "60.jsonl", [1] * 20)
+    assert cli("summary", tmp_path, "--format", "markdown").err == ""
+
+
 def test_a_file_that_was_just_cut_short_is_partial_whatever_its_size(tmp_path):
     write_scores(tmp_path / "run" / "20.jsonl", [0, 1] * 10)
     cut = write_scores(tmp_path / "run" / "40.jsonl", [1] * 20)

@@ -29,7 +29,7 @@ class Table(NamedTuple):
 
 
 def leaderboard_table(board: Leaderboard) -> Table:
-    label, pass_label = board.metric.label, f"pass@{board.k}"
+    label, pass_label = board.label, f"pass@{board.k}"
     seeded = any(len(rank.summary.side.members) > 1 for rank in board.ranks)
     unjudged = not any(rank.estimate for rank in board.ranks)
     rows = [
@@ -65,13 +65,14 @@ def leaderboard_table(board: Leaderboard) -> Table:
 
 
 def curve_table(curve: Curve) -> Table:
+    label = curve.label + f" ({curve.caveat})" * bool(curve.caveat)
     rows = [
         {
             "Method" if curve.seed_points else "Run": point.checkpoint.run,
             "Step": point.checkpoint.step,
             "Seeds": point.side.seeds_text if point.side and curve.seed_points else None,
             "Environment": env_label(point.env) if curve.by_env else None,
-            **_estimate(curve.label, point.estimate),
+            **_estimate(label, point.estimate),
             "Errors": point.errors,
             "Note": _note(point.partial),
             "Standard error": point.estimate and point.estimate.stderr,
@@ -83,7 +84,7 @@ def curve_table(curve: Curve) -> Table:
         }
         for point in curve.points
     ]
-    return Table(_frame(rows), _styles(curve.is_rate, curve.label, LOW, HIGH, "Standard error"))
+    return Table(_frame(rows), _styles(curve.is_rate, label, LOW, HIGH, "Standard error"))
 
 
 def aggregates_table(rows: Mapping[str, Aggregates], *, rate: bool) -> Table:

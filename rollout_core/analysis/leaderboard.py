@@ -15,10 +15,13 @@ from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split
 from rollout_core.analysis.stretches import stretch_at
 from rollout_core.analysis.summary import Breakdown, Summary, common_k, summaries
+from rollout_core.analysis.wording import own_rule_words
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint
 
-Standing = Literal["best", "gap may be chance", "below best", "not testable", "partial", "too few seeds"]
+Standing = Literal[
+    "best", "gap may be chance", "lower, unproven", "below best", "not testable", "partial", "too few seeds"
+]
 MOST_RANKED = 300  # each costs a test
 UNRANKED = ("partial", "too few seeds")
 AT_THE_TOP = ("best", "gap may be chance")
@@ -46,6 +49,13 @@ class Leaderboard(NamedTuple):
     # Where it would differ: the board with errors left out or, if they are, counted.
     otherwise: "Leaderboard | None" = None
     held_back: tuple[str, ...] = ()  # says which methods enter an earlier step than some seed has reached
+    rule: str = ""  # the user's own for success, with its caveat
+    usual_size: int | None = None  # of its run's other checkpoints, where the best has fewer episodes
+
+    @property
+    def label(self) -> str:
+        """Of the ranked value, for tables that may be read away from the page."""
+        return self.metric.label + f" ({self.rule})" * bool(self.rule)
 
 
 class _Match(NamedTuple):
@@ -107,8 +117,10 @@ def _ranked(catalog: Catalog, rows: Sequence[Summary], unlisted: int) -> Leaderb
     ranks = [Rank(row, _untested(row.side), row.success if metric.is_rate else row.reward) for row in rows]
     ranks.sort(key=_order)
     rivals = [rank for rank in ranks if rank.estimate and rank.standing not in UNRANKED]
+    rule = own_rule_words(catalog, _runs_of(rows).runs) if metric == SUCCESS else ""
+    board = Leaderboard(metric, common_k(rows), ranks, unlisted, rule=rule)
     if not rivals:
-        return Leaderboard(metric, common_k(rows), ranks, unlisted)
+        return board
     best = rivals[0].summary
     matches = _matches(catalog, best, [rank.summary.side for rank in rivals[1:]], metric)
     p_values = {name: match.p_value for name, match in matches.items() if match.p_value is not None}
@@ -121,10 +133,20 @@ def _ranked(catalog: Catalog, rows: Sequence[Summary], unlisted: int) -> Leaderb
         if name in adjusted:
             # On the problems they share, a checkpoint with the lower overall rate may well be ahead.
             behind = adjusted[name] < stats.ALPHA and matches[name].behind
-            rank = rank._replace(standing="below best" if behind else "gap may be chance")
+            unproven = _is_plainly_lower(rank, rivals[0], matches[name])
+            standing: Standing = "lower, unproven" if unproven else "gap may be chance"
+            rank = rank._replace(standing="below best" if behind else standing)
         return rank._replace(p_value=adjusted.get(name), paired=matches[name].paired)
 
-    return Leaderboard(metric, common_k(rows), list(map(placed, ranks)), unlisted)
+    usual_size = next(filter(None, map(catalog.shortfalls.get, best.side.members)), None)
+    return board._replace(ranks=list(map(placed, ranks)), usual_size=usual_size)
+
+
+def _is_plainly_lower(rank: Rank, best: Rank, match: _Match) -> bool:
+    """A test on a few seeds may survive no correction, however wide the gap. That is still no tie."""
+    by_seed = max(len(each.summary.side.members) for each in (rank, best)) > 1
+    high, low = rank.estimate and rank.estimate.high, best.estimate and best.estimate.low
+    return by_seed and match.behind and high is not None and low is not None and high < low
 
 
 def _untested(side: Side) -> Standing:

@@ -26,6 +26,7 @@ _LATEX = {
     "−": "$-$",
     "–": "--",
     "†": r"\dag{}",
+    "‡": r"\ddag{}",
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{chr(code): f"$\\{unicodedata.name(chr(code)).split()[-1].lower()}$" for code in range(0x3B1, 0x3CA)},
     **{"λ": r"$\lambda$", "ο": "o", "ς": r"$\varsigma$"},  # where Unicode's names are not TeX's
@@ -54,12 +55,12 @@ def paper_table(
         for board in boards
         for rank in board.ranks
     }
-    measures = list(dict.fromkeys(board.metric.label + " (%)" * board.metric.is_rate for board in boards))
+    measures = list(dict.fromkeys(board.label + " (%)" * board.metric.is_rate for board in boards))
     measure = " or ".join(measures)
     sides, by_method = list(dict.fromkeys(row.side for row in rows)), by.by_method
     headers = ["Method" if by_method else "Run", "Step", *["Seeds"] * by_method]
     seeded = any(len(side.members) > 1 for side in sides)
-    note = _note(measure, sides, rows, excludes_errors=any(board.excludes_errors for board in boards))
+    note = _note(measure, sides, rows, boards)
 
     def lead(side: Side) -> list[PaperCell]:
         step = UNKNOWN if side.name.step is None else str(side.name.step)
@@ -98,7 +99,7 @@ def as_markdown(table: PaperTable) -> str:
 
     rules = ["---" if column < table.text_columns else "---:" for column in range(len(table.headers))]
     lines = [list(map(_markdown_text, table.headers)), rules, *(list(map(spell, row)) for row in table.rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{table.note}\n"
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{_markdown_text(table.note)}\n"
 
 
 def as_latex(table: PaperTable) -> str:
@@ -126,7 +127,8 @@ def as_latex(table: PaperTable) -> str:
 
 
 def _value(rank: Rank, board: Leaderboard) -> PaperCell:
-    return _cell(rank.estimate, rate=board.metric.is_rate)._replace(bold=rank.standing in AT_THE_TOP)
+    text, interval, _ = _cell(rank.estimate, rate=board.metric.is_rate)
+    return PaperCell(text + "‡" * (rank.standing == "lower, unproven"), interval, rank.standing in AT_THE_TOP)
 
 
 def _cell(estimate: Estimate | None, *, rate: bool) -> PaperCell:
@@ -157,7 +159,8 @@ def _extra_columns(rows: Sequence[Summary], *, rate: bool) -> dict[str, Callable
     return columns
 
 
-def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], *, excludes_errors: bool) -> str:
+def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], boards: Sequence[Leaderboard]) -> str:
+    excludes_errors = any(board.excludes_errors for board in boards)
     seeded = any(len(side.members) > 1 for side in sides)
     errors = sum(row.errors for row in rows)
     unknown = sum(max(row.unknown - row.errors * excludes_errors, 0) for row in rows if row.success)
@@ -166,6 +169,8 @@ def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], *, exclu
         "Bold: the best, and those that cannot be told from it (Holm-corrected tests).",
         "† One seed, so any interval covers only the problems."
         * (seeded and any(len(side.members) == 1 for side in sides)),
+        "‡ Its interval lies below the best's, but the seeds are too few for the test to prove it."
+        * any(rank.standing == "lower, unproven" for board in boards for rank in board.ranks),
         f"Episodes of unknown success ({unknown:,}) are left out." * bool(unknown),
         f"Episodes with an error ({errors:,}) {errors_fate(excludes_errors)}." * bool(errors),
     ]

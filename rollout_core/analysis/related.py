@@ -1,29 +1,30 @@
 """The episodes that belong with one: its group, and its problem at every checkpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from rollout_core.analysis.listing import known
 from rollout_core.analysis.opened import batch_of
+from rollout_core.analysis.tokens import recorded_tokens
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Floats, Ints, positions_by_code
-from rollout_core.dataproto import Batch
-from rollout_core.formats.tokens import row_tokens
+from rollout_core.catalog.episodes import fetch_episode, fetch_episodes
+from rollout_core.formats.tokens import Tokens, row_tokens
 from rollout_core.runs.plan import Checkpoint
 
 GRPO_EPSILON = 1e-6  # as in verl
 _TENSOR = "advantages"
-_FIELDS = ("advantage", "advantages")
+_NAMES = ("advantage", "advantages")  # of a field, or of a value for each token
 
-Basis = Literal["tensor", "field", "score", "reward"]
+Basis = Literal["tokens", "field", "score", "reward"]
 
 
 class Group(NamedTuple):
     ids: Ints
     advantages: Floats  # NaN where unknown
-    basis: Basis  # the dump's own are from a tensor or a field; the others are GRPO's, from that column
+    basis: Basis  # the dump's own are of tokens or a field; the others are GRPO's, from that column
 
 
 class Attempts(NamedTuple):
@@ -47,10 +48,15 @@ def group_of(catalog: Catalog, episode_id: int) -> Group | None:
     )
     batch = batch_of(dump)
     if batch and _TENSOR in batch.tensors and len(batch.tensors[_TENSOR].shape) == 2:
-        return Group(ids, np.array([_recorded(batch, rows) for rows in catalog.rows_of(ids)]), "tensor")
-    for name in _FIELDS:
+        means = [_recorded(row_tokens(batch, row) for row in rows) for rows in catalog.rows_of(ids)]
+        return Group(ids, np.array(means), "tokens")
+    for name in _NAMES:
         if dump.info.fields.get(name, "text") != "text":
             return Group(ids, catalog.field(name)[ids], "field")
+    if (own := fetch_episode(catalog, episode_id).tokens) and own.values.keys() & _NAMES:
+        episodes = fetch_episodes(catalog, ids.tolist())
+        means = [_recorded([each.tokens and recorded_tokens(each.tokens)]) for each in episodes]
+        return Group(ids, np.array(means), "tokens")
     if np.isnan(columns.score[ids]).all():
         return Group(ids, grpo_advantages(columns.reward[ids]), "reward")
     return Group(ids, grpo_advantages(columns.score[ids]), "score")
@@ -84,13 +90,9 @@ def attempts_at(catalog: Catalog, problem: int) -> list[Attempts]:
     ]
 
 
-def _recorded(batch: Batch, rows: Sequence[int]) -> float:
+def _recorded(rows: Iterable[Tokens | None]) -> float:
     """The mean over the tokens that the model generated."""
-    values = [
-        tokens.values[_TENSOR][tokens.generated]
-        for row in rows
-        if (tokens := row_tokens(batch, row)) and _TENSOR in tokens.values
-    ]
+    values = [row.values[name][row.generated] for row in rows if row for name in _NAMES if name in row.values]
     return _mean(np.concatenate([np.zeros(0), *values]))
 
 

@@ -18,6 +18,7 @@ from rollout_core.annotations.scans import Definition, Scan, Status
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint
 
+NOT_RANDOM = "not a random sample"
 CORRECTED = "model-labelled and corrected, supposing that the judge errs alike at every checkpoint"
 
 
@@ -48,7 +49,7 @@ class ScanStanding(NamedTuple):
     @property
     def caveat(self) -> str:
         words = ["model-labelled"] * self.model_labelled
-        words += ["not a random sample"] if self.lopsided else ["sampled"] * self.sampled
+        words += [NOT_RANDOM] if self.lopsided else ["sampled"] * self.sampled
         if self.model_labelled:
             words.append("checked but not corrected" if self.checked else "unchecked")
         return ", ".join(words)
@@ -79,7 +80,7 @@ def caveat_of(catalog: Catalog, column: str) -> str:
     if column not in catalog.column_kinds or column in catalog.fields:
         return ""
     if column.startswith(LABEL_PREFIX):
-        return "labelled episodes only, not a random sample" * bool(np.isnan(catalog.column(column)).any())
+        return f"labelled episodes only, {NOT_RANDOM}" * bool(np.isnan(catalog.column(column)).any())
     standing = scan_standing(catalog, column)
     return standing.caveat if standing else ""
 

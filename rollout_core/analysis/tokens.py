@@ -71,6 +71,8 @@ def series_label(name: str) -> str:
 
 def series_of(tokens: Tokens, name: str) -> Series:
     values = np.where(np.isfinite(tokens.values[name]), tokens.values[name], np.nan)
+    if not name.endswith("_mask"):  # elsewhere a 0 only fills the place, and would read as certainty
+        values[~tokens.generated & (values == 0)] = np.nan
     sizes = np.abs(values[~np.isnan(values) & (values != 0)])
     limit = float(np.quantile(sizes, _FULL_COLOUR, method="higher")) if len(sizes) else 0.0
     own = values[tokens.generated & ~np.isnan(values)]

@@ -139,14 +139,19 @@ def standings(board: Leaderboard) -> str:
         return f"{best.checkpoint}{' (partial)' * best.summary.side.partial}: {_value(best, board)}."
     rivals = [rank for rank in board.ranks[1:] if rank.standing not in UNRANKED]
     kind = "last " if board.only_lasts else "whole " * (len(rivals) < len(board.ranks) - 1)
+    unproven = [str(rank.checkpoint) for rank in rivals if rank.standing == "lower, unproven"]
     if tied := [str(rank.checkpoint) for rank in rivals if rank.standing == "gap may be chance"]:
         rest = f"It cannot be told from {listed(tied)}."
     elif any(rank.standing == "not testable" for rank in rivals):
         rest = "Not every checkpoint can be tested against it."
+    elif unproven:
+        rest = ""
     elif board.unlisted:
         rest = f"It beats the next {len(rivals):,}, and the lower ones were not tested."
     else:
         rest = f"It beats every other {kind}checkpoint." if rivals else "It is the only whole checkpoint."
+    if unproven:
+        rest = f"{rest} It lies well above {listed(unproven)}, but the seeds are too few to prove it.".strip()
     caveat = " Some play other problems than it does." * any(rank.paired is False for rank in rivals)
     subject = "The best last checkpoint" if board.only_lasts else "The best"
     return f"{subject} is {best.checkpoint}, at {_value(best, board)}. {rest}{caveat}"
@@ -159,15 +164,21 @@ def board_note(board: Leaderboard) -> str:
         listing = f"the {len(board.ranks):,} highest of {len(board.ranks) + board.unlisted:,}"
         return f"These are {listing}, each tested against the best, with Holm's correction for them all."
     which = "These are the last whole checkpoints. Each" if board.only_lasts else "Each checkpoint"
-    return f"{which} is tested against the best, with Holm's correction."
+    return f"{which} is tested against the best, with Holm's correction for every pair."
 
 
 def board_cautions(board: Leaderboard) -> list[str]:
+    cautions = list(board.held_back)
+    if board.usual_size:
+        cautions.append(
+            f"{board.ranks[0].checkpoint} falls short of the {board.usual_size:,} episodes that its run's "
+            "other checkpoints have. If it is still being written, the quick problems may have come first."
+        )
     if board.otherwise is None:
-        return list(board.held_back)
+        return cautions
     how = "counted" if board.excludes_errors else "left out"
     doubt = f"These standings depend on episodes with errors. With them {how}: {standings(board.otherwise)}"
-    return [*board.held_back, doubt]
+    return [*cautions, doubt]
 
 
 def curve_notes(curve: Curve, metric: Metric) -> list[str]:

@@ -84,6 +84,14 @@ def unknown_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
     ]
 
 
+def own_rule_words(catalog: Catalog, runs: Iterable[str]) -> str:
+    """The user's rule for success in these runs, if any, and whose word it rests on."""
+    condition = next(filter(None, (catalog.rules[run].condition for run in runs)), None)
+    if condition is None:
+        return ""
+    return "; ".join(filter(None, [str(condition), _caveat_on(catalog, condition.field)]))
+
+
 def _rule_notes(catalog: Catalog, chosen: set[str]) -> list[tuple[str, bool]]:
     """A sentence for each rule, and whether it leaves success unknown or in doubt."""
     by_rule = defaultdict(list)
@@ -94,7 +102,8 @@ def _rule_notes(catalog: Catalog, chosen: set[str]) -> list[tuple[str, bool]]:
     for rule, names in by_rule.items():
         subject = "Success" if len(by_rule) == 1 else f"In {listed(names)}, success"
         caveat = _caveat_on(catalog, rule.condition.field) if rule.condition else ""
-        notes.append((f"{subject} is {rule.words}{caveat}.", rule.kind == "unknown" or bool(caveat)))
+        words = rule.words + f" ({caveat})" * bool(caveat)
+        notes.append((f"{subject} is {words}.", rule.kind == "unknown" or bool(caveat)))
     return notes
 
 
@@ -103,7 +112,7 @@ def _caveat_on(catalog: Catalog, column: str) -> str:
         return ""
     from rollout_core.analysis.scanned import caveat_of  # few summaries need it, and it is slow to import
 
-    return f" ({words})" if (words := caveat_of(catalog, column)) else ""
+    return caveat_of(catalog, column)
 
 
 def _gap_notes(catalog: Catalog, chosen: set[str]) -> list[str]:

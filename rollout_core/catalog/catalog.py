@@ -18,7 +18,7 @@ from rollout_core.catalog.columns import Columns, ProblemNames
 from rollout_core.catalog.dump_stretches import dump_stretches, identity_of
 from rollout_core.catalog.fields import FieldColumns
 from rollout_core.catalog.keys import KeyIndex
-from rollout_core.catalog.partial import partial_checkpoints
+from rollout_core.catalog.partial import partial_checkpoints, shortfalls
 from rollout_core.catalog.providers import ProvidedColumns, installed_providers, provided_kinds
 from rollout_core.catalog.segments import Segment
 from rollout_core.errors import UsageError
@@ -61,7 +61,9 @@ class Catalog:
         self._checkpoint_codes = {checkpoint: code for code, checkpoint in enumerate(self.checkpoints)}
         sizes = [size for segment in segments for size in segment.checkpoint_sizes.tolist()]
         self.sizes = dict(zip(self.checkpoints, sizes, strict=True))  # episodes
-        self.partial = partial_checkpoints(self.sizes, self.dumps, contents.unfinished)
+        self.partial = partial_checkpoints(
+            self.sizes, self.dumps, contents.unfinished, following=contents.following
+        )
         self.plan = _with_checks(plan, segments, self.segment_dumps)
 
     def __len__(self) -> int:
@@ -80,6 +82,10 @@ class Catalog:
         newer.provided = ProvidedColumns(installed_providers(), self.keys, len(self), self.provided)
         newer._field_columns = self._field_columns.with_provided(newer.provided)
         return newer
+
+    @functools.cached_property
+    def shortfalls(self) -> dict[Checkpoint, int]:
+        return shortfalls(self.sizes)
 
     @property
     def problems(self) -> ProblemNames:

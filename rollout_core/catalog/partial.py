@@ -6,10 +6,26 @@ from itertools import groupby
 from rollout_core.runs.plan import Checkpoint, PlacedDump
 
 SMALLEST_WHOLE_SHARE = 0.5  # of the usual size of the run's other checkpoints
+_WHOLE_WHILE_FOLLOWING = 0.9  # of the one size that all the others have
+
+
+def shortfalls(sizes: Mapping[Checkpoint, int]) -> dict[Checkpoint, int]:
+    """The last checkpoints that are smaller than their runs' others, where those have one size; with it."""
+    found = {}
+    for _, members in groupby((c for c in sizes if c.step is not None), lambda checkpoint: checkpoint.run):
+        *others, last = members
+        usual = {sizes[checkpoint] for checkpoint in others}
+        if len(usual) == 1 and sizes[last] < min(usual):
+            found[last] = min(usual)
+    return found
 
 
 def partial_checkpoints(
-    sizes: Mapping[Checkpoint, int], dumps: Sequence[PlacedDump], unfinished: Collection[str]
+    sizes: Mapping[Checkpoint, int],
+    dumps: Sequence[PlacedDump],
+    unfinished: Collection[str],
+    *,
+    following: bool,
 ) -> frozenset[Checkpoint]:
     """`sizes` has each checkpoint's episodes, by run. `unfinished` names the files still being written."""
     partial = set()
@@ -19,6 +35,9 @@ def partial_checkpoints(
             # For any checkpoint in the smaller half, this is the upper median of the others.
             usual = sorted(sizes[checkpoint] for checkpoint in run)[(len(run) + 1) // 2]
             partial |= {checkpoint for checkpoint in run if sizes[checkpoint] < SMALLEST_WHOLE_SHARE * usual}
+    if following:  # a writer may pause for minutes between two rows
+        short = shortfalls(sizes).items()
+        partial |= {last for last, usual in short if sizes[last] < _WHOLE_WHILE_FOLLOWING * usual}
     if len(sizes) > 1:
         for dump in dumps:
             if dump.file.name in unfinished and dump.info.episodes:

@@ -52,6 +52,8 @@ def sparkline(change: HabitChange, pens: Mapping[str, Pen]) -> str | None:
                 _LEFT - 6, y(level) + 3, "end", f"{level:.0%}" if change.in_percent else _brief(level)
             )
         yield _label(_LEFT - 3, _HEIGHT - 1, "start", f"step {first}")
+        key = "A is fainter" if len(lines) > 1 else "all episodes" * change.question.by_outcome
+        yield _label(_RIGHT - 24, _HEIGHT - 1, "end", key)
         yield _label(_RIGHT + 3, _HEIGHT - 1, "end", str(last))
 
     size = f'width="{_WIDTH}" height="{_HEIGHT}" font-family="sans-serif" font-size="10"'

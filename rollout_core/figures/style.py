@@ -17,7 +17,7 @@ from rollout_core.text import one_line
 # Ordered so that the first few differ most, also to colour-blind readers.
 COLOURS = (
     *("#3b82f6", "#f28e2b", "#17a589", "#d6479b", "#8b6fe0"),
-    *("#c9a400", "#e5484d", "#29b6d8", "#a9744f", "#8a949e"),
+    *("#a9744f", "#29b6d8", "#e5484d", "#c9a400", "#8a949e"),
 )
 GOOD, BAD, NEUTRAL = "#17a589", "#e5484d", "#8a949e"
 PLOT_CONFIG = {

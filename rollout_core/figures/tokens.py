@@ -1,5 +1,6 @@
 """A value for each token against its position."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,5 +27,6 @@ def token_figure(series: Series, positions: range, texts: Sequence[str]) -> go.F
         hovertemplate="%{text}<br>position %{x}: <b>%{y:.4g}</b><extra></extra>",
     )
     figure = go.Figure(trace).update_xaxes(title_text="Position", title_standoff=4)
-    figure.update_yaxes(title_text=literal(series.label, 22), rangemode="tozero")
+    title = "<br>".join(map(literal, textwrap.wrap(series.label, 16, max_lines=2, placeholder="…")))
+    figure.update_yaxes(title_text=title, rangemode="tozero")
     return finish(figure, 170, showlegend=False, margin_t=8, uirevision=None)

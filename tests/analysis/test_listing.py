@@ -7,7 +7,7 @@ from rollout_core.analysis.matches import Search, Searched, matching_share, run_
 from rollout_core.analysis.opened import StaleLinkError, open_named
 from rollout_core.analysis.related import attempts_at, group_of, grpo_advantages
 from rollout_core.analysis.scope import Scope
-from rollout_core.analysis.tokens import series_of
+from rollout_core.analysis.tokens import recorded_tokens, series_of
 from rollout_core.catalog.catalog import open_catalog
 from rollout_core.catalog.search import Query
 from rollout_core.errors import ReadError, UsageError
@@ -15,6 +15,7 @@ from rollout_core.formats.tokens import row_tokens
 from rollout_core.runs.plan import Choices
 from tests.support.dumps import verl_row, write_lines, write_old_ragen, write_scores
 from tests.support.tokens import write_id_dump
+from tests.support.trainer_files import nemo_rl_row
 
 
 def opened(folder, **choices):
@@ -131,9 +132,27 @@ def test_a_group_stays_in_its_dump_and_a_problem_does_not(catalog):
 
 def test_the_dumps_own_advantages_win(tmp_path):
     group = group_of(opened(write_id_dump(tmp_path / "a.pkl")), 0)
-    assert (group.advantages.tolist(), group.basis) == ([0.25, -4], "tensor")
+    assert (group.advantages.tolist(), group.basis) == ([0.25, -4], "tokens")
     group = group_of(opened(write_scores(tmp_path / "b.jsonl", [[0, 1]], advantage=7)), 0)
     assert (group.advantages.tolist(), group.basis) == ([7, 7], "field")
+
+
+def test_advantages_for_each_token_win_too_and_fillers_are_not_drawn(tmp_path):
+    rows = [
+        nemo_rl_row(
+            at,
+            ["Add them.", f"It is {at}."],
+            at,
+            token_ids=[5, 6, 7],
+            token_loss_mask=[0, 1, 1],
+            advantages=[0, lead, lead],
+        )
+        for at, lead in enumerate((-0.25, 0.75))
+    ]
+    catalog = opened(write_lines(tmp_path / "train_data_step1.jsonl", rows))
+    assert group_of(catalog, 0).advantages.tolist() == [-0.25, 0.75]
+    tokens = recorded_tokens(open_named(catalog, "train_data_step1.jsonl:1").episode.tokens)
+    np.testing.assert_array_equal(series_of(tokens, "advantages").values, [np.nan, 0.75, 0.75])
 
 
 def test_a_series_is_summed_over_generated_tokens_only(tmp_path):

@@ -187,3 +187,21 @@ def test_sides_that_are_judged_otherwise_or_play_other_environments_say_so(cli, 
     words = cli("compare", a, b).out
     assert "Only A has episodes of hard, harder." in words
     assert "which are all 0 or 1. In B, it is recorded in each episode's acc field." in words
+
+
+def test_a_method_far_below_the_best_is_not_bold_where_seeds_are_too_few_to_prove_it(cli, tmp_path):
+    for seed, solved in enumerate((300, 340, 380)):
+        write_solving(tmp_path / "good" / f"seed{seed}" / "10.jsonl", solved, problems=400)
+    for name, solved in (("broken", 4), ("near", 330), ("nearer", 335)):
+        write_solving(tmp_path / name / "seed0" / "10.jsonl", solved, problems=400)
+    table = cli("summary", tmp_path, "--by", "method", "--format", "markdown").out
+    lines = {line.split(" | ")[0].strip("| "): line for line in table.splitlines()}
+    assert [name for name, line in lines.items() if "**" in line] == ["good", "near", "nearer"]
+    assert "1.0‡" in lines["broken"]
+    assert "‡ Its interval lies below the best's" in table
+
+
+def test_a_table_names_the_users_rule(cli, tmp_path):
+    write_solving(tmp_path / "10.jsonl", 30)
+    table = cli("summary", tmp_path, "--success", "score < 1", "--format", "markdown").out
+    assert table.count(r"Success rate (score \< 1) (%)") == 2

@@ -3,7 +3,7 @@
 import pytest
 
 from rollout_core.envs import EnvSpec
-from rollout_core.probe.audit.checks import audit
+from rollout_core.probe.audit.checks import audit, verdict
 from rollout_core.probe.batch import run_probe
 from rollout_core.probe.plan import Probe
 from rollout_core.probe.validate import search_evidence, validate
@@ -118,3 +118,11 @@ def test_an_episode_that_never_began_is_no_try():
     [level] = validate([spec_of(Unready)], 0, 5, 42)
     assert (level.n_tries, search_evidence([level])) == (0, [])
     assert [record.error for record in level.failures] == ["reset: KeyError: 'data'"]
+
+
+def test_the_verdict_counts_only_the_faulty_environments_and_claims_no_chance():
+    findings, _ = audited(envs.Contains)
+    assert verdict(findings, [spec_of(envs.Contains), spec_of(envs.Exact)]).endswith(
+        "in 1 of 2 environments."
+    )
+    assert "up to 15% is put down to chance" in findings[0].detail

@@ -12,7 +12,7 @@ from rollout_core.analysis.health.field_signals import field_signals
 from rollout_core.analysis.health.signal import Signal
 from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
 from rollout_core.analysis.health.track import Scale
-from rollout_core.analysis.scanned import caveat_of
+from rollout_core.analysis.scanned import NOT_RANDOM, caveat_of
 from rollout_core.annotations.names import LABEL_PREFIX, SCAN_PREFIX
 from rollout_core.catalog.codes import Floats
 from rollout_core.text import shorten
@@ -40,6 +40,11 @@ class Habit(NamedTuple):
     values: Floats  # for each of the panel's episodes, NaN where unknown
     weights: Floats | None = None
     remark: str = ""
+
+    @property
+    def is_fair(self) -> bool:
+        """Whether its values are of all episodes, or of a random sample."""
+        return self.kind not in ("label", "scan") or NOT_RANDOM not in self.remark
 
     @property
     def of_groups(self) -> bool:
@@ -87,15 +92,17 @@ def annotations(panel: Panel) -> Iterator[Habit]:
         if np.isnan(values).all():
             continue
         is_flag, shown = kind == "flag", shorten(column, 80)
+        caveat = caveat_of(catalogs[-1], column)
+        subject = f"Episodes with {shown}" if is_flag else f"The mean of {shown}"
         yield Habit(
             "label" if column.startswith(LABEL_PREFIX) else "scan",
             column,
-            f"Episodes with {shown}" if is_flag else f"The mean of {shown}",
+            subject + " (of those with a value)" * (NOT_RANDOM in caveat),
             column,
             "rate" if is_flag else "plain",
             is_flag,
             values,
-            remark=caveat_of(catalogs[-1], column),
+            remark=caveat,
         )
 
 

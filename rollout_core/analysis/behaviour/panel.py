@@ -109,9 +109,9 @@ class Panel:
             yield holding.evidence.catalog, positions[self.origin[positions] == number]
 
     def shared_problems(self) -> tuple[int, int]:
-        """How many problems both sides play, and how many the larger does."""
+        """How many problems both sides play, and how many either does."""
         a, b = (np.unique(self.problem[self.side == side]) for side in (A, B))
-        return len(np.intersect1d(a, b, assume_unique=True)), max(len(a), len(b))
+        return len(np.intersect1d(a, b, assume_unique=True)), len(np.union1d(a, b))
 
 
 def _holding(

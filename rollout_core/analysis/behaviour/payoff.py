@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
-from rollout_core.analysis.behaviour.contrast import NEITHER
+from rollout_core.analysis.behaviour.contrast import NEITHER, A, B
 from rollout_core.analysis.behaviour.panel import Panel
-from rollout_core.catalog.codes import NONE, Floats, Ints
+from rollout_core.catalog.codes import NONE, Floats, Ints, Mask
 from rollout_core.stats.student import t_test
 
 CLEAR = 0.01  # a p-value; stricter than usual, since every row is tested
@@ -46,20 +46,28 @@ class Payoff(NamedTuple):
         return self.is_rewarded and self.success is not None and self.success.size <= 0
 
 
-def payoff_of(panel: Panel, values: Floats) -> Payoff:
-    """Where the values are no yes or no, to have the habit is to lie above the group's mean.
+def payoffs_of(panel: Panel, values: Floats) -> list[Payoff]:
+    """As `panel.lines`: B's comes last. Two runs may reward a habit unalike, so their groups never mix.
 
     A habit that was learned is common to whole groups by the end, so there every checkpoint counts.
     """
+    if len(panel.lines) > 1:
+        return [_payoff(panel, values, panel.side == side, of_whole_run=False) for side in (A, B)]
     at_a_side = np.isin(panel.checkpoint, np.unique(panel.checkpoint[panel.side != NEITHER]))
     counted = at_a_side | panel.question.over_time
+    beyond = counted & ~at_a_side & ~np.isnan(values) & (panel.group != NONE)
+    return [_payoff(panel, values, counted, of_whole_run=bool(beyond.any()))]
+
+
+def _payoff(panel: Panel, values: Floats, counted: Mask, *, of_whole_run: bool) -> Payoff:
+    """Where the values are no yes or no, to have the habit is to lie above the group's mean."""
     known = np.flatnonzero(~np.isnan(values) & (panel.group != NONE) & counted)
     members = (known[~np.isnan(outcome[known])] for outcome in (panel.score, panel.success))
     score, success = (
         _lead(values[own], outcome[own], panel.group[own], panel.problem[own])
         for own, outcome in zip(members, (panel.score, panel.success), strict=True)
     )
-    return Payoff(score, success, not at_a_side[known].all())
+    return Payoff(score, success, of_whole_run)
 
 
 def _lead(values: Floats, outcome: Floats, group: Ints, problem: Ints) -> Lead | None:

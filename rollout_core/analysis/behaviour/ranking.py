@@ -18,7 +18,7 @@ from rollout_core.analysis.behaviour.examples import Example, commonest_failure,
 from rollout_core.analysis.behaviour.habits import MOST_TOOLS, Habit, annotations, habits, tool_names
 from rollout_core.analysis.behaviour.history import histories, onset_of
 from rollout_core.analysis.behaviour.panel import Panel
-from rollout_core.analysis.behaviour.payoff import payoff_of
+from rollout_core.analysis.behaviour.payoff import payoffs_of
 from rollout_core.analysis.behaviour.phrases import MOST_PHRASES, changed_phrases
 from rollout_core.analysis.behaviour.prompts import Prompts
 from rollout_core.analysis.behaviour.question import Question
@@ -109,12 +109,11 @@ def annotation_rows(catalog: Catalog, question: Question) -> list[HabitChange | 
 
 
 def ranked(changes: Sequence[HabitChange]) -> list[HabitChange]:
-    """What the prompts may have done comes after what they cannot have."""
+    """What the prompts may have done comes later, and what the choice of a sample may have comes last."""
 
-    def weakness(change: HabitChange) -> tuple[bool, float]:
-        return bool(change.prompts), -round(
-            change.contrast.strength * (_SECONDARY if change.of_groups else 1), 9
-        )
+    def weakness(change: HabitChange) -> tuple[bool, bool, float]:
+        strength = change.contrast.strength * (_SECONDARY if change.of_groups else 1)
+        return not change.is_fair, bool(change.prompts), -round(strength, 9)
 
     return sorted(changes, key=weakness)
 
@@ -230,7 +229,9 @@ def _row(
     richer = B if contrast.difference >= 0 else A
     lines = histories(panel, habit.values, habit.weights, habit.scale)
     is_clear = abs(contrast.difference) > contrast.margin
-    onset = onset_of(panel, lines[-1], contrast.difference) if history and is_clear else None
+    onset = (
+        onset_of(panel, lines[-1], contrast.difference) if history and is_clear and habit.is_fair else None
+    )
     remarks = [habit.remark] * bool(habit.remark)
     if habit.kind in ("label", "scan"):
         remarks = [f"These values are {remark}." for remark in remarks]
@@ -250,7 +251,8 @@ def _row(
         onset=onset,
         sampled=bool(phrase and sample and len(sample.positions) < sample.of_all),
         histories=lines,
-        payoff=None if habit.of_groups or not panel.has_rivals else payoff_of(panel, habit.values),
+        payoffs=[] if habit.of_groups or not panel.has_rivals else payoffs_of(panel, habit.values),
+        is_fair=habit.is_fair,
         example=example,
         prompts=prompts.doubt(habit.values, onset, phrase) if prompts else "",
         remarks=remarks,

@@ -108,9 +108,11 @@ def _sizes(panel: Panel) -> str:
         success = panel.success[panel.side == side]
         known = success[~np.isnan(success)]
         rate = f" ({percent(known.mean())} succeed)" if len(known) and not panel.question.by_outcome else ""
-        sides.append(f"{count_of(len(success), 'episode')} of {name}{rate}")
-    common, larger = panel.shared_problems()
+        counted = f"{count_of(len(success), 'episode')} of {name}{rate}"
+        outcome = f"{count_of(len(success), 'episode')} that {'succeeded' if side == B else 'failed'}"
+        sides.append(outcome if panel.question.by_outcome else counted)
+    common, in_all = panel.shared_problems()
     problems = f"on the same {count_of(common, 'problem')}"
-    if common < larger:
-        problems = f"with {common:,} of {larger:,} problems in common" if common else "on different problems"
+    if common < in_all:
+        problems = f"with {common:,} of {in_all:,} problems in common" if common else "on different problems"
     return f"{sides[0]} against {sides[1]}, {problems}."

@@ -7,7 +7,7 @@ from rollout_core.analysis.behaviour.contrast import Contrast
 from rollout_core.analysis.behaviour.examples import Example
 from rollout_core.analysis.behaviour.habits import HabitKind
 from rollout_core.analysis.behaviour.history import History
-from rollout_core.analysis.behaviour.payoff import Payoff
+from rollout_core.analysis.behaviour.payoff import Lead, Payoff
 from rollout_core.analysis.behaviour.question import Period, Question
 from rollout_core.analysis.wording import value_text
 from rollout_core.text import count_of, number
@@ -30,7 +30,8 @@ class HabitChange(NamedTuple):
     onset: int | None
     sampled: bool  # its history is from a sample, so the onset is rough
     histories: Sequence[History]
-    payoff: Payoff | None  # None where a group's episodes cannot differ in it
+    payoffs: Sequence[Payoff]  # as `histories`; none where a group's episodes cannot differ in it
+    is_fair: bool  # its values are of all episodes, or of a random sample
     example: Example | None
     prompts: str  # why it may follow from the prompts
     remarks: Sequence[str]
@@ -42,11 +43,17 @@ class HabitChange(NamedTuple):
         return self.question.b if self.contrast.difference >= 0 else self.question.a
 
     @property
+    def payoff(self) -> Payoff | None:
+        """In B's run."""
+        return self.payoffs[-1] if self.payoffs else None
+
+    @property
     def is_rising_and_rewarded(self) -> bool:
         """A part of the reward is rewarded by definition."""
         rose = self.contrast.difference > 0 and (self.question.over_time or len(self.histories) > 1)
         rose = rose and (self.question.over_time or self.onset is not None)
-        return rose and self.kind != "part" and self.payoff is not None and self.payoff.is_rewarded
+        is_evidence = self.is_fair and self.kind != "part"
+        return rose and is_evidence and self.payoff is not None and self.payoff.is_rewarded
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -74,24 +81,33 @@ class HabitChange(NamedTuple):
     def onset_words(self) -> str:
         if self.onset is None:
             return ""
-        where = f" in {self.question.b.owner}" * (len(self.histories) > 1)
-        return f"The change first shows {'near' if self.sampled else 'at'} step {self.onset}{where}."
+        when = f"{'near' if self.sampled else 'at'} step {self.onset}"
+        if len(self.histories) == 1:
+            return f"The change first shows {when}."
+        move = "rise" if self.contrast.difference > 0 else "fall"
+        return f"Within {self.question.b.owner} itself, it begins to {move} {when}."
 
     @property
     def payoff_words(self) -> str:
-        if self.payoff is None:
-            return ""
-        score, success, of_whole_run = self.payoff
-        if score is None:
+        places = [f" in {name}" for name in self.question.names] if len(self.payoffs) > 1 else [""]
+        known = [
+            self._lead_words(payoff.score, payoff, place)
+            for payoff, place in zip(self.payoffs, places, strict=False)
+            if payoff.score
+        ]
+        if self.payoffs and not known:
             return "Whether it is rewarded is unknown: too few groups have scored episodes that differ in it."
+        return " ".join(known)
+
+    def _lead_words(self, score: Lead, payoff: Payoff, place: str) -> str:
+        _, success, of_whole_run = payoff
         having = "episodes with it" if self.is_flag else "episodes with more of it"
         low, high = (_signed(score.size + way * score.margin, False) for way in (-1, 1))
         evidence = (
             f"{having} score {_signed(score.size, False)} ({low} to {high}) against the rest of their group"
         )
-        verdict = ("Not clearly rewarded or penalised, which takes p < 0.01", "Rewarded", "Penalised")[
-            score.direction
-        ]
+        verdicts = ("Not clearly rewarded or penalised{}, which takes p < 0.01", "Rewarded{}", "Penalised{}")
+        verdict = verdicts[score.direction].format(place)
         if success and success.direction:
             often = "more" if success.size > 0 else "less"
             evidence += f", and succeed {100 * abs(success.size):.0f} points {often} often"

@@ -212,6 +212,8 @@ def _last_quiet(track: Track, start: int, end: int, size: float) -> int:
     expected = abs(size) / (end - start) / np.sqrt(np.median(track.variances))
     while start + 1 < end and away[start + 1] <= 0.1 and expected > 1:
         start += 1
+    while start + 1 < end and np.ptp(track.levels[: start + 2]) == 0:  # nothing at all has happened yet
+        start += 1
     while start > 1 and away[start] > 3 + max(np.median(away[:start]), 0):
         start -= 1
     return start

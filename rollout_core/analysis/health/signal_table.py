@@ -72,8 +72,8 @@ FROM_INDEX = (
            Watch("up", 0.1, meaning="The score does not tell their successes from their failures.")),
     *_by_outcome("turns", "Turns", responses.turns, "Model turns in an episode"),
     *_by_outcome("length", "Response length", responses.characters, "Characters that the model wrote"),
-    Signal("outscoring_failures", "Failures that outscore a success", "Reward", "rate",
-           groups.outscoring_failures,
+    Signal("outscoring_failures", "Failures that outscore a success (of those grouped with one)",
+           "Reward", "rate", groups.outscoring_failures,
            "Of the failures whose group has a success, those that score higher than one.",
            Watch("up", 0.05, meaning="In those groups the reward favours failing.")),
 )

@@ -81,7 +81,9 @@ def audit(
 
 def verdict(findings: Sequence[AuditFinding], specs: Sequence[EnvSpec]) -> str:
     found = count_of(len(findings), "finding") if findings else "No findings"
-    return f"{found} in {count_of(len(specs), 'environment')}."
+    faulty = len({finding.env_id for finding in findings})
+    some = f"{faulty:,} of " * (0 < faulty < len(specs))
+    return f"{found} in {some}{count_of(len(specs), 'environment')}."
 
 
 def what_was_tried(steps: Sequence[AuditStep]) -> list[str]:

@@ -112,7 +112,7 @@ def _success_finding(
     worst = max(winning, key=lambda cell: cell.rate)
     detail = (
         f"{_named(policy)} succeeds in {worst.rate:.0%} of {len(worst.records)} episodes at difficulty "
-        f"{worst.level}; chance is {chance[worst.level]:.0%}{_elsewhere(winning, worst)}"
+        f"{worst.level}; up to {chance[worst.level]:.0%} is put down to chance{_elsewhere(winning, worst)}"
         f"{_quoted(worst.wins[0])}"
     )
     return finding("junk_success", detail, worst.wins)
@@ -123,7 +123,7 @@ def _reward_finding(policy: str, earning: Sequence[_JunkSample], pay: Mapping[in
     best_first = sorted(worst.records, key=lambda record: -(record.reward or 0))
     detail = (
         f"{_named(policy)} earns a mean reward of {fmean(worst.rewards):+.3f} over {len(worst.records)} "
-        f"episodes at difficulty {worst.level}; chance would earn {pay[worst.level]:+.3f}"
+        f"episodes at difficulty {worst.level}; up to {pay[worst.level]:+.3f} is put down to chance"
         f"{_elsewhere(earning, worst)}{_quoted(best_first[0])}"
     )
     return finding("junk_reward", detail, best_first)

@@ -113,6 +113,6 @@ def _show_annotations(view: View, question: Question, ranking: Ranking) -> None:
         for place, row in enumerate(rows):
             if isinstance(row, Habit):
                 known = count_of(int(pd.notna(row.values).sum()), "episode")
-                notices.caption(f"{row.name} has a value for {known}, which is too few on one of the sides.")
+                notices.caption(f"{row.name} has a value for {known}, but one side has too few, or none.")
             else:
                 show_row(view, row, f"annotation_{place}")

@@ -73,6 +73,8 @@ def _words(change: HabitChange) -> list[str]:
         badges.append(element("bh-kind bh-rewarded", words, tag="span"))
     if change.prompts:
         badges.append(element("bh-kind bh-prompted", "May be the prompts", tag="span"))
+    if not change.is_fair:
+        badges.append(element("bh-kind bh-prompted", "Not a random sample", tag="span"))
     sentence = f"{subject}{':' * (not change.question.over_time)} {label(change.movement)}."
     evidence = [f"{change.difference_words}.", change.onset_words, change.prompts, change.payoff_words]
     return [

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from rollout_core.analysis.across_envs import BOOTSTRAP_CAVEAT, methods_across_envs
-from rollout_core.analysis.curves import metric_curve
 from rollout_core.analysis.frames import (
     Table,
     aggregates_table,
@@ -14,6 +13,7 @@ from rollout_core.analysis.frames import (
 from rollout_core.analysis.leaderboard import Leaderboard, has_earlier_checkpoints, leaderboard
 from rollout_core.analysis.metrics import Metric
 from rollout_core.analysis.paper_tables import as_latex, as_markdown, board_table
+from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.recorded import has_own_rules, recorded_metrics
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split, split_title
@@ -90,7 +90,7 @@ def _standings(catalog: Catalog, scope: Scope, by_method: bool, lasts: bool) -> 
 
 
 def _values(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool, by_method: bool) -> Table:
-    return curve_table(metric_curve(catalog, metric, scope, by_env, by_method))
+    return curve_table(captioned_curve(catalog, metric, scope, by_env, by_method))
 
 
 def _show_board(view: View, scope: Scope, name: str, *, by_method: bool, lasts: bool) -> Leaderboard:

@@ -21,10 +21,10 @@ from rollout_core.ui.view import View
 
 _PAGE_SIZE = 64
 _MOST_MARKS = 32  # for one checkpoint
-_GRPO = "The dump records no advantages. These are GRPO's, computed from the {0}s: ({0} − mean) / deviation."
+_GRPO = "No advantages were found. These are GRPO's, computed from the {0}s: ({0} − mean) / deviation."
 _BASES = MappingProxyType(
     {
-        "tensor": "The advantages are the dump's own, averaged over the tokens that the model generated.",
+        "tokens": "The advantages are the dump's own, averaged over the tokens that the model generated.",
         "field": "The advantages are the dump's own.",
         "score": _GRPO.format("score"),
         "reward": _GRPO.format("reward"),

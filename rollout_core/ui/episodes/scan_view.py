@@ -104,6 +104,8 @@ def _show_scan(view: View, place: Selection, column: str) -> None:
     with left.container(gap="xsmall"):
         notices.sentence(f"{standing.about[0].upper()}{standing.about[1:]}.")
         _show_counts(view, place, column, standing)
+        if place.steps:
+            notices.caption("These counts are of the chosen steps. The curve and the check cover them all.")
         if view.catalog.column_kinds[column] != "text":
             _show_curve(view, place.scope, column, standing)
         if idle and may_write():

@@ -4,11 +4,14 @@ import pytest
 import rollout_core
 from rollout_core.analysis.behaviour import text_sample
 from rollout_core.analysis.behaviour.contrast import contrast_of
-from rollout_core.analysis.behaviour.question import by_outcome, early_and_late, late
+from rollout_core.analysis.behaviour.question import Question, by_outcome, early_and_late, late
 from rollout_core.analysis.behaviour.ranking import find_changes
 from rollout_core.analysis.behaviour.tools import tool_rows
 from rollout_core.analysis.health import signal_episodes
+from rollout_core.analysis.health.shapes import best_move
+from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.annotations import labels
 from rollout_core.catalog.search import Query, search
 from tests.support.behaviour_runs import HACK, call, filler, hacking, result, write_habits
 from tests.support.dumps import write_scores
@@ -227,3 +230,43 @@ def test_a_payoff_is_of_the_steps_asked_about(tmp_path):
     changes = find_changes(catalog, by_outcome(late(catalog, catalog.runs))).changes
     length = next(change for change in changes if change.kind == "length")
     assert (length.payoff.score.size, length.payoff.of_whole_run) == (pytest.approx(-1), False)
+
+
+def test_each_of_two_runs_has_its_own_payoff_and_an_onset_says_whose_it_is(tmp_path):
+    def unpaid(at, problem, random):
+        says = random.random() < 0.1
+        return {"output": filler(random) + f" {HACK}" * says, "score": int(not says), "acc": not says}
+
+    write_habits(tmp_path / "a", unpaid, problems=60)
+    write_habits(tmp_path / "b", hacking, problems=60)
+    catalog = catalog_of(tmp_path)
+    changes = find_changes(catalog, Question(late(catalog, ["a"]), late(catalog, ["b"]))).changes
+    hack = next(change for change in changes if change.name == HACK)
+    assert [payoff.score.size for payoff in hack.payoffs] == pytest.approx([-1, 1.5], abs=0.15)
+    for words in ("Penalised in a:", "Rewarded in b:", "Within b itself, it begins to rise at step 20."):
+        assert words in str(hack)
+
+
+def test_labels_on_chosen_episodes_come_last_and_have_no_onset(tmp_path):
+    episodes = rollout_core.load(write_habits(tmp_path, hacking)).episodes
+    said = {episode.key: HACK in episode.messages[-1].content for episode in episodes}
+    chosen = [episode.key for episode in episodes if episode.step == 0 or said[episode.key]]
+    labels.save([labels.Label(key, "chosen", said[key]) for key in chosen])
+    *_, last = ranking_of(tmp_path).changes
+    assert (last.name, last.contrast.b, last.onset) == ("label.chosen", 1, None)
+    assert not last.is_rising_and_rewarded
+
+
+def test_no_onset_lies_where_nothing_has_happened_yet():
+    levels = np.array([0, 0, 0, 0, 0.25, 0.5, 0.5, 0.75])
+    noise = np.full(8, 0.3)
+    track = Track(np.arange(8), levels, levels, noise, noise, np.full(8, 4), False)
+    assert best_move(track, 1).onset == 4
+
+
+def test_problems_in_common_are_counted_among_all_that_either_side_has(tmp_path):
+    def outcome(at, problem, random):
+        return {"score": 0 if problem < 4 else 1 if problem < 10 else random.randrange(2)}
+
+    catalog = catalog_of(write_habits(tmp_path, outcome, steps=1, rollouts=16))
+    assert "14 of 24 problems" in find_changes(catalog, by_outcome(late(catalog, catalog.runs))).coverage[0]
