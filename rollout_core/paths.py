@@ -10,7 +10,7 @@ import platformdirs
 
 def cache_folder() -> Path:
     """Disposable: everything in it can be made again."""
-    return _folder(os.environ.get("ROLLOUT_LENS_CACHE") or platformdirs.user_cache_dir("rollout-lens"))
+    return _folder(os.environ.get("ROLLOUT_LENS_CACHE") or _usual_cache_folder())
 
 
 def data_folder() -> Path:
@@ -27,3 +27,8 @@ def allow_imports_from_here() -> None:
 @functools.lru_cache(maxsize=8)  # it is asked once for each dump
 def _folder(name: str) -> Path:
     return Path(name).expanduser().absolute()
+
+
+@functools.cache
+def _usual_cache_folder() -> str:
+    return platformdirs.user_cache_dir("rollout-lens")

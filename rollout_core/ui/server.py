@@ -12,6 +12,7 @@ from rollout_core.jobs.board import BOARD
 from rollout_core.launch.login import VARIABLE, Login, login_for
 from rollout_core.launch.options import Launch, is_loopback, parse_launch
 from rollout_core.ui import folders
+from rollout_core.ui.warm_up import begin_warming_up
 
 
 def launch() -> Launch:
@@ -41,6 +42,7 @@ def may_write() -> bool:
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     announce()
+    begin_warming_up()
     folders.uploads_root()  # made now, so that browsers which arrive together cannot each make one
     yield
     BOARD.stop_all()  # uvicorn raises SIGTERM again once it has stopped, so `atexit` is too late

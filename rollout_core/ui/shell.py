@@ -1,8 +1,5 @@
 """What surrounds every page: navigation, the sidebar, and keeping up with the index."""
 
-import functools
-import gc
-import importlib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +17,7 @@ from rollout_core.ui.server import launch
 from rollout_core.ui.snapshot import Snapshot
 from rollout_core.ui.streamlit_hooks import use_style_sheet
 from rollout_core.ui.view import View, set_view
+from rollout_core.ui.warm_up import warm_up
 from rollout_core.ui.workspace import Workspace
 
 _HERE = Path(__file__).parent
@@ -36,7 +34,7 @@ _POLLING = 2.0  # seconds
 
 
 def show_app(pages: Path) -> None:
-    _set_libraries_aside()
+    warm_up()
     # A Material icon here would be fetched from Google.
     st.set_page_config(layout="wide", page_icon="🔍", initial_sidebar_state=250)
     st.logo(str(_HERE / "logo.svg"))
@@ -58,17 +56,6 @@ def show_app(pages: Path) -> None:
         page.run()
     except LensError as fault:
         notices.error(str(fault))
-
-
-@functools.cache
-def _set_libraries_aside() -> None:
-    """Streamlit collects garbage after every click, and walking these would take a fifth of its time.
-
-    It must happen before any dump is read, since what is set aside is never collected.
-    """
-    for library in ("pandas", "plotly.graph_objects", "pyarrow.compute"):
-        importlib.import_module(library)
-    gc.freeze()
 
 
 def _open_view(pages: Path, page: str) -> View:
