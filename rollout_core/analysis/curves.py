@@ -63,6 +63,7 @@ class Curve(NamedTuple):
     points: list[Point]
     seed_points: Sequence[Point] = ()  # of the runs behind methods with several seeds
     caveat: str = ""  # such as "model-labelled, unchecked", which must show wherever the curve does
+    choices: str = ""  # the user's, which a page has in view and a download has not
 
 
 def tallies(

@@ -11,6 +11,7 @@ from rollout_core.analysis.leaderboard import Leaderboard
 from rollout_core.analysis.passes import PASS_AT_K, PassPoint
 from rollout_core.analysis.recorded import Recorded
 from rollout_core.analysis.scope import env_label
+from rollout_core.analysis.wording import qualified
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 from rollout_core.stats.aggregates import Aggregates
@@ -65,7 +66,7 @@ def leaderboard_table(board: Leaderboard) -> Table:
 
 
 def curve_table(curve: Curve) -> Table:
-    label = curve.label + f" ({curve.caveat})" * bool(curve.caveat)
+    label = qualified(curve.label, curve.choices, curve.caveat)
     rows = [
         {
             "Method" if curve.seed_points else "Run": point.checkpoint.run,

@@ -15,7 +15,7 @@ from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split
 from rollout_core.analysis.stretches import stretch_at
 from rollout_core.analysis.summary import Breakdown, Summary, common_k, summaries
-from rollout_core.analysis.wording import own_rule_words
+from rollout_core.analysis.wording import choice_words, metric_caveat, qualified
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint
 
@@ -49,13 +49,13 @@ class Leaderboard(NamedTuple):
     # Where it would differ: the board with errors left out or, if they are, counted.
     otherwise: "Leaderboard | None" = None
     held_back: tuple[str, ...] = ()  # says which methods enter an earlier step than some seed has reached
-    rule: str = ""  # the user's own for success, with its caveat
+    qualifiers: tuple[str, ...] = ()  # the user's choices, and any caveat
     usual_size: int | None = None  # of its run's other checkpoints, where the best has fewer episodes
 
     @property
     def label(self) -> str:
         """Of the ranked value, for tables that may be read away from the page."""
-        return self.metric.label + f" ({self.rule})" * bool(self.rule)
+        return qualified(self.metric.label, *self.qualifiers)
 
 
 class _Match(NamedTuple):
@@ -101,24 +101,27 @@ def _runs_of(rows: Sequence[Summary]) -> Scope:
 def _checked_for_errors(
     catalog: Catalog, rows: Sequence[Summary], by: Breakdown, unlisted: int = 0
 ) -> Leaderboard:
-    board = _ranked(catalog, rows, unlisted)
+    board = _ranked(catalog, rows, by, unlisted)
     if not any(row.errors for row in rows):
         return board
     other, wanted = with_errors_reversed(catalog), {(row.side.name, row.part) for row in rows}
     members = [member for row in rows for member in row.side.members]
     again = summaries(other, _runs_of(rows)._replace(envs=rows[0].part.scope.envs), by, members)
-    otherwise = _ranked(other, [row for row in again if (row.side.name, row.part) in wanted], unlisted)
+    otherwise = _ranked(other, [row for row in again if (row.side.name, row.part) in wanted], by, unlisted)
     differs = _top(board) != _top(otherwise)
     return board._replace(excludes_errors=excludes_errors(catalog), otherwise=otherwise if differs else None)
 
 
-def _ranked(catalog: Catalog, rows: Sequence[Summary], unlisted: int) -> Leaderboard:
+def _ranked(catalog: Catalog, rows: Sequence[Summary], by: Breakdown, unlisted: int) -> Leaderboard:
     metric = SUCCESS if any(row.success for row in rows) else REWARD
     ranks = [Rank(row, _untested(row.side), row.success if metric.is_rate else row.reward) for row in rows]
     ranks.sort(key=_order)
     rivals = [rank for rank in ranks if rank.estimate and rank.standing not in UNRANKED]
-    rule = own_rule_words(catalog, _runs_of(rows).runs) if metric == SUCCESS else ""
-    board = Leaderboard(metric, common_k(rows), ranks, unlisted, rule=rule)
+    envs = rows[0].part.scope.envs if rows and not by.by_env else ()
+    choices = choice_words(catalog, metric, _runs_of(rows)._replace(envs=envs))
+    board = Leaderboard(
+        metric, common_k(rows), ranks, unlisted, qualifiers=(choices, metric_caveat(catalog, metric))
+    )
     if not rivals:
         return board
     best = rivals[0].summary

@@ -9,6 +9,7 @@ from rollout_core.analysis.leaderboard import AT_THE_TOP, Leaderboard, Rank
 from rollout_core.analysis.methods import Side
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.summary import Breakdown, Summary
+from rollout_core.analysis.verdicts import board_cautions
 from rollout_core.analysis.wording import errors_fate
 from rollout_core.stats import Estimate
 from rollout_core.text import UNKNOWN, number, one_line, percent
@@ -171,8 +172,11 @@ def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], boards: 
         * (seeded and any(len(side.members) == 1 for side in sides)),
         "‡ Its interval lies below the best's, but the seeds are too few for the test to prove it."
         * any(rank.standing == "lower, unproven" for board in boards for rank in board.ranks),
+        "Some play other problems than the best does."
+        * any(rank.paired is False for board in boards for rank in board.ranks),
         f"Episodes of unknown success ({unknown:,}) are left out." * bool(unknown),
         f"Episodes with an error ({errors:,}) {errors_fate(excludes_errors)}." * bool(errors),
+        *(caution for board in boards for caution in board_cautions(board)),
     ]
     return " ".join(filter(None, sentences))
 

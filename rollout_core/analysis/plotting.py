@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from rollout_core.analysis.curves import Curve, Point, means_of_seeds, metric_curve
 from rollout_core.analysis.methods import has_seeds
-from rollout_core.analysis.metrics import SUCCESS, Metric, metric_named
-from rollout_core.analysis.scanned import caveat_of
+from rollout_core.analysis.metrics import Metric, metric_named
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split, leading_split, split_title
 from rollout_core.analysis.verdicts import curve_cautions, curve_notes
+from rollout_core.analysis.wording import choice_words, metric_caveat
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.errors import UsageError
 from rollout_core.runs.plan import Checkpoint
@@ -29,16 +29,10 @@ class Plot(NamedTuple):
 
 
 def captioned_curve(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool, by_method: bool) -> Curve:
-    """`metric_curve`, with the words that it needs if it rests on labels or on a judge."""
+    """`metric_curve`, with the words that it needs to be understood by itself."""
     curve = metric_curve(catalog, metric, scope, by_env, by_method)
-    return curve._replace(caveat=metric_caveat(catalog, metric))
-
-
-def metric_caveat(catalog: Catalog, metric: Metric) -> str:
-    columns = [metric.name]
-    if metric == SUCCESS:
-        columns = [rule.condition.field for rule in catalog.rules.values() if rule.condition]
-    return next((caveat_of(catalog, column) for column in columns if catalog.provided.offers(column)), "")
+    named = scope._replace(envs=()) if by_env or metric.source == "recorded" else scope
+    return curve._replace(caveat=metric_caveat(catalog, metric), choices=choice_words(catalog, metric, named))
 
 
 def curve_to_plot(

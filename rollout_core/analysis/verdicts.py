@@ -65,7 +65,9 @@ def qualifications(comparison: Comparison) -> list[str]:
         notes.append(f"That is more than chance would give ({_p(difference)}).")
     else:
         notes.append(f"That is no detectable difference ({_p(difference)}).")
-        if difference.detectable is not None:
+        if comparison.metric.is_rate and (difference.detectable or 0) > 1:
+            notes.append("This sample is too small to show any difference reliably.")
+        elif difference.detectable is not None:
             size = size_text(difference.detectable, rate=comparison.metric.is_rate)
             notes.append(f"This sample would show a true difference of {size} four times in five.")
         if comparison.by_seed:

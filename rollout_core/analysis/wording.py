@@ -7,6 +7,8 @@ import numpy as np
 
 from rollout_core.analysis.comparison import Comparison
 from rollout_core.analysis.methods import Side
+from rollout_core.analysis.metrics import SUCCESS, Metric
+from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.stretches import CatalogStretch, stretches_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE
@@ -71,7 +73,7 @@ def method_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
     return [
         *(note for note, _ in _rule_notes(catalog, chosen)),
         *_gap_notes(catalog, chosen),
-        *catalog.remarks(chosen),
+        *_remarks(catalog, chosen),
     ]
 
 
@@ -84,12 +86,24 @@ def unknown_notes(catalog: Catalog, runs: Iterable[str]) -> list[str]:
     ]
 
 
-def own_rule_words(catalog: Catalog, runs: Iterable[str]) -> str:
-    """The user's rule for success in these runs, if any, and whose word it rests on."""
-    condition = next(filter(None, (catalog.rules[run].condition for run in runs)), None)
-    if condition is None:
-        return ""
-    return "; ".join(filter(None, [str(condition), _caveat_on(catalog, condition.field)]))
+def choice_words(catalog: Catalog, metric: Metric, scope: Scope) -> str:
+    """The user's rule and environments, for a figure or a table that will be read away from them."""
+    rules = (catalog.rules[run] for run in scope.runs or catalog.runs if run in catalog.rules)
+    condition = next((rule.condition for rule in rules if rule.condition and metric == SUCCESS), "")
+    return "; ".join(filter(None, [str(condition), listed(list(scope.envs))]))
+
+
+def metric_caveat(catalog: Catalog, metric: Metric) -> str:
+    """For one that rests on labels or on a judge."""
+    columns = [metric.name]
+    if metric == SUCCESS:
+        columns = [rule.condition.field for rule in catalog.rules.values() if rule.condition]
+    return next(filter(None, (_caveat_on(catalog, column) for column in columns)), "")
+
+
+def qualified(label: str, *words: str) -> str:
+    said = "; ".join(filter(None, words))
+    return f"{label} ({said})" if said else label
 
 
 def _rule_notes(catalog: Catalog, chosen: set[str]) -> list[tuple[str, bool]]:
@@ -105,6 +119,17 @@ def _rule_notes(catalog: Catalog, chosen: set[str]) -> list[tuple[str, bool]]:
         words = rule.words + f" ({caveat})" * bool(caveat)
         notes.append((f"{subject} is {words}.", rule.kind == "unknown" or bool(caveat)))
     return notes
+
+
+def _remarks(catalog: Catalog, chosen: set[str]) -> list[str]:
+    """What readers say of their numbers, such as which scorer is used. One of some runs names them."""
+    runs_of: dict[str, dict[str, None]] = defaultdict(dict)
+    for dump in catalog.dumps:
+        for remark in dump.info.remarks if dump.run in chosen else ():
+            runs_of[remark][dump.run] = None
+    return [
+        f"{listed(list(runs))}: " * (len(runs) < len(chosen)) + remark for remark, runs in runs_of.items()
+    ]
 
 
 def _caveat_on(catalog: Catalog, column: str) -> str:

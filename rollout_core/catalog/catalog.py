@@ -4,7 +4,7 @@ import copy
 import functools
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -170,11 +170,6 @@ class Catalog:
     def rows_skipped(self, checkpoint: Checkpoint) -> int:
         """In the dumps that hold this checkpoint."""
         return sum(dump.info.rows_skipped for dump in self.dumps_at(checkpoint))
-
-    def remarks(self, runs: Collection[str] = ()) -> list[str]:
-        """What the readers of these runs, or of all, say of their numbers, such as which scorer is used."""
-        dumps = [dump for dump in self.dumps if not runs or dump.run in runs]
-        return list(dict.fromkeys(remark for dump in dumps for remark in dump.info.remarks))
 
     def source_paths(self) -> set[Path]:
         files = [dump.file for dump in self.dumps if dump.file.root.store == LOCAL]

@@ -114,7 +114,7 @@ def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, leg
         figure.update_xaxes(dtick=1)
     figure.update_yaxes(title_text=literal(curve.label, height // 9) if legend else None, col=1)
     if curve.is_rate:
-        figure.update_yaxes(tickformat=".1~%", **_rate_range(known))
+        figure.update_yaxes(tickformat=".4~p", **_rate_range(known))
     finish(figure, height, showlegend=legend, legend_tracegroupgap=0)
     if len(runs) > _LONGEST_ROW_LEGEND:
         figure.update_layout(legend={"orientation": "v", "x": 1.01, "yanchor": "top", "font": {"size": 11}})

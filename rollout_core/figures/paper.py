@@ -19,6 +19,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rollout_core.analysis.curves import Curve, Point, seed_lines
 from rollout_core.analysis.plotting import MOST_BANDS
 from rollout_core.analysis.scope import env_label
+from rollout_core.analysis.wording import qualified
 from rollout_core.errors import LensError, UsageError
 from rollout_core.figures.names import bar_name, short_names
 from rollout_core.text import one_line
@@ -27,7 +28,7 @@ COLUMN_WIDTH = 3.25  # inches
 FILE_TYPES = ("pdf", "svg", "png")
 
 # Okabe and Ito's colours. Lines also differ by marker and dashes, for print in grey.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#000000", "#56B4E9", "#D55E00")
 _MARKERS = "os^Dv<>P"
 _DASHES = ("-", "--", "-.", ":")
 _MOST_MARKERS = 20  # on one line
@@ -81,7 +82,11 @@ def paper_figure(curve: Curve, width: float = COLUMN_WIDTH) -> Figure:
     if not points:
         raise LensError(f"{curve.label}: these episodes have no such value, so there is nothing to draw")
     steps = {point.checkpoint.step for point in points} - {None}
-    names = {curve.label, *(p.checkpoint.run for p in points), *(env_label(p.env) for p in points)}
+    names = {
+        curve.label + curve.choices,
+        *(p.checkpoint.run for p in points),
+        *(env_label(p.env) for p in points),
+    }
     with _styled(), matplotlib.rc_context({"font.family": _font_families("".join(names))}):
         figure = PaperFigure(layout="constrained", dpi=300)
         (_draw_lines if len(steps) > 1 else _draw_dots)(figure, curve._replace(points=points), width)
@@ -233,8 +238,7 @@ def _draw_dots(figure: Figure, curve: Curve, width: float) -> None:
 
 
 def _axis_label(curve: Curve, letters: float) -> str:
-    caveat = f" ({curve.caveat})" if curve.caveat else ""
-    return textwrap.fill(one_line(curve.label + caveat), max(int(letters), 16))
+    return textwrap.fill(one_line(qualified(curve.label, curve.choices, curve.caveat)), max(int(letters), 16))
 
 
 def _columns(points: Sequence[Point]) -> list[list[float]]:

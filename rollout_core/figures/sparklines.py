@@ -9,7 +9,7 @@ from rollout_core.analysis.behaviour.rows import HabitChange
 from rollout_core.catalog.codes import Floats
 from rollout_core.figures.style import BAD, NEUTRAL, Pen
 
-_WIDTH, _HEIGHT = 190, 68  # pixels
+_WIDTH, _HEIGHT = 190, 70  # pixels
 _LEFT, _RIGHT, _TOP, _BOTTOM = 36, 184, 7, 53
 _MOST_POINTS = 32
 _MOST_MARKED = 12
@@ -51,10 +51,10 @@ def sparkline(change: HabitChange, pens: Mapping[str, Pen]) -> str | None:
             yield _label(
                 _LEFT - 6, y(level) + 3, "end", f"{level:.0%}" if change.in_percent else _brief(level)
             )
-        yield _label(_LEFT - 3, _HEIGHT - 1, "start", f"step {first}")
+        yield _label(_LEFT - 3, _HEIGHT - 3, "start", f"step {first}")
         key = "A is fainter" if len(lines) > 1 else "all episodes" * change.question.by_outcome
-        yield _label(_RIGHT - 24, _HEIGHT - 1, "end", key)
-        yield _label(_RIGHT + 3, _HEIGHT - 1, "end", str(last))
+        yield _label(_RIGHT - 24, _HEIGHT - 3, "end", key)
+        yield _label(_RIGHT + 3, _HEIGHT - 3, "end", str(last))
 
     size = f'width="{_WIDTH}" height="{_HEIGHT}" font-family="sans-serif" font-size="10"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size} stroke-linejoin="round">{"".join(shapes())}</svg>'

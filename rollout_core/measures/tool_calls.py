@@ -63,7 +63,7 @@ def tool_uses(episode: Episode, turns: Sequence[tuple[Message, Turn]]) -> list[T
             position += 1
             verdicts = [failure_in(result) for result in _results(episode.messages, position)]
         elif record.actions:
-            calls = _actions(record.actions)
+            calls = _actions(record.actions, episode.env)
         for number, call in enumerate(calls):
             name = shorten(encodable(call.name), 80) or UNREADABLE
             if name in uses or len(uses) < _MOST_TOOLS:
@@ -139,10 +139,13 @@ def _tagged_results(text: str) -> list[str]:
     return [body.partition(f"</{match[1]}>")[0] for match, body in _bodies(text, openings)]
 
 
-def _actions(actions: Sequence[Any]) -> list[ToolCall]:
-    """`search[red shoes]` is the action search. Free text, such as an answer, is no action with a name."""
-    calls = []
+def _actions(actions: Sequence[Any], env: str | None) -> list[ToolCall]:
+    """`search[red shoes]` is the action search. Free text, such as an answer, is no action with a name.
+
+    A number means something else in each environment.
+    """
+    calls, within = [], f" of {env}" if env else ""
     for action in actions:
         if isinstance(action, str | int) and (match := _ACTION_NAME.match(text := str(action))):
-            calls.append(ToolCall(match[1] or f"action {match[2]}", text[match.end() :]))
+            calls.append(ToolCall(match[1] or f"action {match[2]}{within}", text[match.end() :]))
     return calls

@@ -31,7 +31,7 @@ def to_row(record: Record) -> dict[str, Any]:
     ]
     for turn, notes in zip(turns, record.replies, strict=False):
         turn["reply"] = notes._asdict()
-    of_a_model = {"sampling": record.sampling, "cut": record.cut, "truncated": record.truncated}
+    of_a_model = {"sampling": record.sampling, "cut": record.cut}
     return {
         VERSION_KEY: VERSION,
         **record.problem._asdict(),
@@ -41,6 +41,7 @@ def to_row(record: Record) -> dict[str, Any]:
         "success": record.success,
         "reward": record.reward,
         "parts": {name: round(value, 12) for name, value in record.parts.items()},
+        "truncated": record.truncated,
         "reason": record.reason,
         "error": record.error,
         "refused_action": record.refused_action,

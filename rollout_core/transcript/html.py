@@ -165,7 +165,7 @@ def _heading(entry: NumberedMessage, options: Options) -> str:
     record = entry.record or Turn()
     if record.actions:
         actions = ", ".join(map(value_line, plain(list(record.actions), max_items=100)))
-        parts.append(element("ep-actions", label(f"actions {shorten(actions, 200)}"), tag="span"))
+        parts.append(element("ep-actions", label(f"actions [{shorten(actions, 200)}]"), tag="span"))
     if record.valid is False:
         parts.append(element("ep-chip ep-failure", "invalid action", tag="span"))
     if record.reward is not None:

@@ -8,8 +8,11 @@ import rollout_core
 from rollout_core.analysis.comparison import compare_checkpoints
 from rollout_core.analysis.fates import fate_mask
 from rollout_core.analysis.leaderboard import leaderboard
-from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.analysis.metrics import SUCCESS
+from rollout_core.analysis.plotting import captioned_curve
+from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.verdicts import board_cautions, standings
+from rollout_core.figures.paper import paper_figure
 from rollout_core.report import report_html
 from tests.support.dumps import chat, ragen_messages, verl_row, write_lines, write_ragen, write_scores
 from tests.support.experiments import write_solving
@@ -205,3 +208,18 @@ def test_a_table_names_the_users_rule(cli, tmp_path):
     write_solving(tmp_path / "10.jsonl", 30)
     table = cli("summary", tmp_path, "--success", "score < 1", "--format", "markdown").out
     assert table.count(r"Success rate (score \< 1) (%)") == 2
+
+
+def test_a_figure_and_a_table_name_the_rule_and_the_environments_chosen(tmp_path):
+    for step in (0, 10):
+        write_solving(tmp_path / f"{step}.jsonl", 30, envs=("math", "code"))
+    catalog, scope = catalog_of(tmp_path, success="score < 1"), Scope(envs=("code",))
+    assert leaderboard(catalog, scope).label == "Success rate (score < 1; code)"
+    figure = paper_figure(captioned_curve(catalog, SUCCESS, scope, False, False))
+    assert " ".join(figure.axes[0].get_ylabel().split()) == "Success rate (score < 1; code)"
+
+
+def test_a_paper_table_keeps_the_warning_that_runs_play_other_problems(cli, tmp_path):
+    write_solving(tmp_path / "few" / "10.jsonl", 8, problems=10)
+    write_solving(tmp_path / "many" / "10.jsonl", 30)
+    assert "Some play other problems" in cli("summary", tmp_path, "--format", "markdown").out

@@ -74,3 +74,9 @@ def test_actions_are_named_by_their_verb_and_free_text_is_none():
 )
 def test_what_reads_as_a_failure(result, failed):
     assert (failure_in(result) is not None) == failed
+
+
+def test_a_numbered_action_belongs_to_its_environment():
+    messages = [Message("user", "go"), Message("assistant", "x")]
+    episode = Episode(env="Sokoban", messages=messages, turn_records=[Turn(actions=[4])])
+    assert [use.name for use in tool_uses(episode, played_turns(episode))] == ["action 4 of Sokoban"]

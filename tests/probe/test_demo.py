@@ -68,4 +68,4 @@ def test_remembered_turns_are_those_that_the_environment_gives(demo):
 
 def test_the_version_is_raised_with_any_change_since_caches_hold_the_old_demo(demo):
     content = b"".join(path.read_bytes() for path in sorted(demo.rglob("*.jsonl")))
-    assert (DEMO_VERSION, hashlib.sha256(content).hexdigest()[:12]) == (3, "b0421d656d09")
+    assert (DEMO_VERSION, hashlib.sha256(content).hexdigest()[:12]) == (4, "8dcb83907bc1")

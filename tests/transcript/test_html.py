@@ -107,7 +107,7 @@ def test_turn_records_and_the_final_state_are_shown():
     episode = talk("a", "b", "c", "d", turns=2, turn_records=records, final_state=Message("user", "end"))
     text = seen(episode_html(episode))
     assert re.search(
-        "turn 1invalid actionreward −0.1.*turn 2actions Up, 2reward \\+10.9.*final state.*end", text
+        "turn 1invalid actionreward −0.1.*turn 2actions \\[Up, 2\\]reward \\+10.9.*final state.*end", text
     )
 
 

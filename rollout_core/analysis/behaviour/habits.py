@@ -77,7 +77,8 @@ def habits(panel: Panel) -> Iterator[Habit]:
     for signal in _shared_fields(panel)[:_MOST_FIELDS]:
         prefix, _, name = signal.key.partition(":")
         yield _of_signal(panel, "part" if prefix == "part" else "signal", name, signal)
-    for key in (*_OF_EPISODES, *(() if panel.question.by_outcome else OF_GROUPS)):
+    of_groups = () if panel.question.by_outcome or panel.has_unlike_groups else OF_GROUPS
+    for key in (*_OF_EPISODES, *of_groups):
         yield _of_signal(panel, "signal", key, signals[key])
 
 

@@ -1,5 +1,6 @@
 """A habit over the steps of a run, and the step at which it began to change."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,21 @@ from rollout_core.analysis.behaviour.panel import Panel
 from rollout_core.analysis.behaviour.question import Period
 from rollout_core.analysis.health.shapes import best_move
 from rollout_core.analysis.health.track import Scale, Track, track_of
-from rollout_core.catalog.codes import Floats, Ints, combine
+from rollout_core.catalog.codes import Floats, Ints, Mask, combine
 
 _CLEAR = 0.01  # a p-value
+_SHOWS = 1.0  # standard errors from the checkpoints before
 
 
 class History(NamedTuple):
     period: Period  # whose runs it follows
     steps: Ints
     track: Track
+
+
+class Onset(NamedTuple):
+    step: int
+    is_rough: bool  # the change is spread over several checkpoints
 
 
 def histories(panel: Panel, values: Floats, weights: Floats | None, scale: Scale) -> list[History]:
@@ -35,16 +42,28 @@ def histories(panel: Panel, values: Floats, weights: Floats | None, scale: Scale
     return found
 
 
-def onset_of(panel: Panel, history: History, difference: float) -> int | None:
+def onset_of(panel: Panel, history: History, difference: float) -> Onset | None:
     """`history` is B's. Between two runs, there is an onset only where B's own run clearly moved that way."""
     question, direction = panel.question, 1 if difference > 0 else -1
     if question.by_outcome or not question.b.steps:
         return None
     if len(panel.lines) > 1:
-        chosen = np.flatnonzero(history.steps <= question.b.steps[-1])
-        move = best_move(history.track.part(chosen), direction)
-        return int(history.steps[chosen[move.onset]]) if move and move.p_value < _CLEAR else None
+        return _onset(history, history.steps <= question.b.steps[-1], direction, _CLEAR)
     ends = [*question.a.steps, *question.b.steps]
-    chosen = np.flatnonzero((history.steps >= min(ends)) & (history.steps <= max(ends)))
-    move = best_move(history.track.part(chosen), direction if question.over_time else -direction)
-    return int(history.steps[chosen[move.onset]]) if move else None
+    between = (history.steps >= min(ends)) & (history.steps <= max(ends))
+    return _onset(history, between, direction if question.over_time else -direction, math.inf)
+
+
+def _onset(history: History, chosen: Mask, direction: int, highest_p: float) -> Onset | None:
+    """A fitted ramp may begin well before anything shows, so this waits until the values have left."""
+    track = history.track.part(np.flatnonzero(chosen))
+    move = best_move(track, direction)
+    if move is None or move.p_value >= highest_p:
+        return None
+
+    def has_left(position: int) -> bool:
+        gap = direction * (track.values[position] - track.values[:position].mean())
+        return bool(gap > _SHOWS * np.sqrt(track.variances[position]))
+
+    first = next(filter(has_left, range(move.onset, move.reached)), move.reached)
+    return Onset(int(history.steps[chosen][first]), move.gradual)

@@ -94,10 +94,23 @@ class Panel:
         return bool((np.bincount(self.group[(self.group != NONE) & ~np.isnan(self.score)]) > 1).any())
 
     @functools.cached_property
+    def group_sizes(self) -> tuple[int, int]:
+        """The median of A's groups and of B's; 0 without any."""
+        groups = (self.group[(self.side == side) & (self.group != NONE)] for side in (A, B))
+        sizes = (np.unique(group, return_counts=True)[1] for group in groups)
+        a, b = (int(np.median(own)) if len(own) else 0 for own in sizes)
+        return a, b
+
+    @functools.cached_property
     def problem_counts(self) -> tuple[int, int]:
         """Of A and of B."""
         a, b = (len(np.unique(self.problem[self.side == side])) for side in (A, B))
         return a, b
+
+    @property
+    def has_unlike_groups(self) -> bool:
+        """Small groups are more often all alike, whatever the model does."""
+        return not self.question.by_outcome and self.group_sizes[0] != self.group_sizes[1]
 
     @property
     def is_testable(self) -> bool:

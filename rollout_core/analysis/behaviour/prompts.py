@@ -119,7 +119,8 @@ class Prompts:
     def _onset(self, holders: Mask, difference: float) -> int | None:
         values = np.full(len(self._panel), np.nan)
         values[self._sample.positions] = holders
-        return onset_of(self._panel, histories(self._panel, values, None, "rate")[-1], difference)
+        onset = onset_of(self._panel, histories(self._panel, values, None, "rate")[-1], difference)
+        return onset.step if onset else None
 
 
 def _without_shared_lines(prompts: Sequence[str]) -> list[str]:

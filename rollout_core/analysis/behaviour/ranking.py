@@ -22,7 +22,7 @@ from rollout_core.analysis.behaviour.payoff import payoffs_of
 from rollout_core.analysis.behaviour.phrases import MOST_PHRASES, changed_phrases
 from rollout_core.analysis.behaviour.prompts import Prompts
 from rollout_core.analysis.behaviour.question import Question
-from rollout_core.analysis.behaviour.remarks import cautions, coverage, sampling
+from rollout_core.analysis.behaviour.remarks import cautions, coverage, known_on_sides, sampling
 from rollout_core.analysis.behaviour.rows import HabitChange
 from rollout_core.analysis.behaviour.stems import FALSE_DISCOVERIES
 from rollout_core.analysis.behaviour.text_sample import TextSample, text_sample
@@ -229,12 +229,13 @@ def _row(
     richer = B if contrast.difference >= 0 else A
     lines = histories(panel, habit.values, habit.weights, habit.scale)
     is_clear = abs(contrast.difference) > contrast.margin
-    onset = (
-        onset_of(panel, lines[-1], contrast.difference) if history and is_clear and habit.is_fair else None
-    )
+    has_onset = history and is_clear and habit.is_fair
+    begun = onset_of(panel, lines[-1], contrast.difference) if has_onset else None
+    onset = begun.step if begun else None
+    sampled = bool(phrase and sample and len(sample.positions) < sample.of_all)
     remarks = [habit.remark] * bool(habit.remark)
     if habit.kind in ("label", "scan"):
-        remarks = [f"These values are {remark}." for remark in remarks]
+        remarks = [f"These values are {remark}." for remark in remarks] + known_on_sides(panel, habit.values)
     if habit.kind == "tool_error" and (message := commonest_failure(panel, habit.name, richer)):
         remarks.append(f"The commonest message is “{message}”.")
     if sample and not example:
@@ -249,7 +250,7 @@ def _row(
         of_groups=habit.of_groups,
         contrast=contrast,
         onset=onset,
-        sampled=bool(phrase and sample and len(sample.positions) < sample.of_all),
+        is_onset_rough=sampled or bool(begun and begun.is_rough),
         histories=lines,
         payoffs=[] if habit.of_groups or not panel.has_rivals else payoffs_of(panel, habit.values),
         is_fair=habit.is_fair,

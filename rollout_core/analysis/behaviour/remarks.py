@@ -9,6 +9,7 @@ from rollout_core.analysis.behaviour.panel import Panel
 from rollout_core.analysis.behaviour.prompts import Prompts
 from rollout_core.analysis.behaviour.text_sample import TextSample
 from rollout_core.analysis.wording import listed
+from rollout_core.catalog.codes import Floats
 from rollout_core.text import count_of, percent
 
 _FEW_PROBLEMS = 12
@@ -65,6 +66,9 @@ def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str
         lines.append(f"Compared: {', '.join(compared)}.")
     if missing:
         lines.append(f"Not known for both sides: {', '.join(missing)}.")
+    if panel.has_unlike_groups:
+        in_a, in_b = panel.group_sizes
+        lines.append(f"How groups fare is not compared, since their sizes differ: {in_a:,} against {in_b:,}.")
     if not panel.has_rivals:
         lines.append(
             "Whether a change is rewarded is unknown: that takes several scored rollouts of a problem."
@@ -85,6 +89,14 @@ def sampling(sample: TextSample) -> list[str]:
     if len(sample.positions) < sample.of_all:
         return ["The curves of phrases are from a random sample of the other checkpoints' episodes."]
     return []
+
+
+def known_on_sides(panel: Panel, values: Floats) -> list[str]:
+    """Nothing where every episode has a value."""
+    a, b = (~np.isnan(values[panel.side == side]) for side in (A, B))
+    if a.all() and b.all():
+        return []
+    return [f"It is known for {a.sum():,} of {len(a):,} episodes, against {b.sum():,} of {len(b):,}."]
 
 
 def _too_few(panel: Panel) -> list[str]:

@@ -28,7 +28,7 @@ class HabitChange(NamedTuple):
     of_groups: bool
     contrast: Contrast  # its p-value allows for all that was tried
     onset: int | None
-    sampled: bool  # its history is from a sample, so the onset is rough
+    is_onset_rough: bool  # the change is gradual, or its history is from a sample
     histories: Sequence[History]
     payoffs: Sequence[Payoff]  # as `histories`; none where a group's episodes cannot differ in it
     is_fair: bool  # its values are of all episodes, or of a random sample
@@ -50,7 +50,7 @@ class HabitChange(NamedTuple):
     @property
     def is_rising_and_rewarded(self) -> bool:
         """A part of the reward is rewarded by definition."""
-        rose = self.contrast.difference > 0 and (self.question.over_time or len(self.histories) > 1)
+        rose = self.interval[0] > 0 and (self.question.over_time or len(self.histories) > 1)
         rose = rose and (self.question.over_time or self.onset is not None)
         is_evidence = self.is_fair and self.kind != "part"
         return rose and is_evidence and self.payoff is not None and self.payoff.is_rewarded
@@ -81,7 +81,7 @@ class HabitChange(NamedTuple):
     def onset_words(self) -> str:
         if self.onset is None:
             return ""
-        when = f"{'near' if self.sampled else 'at'} step {self.onset}"
+        when = f"{'near' if self.is_onset_rough else 'at'} step {self.onset}"
         if len(self.histories) == 1:
             return f"The change first shows {when}."
         move = "rise" if self.contrast.difference > 0 else "fall"

@@ -17,6 +17,7 @@ from rollout_core.analysis.health.finding import Finding, by_onset
 from rollout_core.analysis.health.findings import shift_findings
 from rollout_core.analysis.health.gap import gaps
 from rollout_core.analysis.health.gradients import GRADIENT_NORM, gradient_spikes
+from rollout_core.analysis.health.group_sizes import size_caution, usual_sizes, with_size_doubt
 from rollout_core.analysis.health.outcome import MASTERY, Course, courses
 from rollout_core.analysis.health.shifts import OUTCOMES, Watched, significant, watched
 from rollout_core.analysis.health.signal import Signal, SignalCurve, Topic, Values
@@ -54,6 +55,7 @@ class Diagnosis(NamedTuple):
     faults: Sequence[str] = ()
     formats: Sequence[str] = ()  # which answer format was assumed where
     partial: Sequence[Checkpoint] = ()  # these have their points, and make no finding
+    unlike_groups: str = ""  # says so, where the checkpoints' groups differ in size
 
     @property
     def tested_runs(self) -> set[str]:
@@ -69,6 +71,7 @@ class Diagnosis(NamedTuple):
             [*self.faults, *other.faults],
             [*self.formats, *other.formats],
             [*self.partial, *other.partial],
+            self.unlike_groups or other.unlike_groups,
         )
 
 
@@ -91,7 +94,11 @@ def diagnose_index(catalog: Catalog, scope: Scope) -> Diagnosis:
         return diagnosis.joined(_of_checks(GAP, list(gaps(evidence))))
 
     rest = listed([signal.title for signal in fields[_MOST_FIELD_SIGNALS:]])
-    return _minding_errors(Evidence(catalog, scope), from_index)._replace(
+    evidence = Evidence(catalog, scope)
+    diagnosis, sizes = _minding_errors(evidence, from_index), usual_sizes(evidence)
+    return diagnosis._replace(
+        findings=[with_size_doubt(finding, sizes) for finding in diagnosis.findings],
+        unlike_groups=size_caution(sizes.values()),
         faults=[f"Not shown, though Compare plots them: {rest}."] if rest else [],
         partial=[checkpoint for checkpoint in scope.checkpoints(catalog) if checkpoint in catalog.partial],
     )

@@ -31,6 +31,10 @@ class Move(NamedTuple):
     def onset(self) -> int:
         return self.last_before + 1
 
+    @property
+    def has_fitted_levels(self) -> bool:
+        return _is_long(self.last_before, self.reached)
+
 
 class Rise(NamedTuple):
     size: float
@@ -87,8 +91,8 @@ def best_move(track: Track, direction: int = 0) -> Move | None:
     pull = weights * (shape - np.average(shape, weights=weights)) / information[best]
     variance = max(excess / information[best], float(pull**2 @ track.own_variances))
     p_value = _p_value(abs(sizes[best]) / np.sqrt(variance), freedom, int(fewest)) / prior[best]
-    before, after = _levels(track, start, end)
-    return Move(_last_quiet(track, start, end, sizes[best]), end, before, after, gradual, min(p_value, 1.0))
+    start = _last_quiet(track, start, end, sizes[best])
+    return Move(start, end, *_levels(track, start, end), gradual, min(p_value, 1.0))
 
 
 def bend(track: Track, knot: int) -> Bend:
@@ -198,12 +202,16 @@ def _fitted(track: Track, starts: Ints, ends: Ints) -> tuple[Floats, Floats]:
 def _levels(track: Track, start: int, end: int) -> tuple[float, float]:
     """The means of the flat parts, except that a long ramp is steadier than a lone checkpoint at its end."""
     before, after = track.level(slice(start + 1)), track.level(slice(end, None))
-    if end - start >= 2 * _GRADUAL:
+    if _is_long(start, end):
         rise, base = np.polyfit(
             _shape(len(track.levels), start, end), track.levels, 1, w=np.sqrt(track.clusters)
         )
         before, after = np.clip([base, base + rise], track.levels.min(), track.levels.max()).tolist()
     return before, after
+
+
+def _is_long(start: int, end: int) -> bool:
+    return end - start >= 2 * _GRADUAL
 
 
 def _last_quiet(track: Track, start: int, end: int, size: float) -> int:

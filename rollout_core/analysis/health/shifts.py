@@ -106,10 +106,17 @@ def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> 
         for position in (move.last_before, move.onset, move.reached)
     )
     problems = "the same" if track.paired else "changing"
-    basis = f"fitted to {len(track.values):,} checkpoints of {problems} problems"
+    steps = [catalog.checkpoints[code].step for code in track.moments]
+    before, after = _steps_text(steps[: move.onset]), _steps_text(steps[move.reached :])
+    levels = "the ends of a fitted line" if move.has_fitted_levels else f"{before} against {after}"
+    basis = f"{levels}, on {problems} problems"
     kind: Literal["trend", "change"] = "trend" if move.gradual else "change"
     p_value = move.p_value / (1 - _FOR_SPIKES)
     yield Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
+
+
+def _steps_text(steps: Sequence[int | None]) -> str:
+    return f"the mean of steps {steps[0]} to {steps[-1]}" if len(steps) > 1 else f"step {steps[0]}"
 
 
 def _baseline(history: Sequence[Level], direction: int) -> Level | None:

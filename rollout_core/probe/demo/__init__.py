@@ -14,7 +14,7 @@ from rollout_core.probe.demo.world import DemoPuzzle, graded
 from rollout_core.probe.record import Record, pose
 from rollout_core.probe.rows import to_row
 
-DEMO_VERSION = 3  # raised whenever `write_demo` comes to write other files
+DEMO_VERSION = 4  # raised whenever `write_demo` comes to write other files
 
 _STEPS = (0, 20, 40, 60, 80, 100, 120, 140)
 _DIFFICULTIES = (0, 1, 2, 4)

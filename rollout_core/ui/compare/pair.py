@@ -12,9 +12,9 @@ from rollout_core.analysis.comparison import Comparison, compare_by_env, compare
 from rollout_core.analysis.frames import Table, aggregates_table, differences_table
 from rollout_core.analysis.methods import Side
 from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric
-from rollout_core.analysis.plotting import metric_caveat
 from rollout_core.analysis.problems import Flip, captions_of, flips, problem_id, prompts_of, telling_pair
 from rollout_core.analysis.scope import Scope
+from rollout_core.analysis.wording import metric_caveat
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.comparison import differences_figure
 from rollout_core.ui import links, notices

@@ -32,7 +32,7 @@ def show(bench: Bench, chosen: Sequence[Probe], row: DeltaGenerator) -> None:
         if probe.policy != "model" and probe.difficulty in levels and probe.spec.id in envs[:MOST_BY_DEFAULT]
     ]
     notices.info(
-        f"A cell has at most {_EPISODES} episodes, so may be 25 points off. Run probe gives surer rates.",
+        f"A cell has at most {_EPISODES} episodes, so may be 25 points off. Run probe can play more.",
         "The quick look asks no model: Run probe does." * any(probe.policy == "model" for probe in chosen),
         f"The quick look has the first {MOST_BY_DEFAULT} of {len(envs)} environments."
         * (len(envs) > MOST_BY_DEFAULT),

@@ -114,7 +114,9 @@ def _show_scan(view: View, place: Selection, column: str) -> None:
         if is_checkable(scan, class_name):
             scan_check.show_findings(view, column, standing)
         elif scan.definition.classes:
-            notices.caption("Choose a class above for its curve, and to check the judge on it.")
+            notices.caption(
+                "Choose a class in the Scan box above for its curve, and to check the judge on it."
+            )
         elif scan.by_model:
             notices.caption("Labels are yes or no, so answers on a scale cannot be checked.")
         if not may_write():

@@ -78,7 +78,8 @@ def _first_to_move(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _show_finding(view: View, finding: Finding, scope: Scope, key: str, *, is_first: bool) -> None:
-    when = f"{finding.kind}, {'at' if finding.kind == 'spike' else 'from'} step {finding.onset}"
+    since = {"spike": "at", "trend": "from about"}.get(finding.kind, "from")
+    when = f"{finding.kind}, {since} step {finding.onset}"
     head = [
         element("lens-severity", finding.severity, tag="span"),
         f"<b>{label(finding.run)}</b>",

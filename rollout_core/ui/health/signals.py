@@ -5,6 +5,7 @@ from functools import partial
 from typing import get_args
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from rollout_core.analysis.frames import curve_table
 from rollout_core.analysis.health.absences import absences
@@ -22,6 +23,7 @@ from rollout_core.ui.view import View
 from rollout_core.values import digest
 
 _ALL = "All"
+_ABOUT_GROUPS = ("Outcome", "Dead groups")
 MOST_AT_ONCE = 600  # checkpoints; with more, all the charts take long to draw, so one topic opens first
 _BORDERS = {"solid": "solid", "dash": "dashed", "dot": "dotted", "dashdot": "double"}
 
@@ -44,9 +46,11 @@ class SignalBoard:
         width = "wide" if chosen != _ALL or any(item.step is None for item in checkpoints) else "narrow"
         self._height = 210 if chosen == _ALL else 300
         self._places = {}
+        self._cautions: list[DeltaGenerator] = []
         for number, topic in enumerate(topics):
             if chosen in (_ALL, topic):
                 st.html(element("lens-topic", topic))
+                self._cautions += [st.empty()] if topic in _ABOUT_GROUPS else []
                 self._places[topic] = (
                     st.container(key=f"signals_{width}_{number}"),
                     st.container(gap="xsmall"),
@@ -70,6 +74,9 @@ class SignalBoard:
                     )
 
     def finish(self, diagnosis: Diagnosis) -> None:
+        for place in self._cautions if diagnosis.unlike_groups else ():
+            with place:
+                notices.info(diagnosis.unlike_groups)
         missing = absences(diagnosis.curves)
         for topic, (_, notes) in self._places.items():
             with notes:

@@ -5,12 +5,13 @@ import rollout_core
 from rollout_core.analysis.behaviour import text_sample
 from rollout_core.analysis.behaviour.contrast import contrast_of
 from rollout_core.analysis.behaviour.question import Question, by_outcome, early_and_late, late
-from rollout_core.analysis.behaviour.ranking import find_changes
+from rollout_core.analysis.behaviour.ranking import annotation_rows, find_changes
 from rollout_core.analysis.behaviour.tools import tool_rows
 from rollout_core.analysis.health import signal_episodes
+from rollout_core.analysis.health.diagnosis import diagnose_index
 from rollout_core.analysis.health.shapes import best_move
 from rollout_core.analysis.health.track import Track
-from rollout_core.analysis.scope import EVERYTHING
+from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.annotations import labels
 from rollout_core.catalog.search import Query, search
 from tests.support.behaviour_runs import HACK, call, filler, hacking, result, write_habits
@@ -270,3 +271,45 @@ def test_problems_in_common_are_counted_among_all_that_either_side_has(tmp_path)
 
     catalog = catalog_of(write_habits(tmp_path, outcome, steps=1, rollouts=16))
     assert "14 of 24 problems" in find_changes(catalog, by_outcome(late(catalog, catalog.runs))).coverage[0]
+
+
+def test_groups_of_another_size_are_no_change_of_behaviour_and_health_says_so(tmp_path):
+    for run, rollouts in (("eights", 8), ("pairs", 2)):
+        write_habits(tmp_path / run, lambda *_: {}, problems=60, rollouts=rollouts)
+    catalog = catalog_of(tmp_path)
+    ranking = find_changes(catalog, Question(late(catalog, ["eights"]), late(catalog, ["pairs"])))
+    assert ranking.changes == []
+    assert "their sizes differ: 8 against 2" in " ".join(ranking.coverage)
+    assert "from 2 to 8 rollouts" in diagnose_index(catalog, EVERYTHING).unlike_groups
+    assert diagnose_index(catalog, Scope(("pairs",))).unlike_groups == ""
+
+
+def test_a_finding_says_when_the_groups_shrank_with_it(tmp_path):
+    for at in range(8):
+        scores = [[problem % 2, problem // 2 % 2, 0, 1][: 4 if at < 4 else 2] for problem in range(60)]
+        write_scores(tmp_path / f"{at}.jsonl", scores)
+    dead = [item["text"] for item in rollout_core.health(tmp_path) if item["signal"].startswith("dead")]
+    assert dead
+    assert all("Groups have from 2 to 4 rollouts" in text for text in dead)
+    assert any("the mean of steps 0 to 3 against the mean of steps 4 to 7" in text for text in dead)
+
+
+def test_a_slow_rise_has_its_onset_where_it_shows(tmp_path):
+    holders = (2, 2, 1, 2, 8, 9, 12, 20)
+
+    def slowly(at, problem, random):
+        return {"output": filler(random) + f" {HACK}" * (problem < holders[at])}
+
+    change = by_name(write_habits(tmp_path, slowly, steps=8, problems=60))["phrase", HACK]
+    assert change.onset == 40
+
+
+def test_a_label_that_hardly_moved_is_not_rising_and_says_what_it_rests_on(tmp_path):
+    episodes = rollout_core.load(write_habits(tmp_path, lambda *_: {})).episodes
+    labels.save([labels.Label(e.key, "won", e.score == 1) for e in episodes])
+    labels.save([labels.Label(e.key, "few", e.score == 1) for e in episodes if e.index < 12])
+    catalog = catalog_of(tmp_path)
+    rows = {row.name: row for row in annotation_rows(catalog, early_and_late(catalog, catalog.runs))}
+    won = rows["label.won"]._replace(contrast=rows["label.won"].contrast._replace(a=0.5, b=0.51))
+    assert (won.payoff.is_rewarded, won.is_rising_and_rewarded) == (True, False)
+    assert "known for 12 of 96 episodes, against 12 of 96" in str(rows["label.few"])
