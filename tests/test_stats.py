@@ -149,6 +149,22 @@ def test_holm_by_hand():
     assert stats.holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
 
 
+@pytest.mark.parametrize(("problems", "each_way"), [(12, 0), (30, 0), (30, 0.05), (200, 0.02)])
+def test_so_few_yes_or_no_results_still_show_their_detectable_difference(problems, each_way):
+    random = np.random.default_rng(3)
+
+    def drawn(shift):
+        moves = random.choice([-1, 1, 0], problems, p=[each_way, each_way + shift, 1 - 2 * each_way - shift])
+        return stats.paired_difference(moves < 0, moves > 0, single_binary=True, rate=True)
+
+    shift = np.median([drawn(0).detectable for _ in range(100)])
+    assert 0.75 < np.mean([drawn(shift).p_value < 0.05 for _ in range(400)]) < 0.97
+
+
+def test_five_problems_can_show_no_difference():
+    assert stats.paired_difference([0, 1, 0, 1, 0], [1, 0.5, 0.5, 1, 1], rate=True).detectable == np.inf
+
+
 def test_the_detectable_difference_is_found_four_times_in_five():
     random = np.random.default_rng(3)
     noise = random.normal(size=(2000, 40))

@@ -113,6 +113,12 @@ def cell_sums(
     return joined_sums(parts)
 
 
+def runs_beyond_unit_scale(catalog: Catalog, cells: Cells, sums: CellSums) -> frozenset[str]:
+    """Those with a value below 0 or above 1 at any checkpoint. `sums` must have their ends."""
+    beyond = np.unique(cells.checkpoint[(sums.lowest < 0) | (sums.highest > 1)])
+    return frozenset(catalog.checkpoints[code].run for code in beyond.tolist())
+
+
 def joined_sums(parts: Sequence[CellSums]) -> CellSums:
     return CellSums(
         Moments.joined([part.moments for part in parts]),

@@ -1,5 +1,6 @@
 """Whether two sides differ: paired on their problems where that is valid, and by seed where they can be."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,12 @@ class Comparison(NamedTuple):
     @property
     def significant(self) -> bool:
         return direction(self.difference) != 0
+
+    @property
+    def can_detect_nothing(self) -> bool:
+        """Whether no true difference at all would show four times in five."""
+        detectable = self.difference.detectable or 0
+        return detectable > 1 if self.metric.is_rate else math.isinf(detectable)
 
     @property
     def seeds(self) -> tuple[int, int]:

@@ -44,7 +44,8 @@ def distribution(
         starts = (width * (first + np.arange(last - first + 1))).round(9)
         # Bins of whole numbers name the last that they hold, and others the first that they do not.
         reach = width - (width > 1 and (distinct == distinct.round()).all())
-        bins = [f"{start:.9g} to {round(start + reach, 9):.9g}" for start in starts]
+        up_to = "to under" if reach == width else "to"
+        bins = [f"{start:.9g} {up_to} {round(start + reach, 9):.9g}" for start in starts]
     edges = (starts[1:] - _ROUNDING / 2).round(9)
     shares = [
         np.bincount(np.searchsorted(edges, sample, side="right"), minlength=len(starts)) / len(sample)

@@ -11,6 +11,7 @@ from rollout_core.analysis.cells import (
     cell_sums,
     cells_of,
     joined_sums,
+    runs_beyond_unit_scale,
     stretch_sums,
     units_in,
     units_of,
@@ -75,6 +76,11 @@ def sums_of(catalog: Catalog, metric: Metric, field: str | None) -> CellSums:
         if isinstance(source, Metric)
         else cell_sums(catalog, source, None, field)
     )
+
+
+@per_catalog(kept=2)
+def unbounded_runs(catalog: Catalog, metric: Metric) -> frozenset[str]:
+    return runs_beyond_unit_scale(catalog, cells_of(catalog, None), sums_of(catalog, metric, None))
 
 
 def refined(catalog: Catalog, metric: Metric) -> Metric:

@@ -110,7 +110,7 @@ def comparison_record(result: AddressedComparison, margin: float | None = None) 
         "p_value": difference.p_value,
         "gained": difference.gained,
         "lost": difference.lost,
-        "detectable": difference.detectable,
+        "detectable": None if comparison.can_detect_nothing else difference.detectable,
         "seeds_needed": comparison.seeds_needed,
         "partial": a.side.partial or b.side.partial,
         "unknown": [a.unknown, b.unknown],

@@ -8,7 +8,7 @@ from xxhash import xxh3_128_digest
 
 from rollout_core import stats
 from rollout_core.analysis.methods import Side, side_of
-from rollout_core.analysis.metrics import SKEWED, Metric, ValueSource, values_in
+from rollout_core.analysis.metrics import SKEWED, Metric, ValueSource, unbounded_runs, values_in
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.stretches import stretch_at
 from rollout_core.catalog.catalog import Catalog
@@ -124,7 +124,7 @@ def sample_of(
     means = np.bincount(member, known * weight[named]) / np.bincount(member, weight[named])
     return Sample(
         side=side,
-        estimate=kept_in_scale(estimate, *ends) if is_reward else estimate,
+        estimate=kept_in_scale(estimate, *ends) if _is_on_unit_scale(catalog, side, source) else estimate,
         over_problems=pooled,
         seed_values=seed_values,
         examples=every.ids[named][firsts],
@@ -152,7 +152,14 @@ def mean_of_seeds(
     if not isinstance(source, Metric) or scope.having:
         return estimate()
     first, *others = (stretch_at(catalog, member) for member in side.members)
-    return first.remembered_with(others, (mean_of_seeds, side.members, source, scope.envs), rate, estimate)
+    about = rate, _is_on_unit_scale(catalog, side, source)
+    return first.remembered_with(others, (mean_of_seeds, side.members, source, scope.envs), about, estimate)
+
+
+def _is_on_unit_scale(catalog: Catalog, side: Side, source: ValueSource) -> bool:
+    if not isinstance(source, Metric) or source not in SKEWED:
+        return False
+    return unbounded_runs(catalog, source).isdisjoint(side.runs)
 
 
 def _estimate(cluster: Ints, totals: Floats, weights: Floats, *, rate: bool) -> stats.Estimate:

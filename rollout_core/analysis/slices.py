@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
-from rollout_core.analysis.cells import CellSums, cells_of
+from rollout_core.analysis.cells import CellSums, cells_of, runs_beyond_unit_scale
 from rollout_core.analysis.methods import Method, Side, method_side, methods_of, step_order
 from rollout_core.analysis.metrics import ValueSource
 from rollout_core.analysis.samples import mean_of_seeds
@@ -90,12 +90,15 @@ class Slices:
         estimates = sums.moments.taken(self.chosen).merged(self.of_chosen, len(self)).estimates(rate=rate)
         if np.isnan(sums.lowest).all():
             return estimates
+        unbounded = runs_beyond_unit_scale(self.catalog, self.cells, sums)
         lowest, highest = np.full((2, len(self)), np.nan)
         np.fmin.at(lowest, self.of_chosen, sums.lowest[self.chosen])
         np.fmax.at(highest, self.of_chosen, sums.highest[self.chosen])
+        ends = list(zip(lowest.tolist(), highest.tolist(), strict=True))
+        skewed = [each and allowing_for_skew(each, *own) for each, own in zip(estimates, ends, strict=True)]
         return [
-            estimate and kept_in_scale(allowing_for_skew(estimate, low, high), low, high)
-            for estimate, low, high in zip(estimates, lowest.tolist(), highest.tolist(), strict=True)
+            kept_in_scale(each, *own) if each and checkpoint.run not in unbounded else each
+            for each, own, checkpoint in zip(skewed, ends, self.checkpoints, strict=True)
         ]
 
     def pools(self, known: list[bool]) -> list[Pool]:

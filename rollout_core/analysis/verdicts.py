@@ -31,7 +31,8 @@ def verdict(comparison: Comparison) -> str:
     change, rate = comparison.difference.estimate, comparison.metric.is_rate
     sign = -1 if change.value < 0 else 1
     size = _amount(sign * change.value, rate=rate)
-    if comparison.metric not in (SUCCESS, REWARD):
+    is_outcome = comparison.metric in (SUCCESS, REWARD)
+    if not is_outcome:
         gap = (
             f"{size}{' points' * rate} {'lower' if sign < 0 else 'higher'} than"
             if change.value
@@ -48,7 +49,8 @@ def verdict(comparison: Comparison) -> str:
         low, high = sorted((sign * change.low, sign * change.high))
         start, end = _amount(low, rate=rate), _amount(high, rate=rate)
         if sign < 0 and low < 0:  # a minus sign would be a double negative
-            start, end = f"{_amount(-low, rate=rate)} above", f"{end} below"
+            up, down = ("more", "fewer" if rate else "less") if is_outcome else ("higher", "lower")
+            start, end = f"from {_amount(-low, rate=rate)} {up}", f"{end} {down}"
         claim += f", 95% interval {start} to {end}"
     seeds = f" across {_seeds_text(comparison)}" if comparison.by_seed else ""
     is_open = change.value != 0 and comparison.difference.p_value is not None and not comparison.significant
@@ -65,7 +67,7 @@ def qualifications(comparison: Comparison) -> list[str]:
         notes.append(f"That is more than chance would give ({_p(difference)}).")
     else:
         notes.append(f"That is no detectable difference ({_p(difference)}).")
-        if comparison.metric.is_rate and (difference.detectable or 0) > 1:
+        if comparison.can_detect_nothing:
             notes.append("This sample is too small to show any difference reliably.")
         elif difference.detectable is not None:
             size = size_text(difference.detectable, rate=comparison.metric.is_rate)

@@ -168,6 +168,7 @@ def distribution_figure(spread: Distribution, title: str, partial: Container[Che
         go.Heatmap(
             z=np.where(spread.shares > 0, spread.shares, np.nan),
             zmin=0,
+            zmax=float(spread.shares.max()),
             colorscale=((0, translucent(COLOURS[0], 0.1)), (1, translucent(COLOURS[0], 0.65))),
             showscale=not few,
             colorbar={"tickformat": ".0%", "thickness": 10},

@@ -12,6 +12,7 @@ from rollout_core.stats.student import ALPHA, POWER, distributions, t_quantile, 
 
 _TOO_FEW_TO_TELL = 5  # problems that moved; by chance, five all move one way one time in 16
 _FEW_ENOUGH_TO_FLIP = 10  # problems that moved, for trying every assignment of signs
+_FEW_FOR_NORMAL = 50  # problems that moved, or clusters; with fewer, the exact tests are clearly stricter
 _LOPSIDED = 1.4  # times the rollouts of each problem on the other side
 
 
@@ -20,7 +21,7 @@ class Difference(NamedTuple):
 
     estimate: Estimate
     p_value: float | None
-    detectable: float | None  # the smallest true difference this sample would show four times in five
+    detectable: float | None  # the least true difference it would show four times in five; infinite if none
     gained: int | None = None
     lost: int | None = None
 
@@ -62,12 +63,17 @@ def paired_difference(
     p_value = max(by_signs or 0, by_t)
     if error.size:
         estimate = estimate._replace(low=estimate.value - error.margin, high=estimate.value + error.margin)
+    detectable = error.detectable if error.size else None
     if rate and len(moved) <= _TOO_FEW_TO_TELL:
         estimate = _allowing_unseen(estimate, 1)
+        detectable = max(detectable or 0, _detectable_by_interval(estimate, error.freedom))
     elif not estimate.stderr:
         estimate = _allowing_unseen(estimate, abs(estimate.value) or float(np.ptp(before)))
     estimate = _no_surer_than(estimate, p_value, error.freedom)
-    detectable = error.detectable if error.size else None
+    if single_binary and len(moved) < _FEW_FOR_NORMAL:
+        detectable = _detectable_by_signs(gained, lost, len(changes))
+    if len(changes) <= _TOO_FEW_TO_TELL:
+        detectable = math.inf
     return Difference(bounded(estimate) if rate else estimate, p_value, detectable, gained, lost)
 
 
@@ -96,10 +102,14 @@ def unpaired_difference(a: Estimate, b: Estimate, *, rate: bool) -> Difference:
     widest = max(errors, key=lambda error: error.margin)
     estimate = Estimate(value, stderr, value - widest.margin, value + widest.margin, clusters)
     p_value = max(t_test(value, *error) for error in errors)
+    detectable = widest.detectable
     if rate:
-        estimate = bounded(widened(estimate, _newcombe(a, b)))
+        estimate = widened(estimate, _newcombe(a, b))
+        if min(a.clusters, b.clusters) < _FEW_FOR_NORMAL:
+            detectable = max(detectable, _detectable_by_interval(estimate, widest.freedom))
+        estimate = bounded(estimate)
         p_value = max(p_value, _p_value_implied(estimate, widest.freedom))
-    return Difference(estimate, p_value, widest.detectable)
+    return Difference(estimate, p_value, detectable)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -160,6 +170,22 @@ def _sign_flip_test(moved: Floats) -> float | None:
     for size in sizes:
         sums = np.concatenate([sums + size, sums - size])
     return float(np.mean(np.abs(sums) >= abs(moved.sum()) - 1e-9 * sizes.max()))
+
+
+def _detectable_by_signs(gained: int, lost: int, problems: int) -> float:
+    """For McNemar's test, with a continuity correction. A true difference moves problems of its own."""
+    shares = np.arange(1, 10_001) / 10_000
+    moving = np.minimum(np.maximum(gained + lost, 2 * min(gained, lost) + shares * problems), problems)
+    margin, power = distributions().ndtri([1 - ALPHA / 2, POWER])
+    needed = margin * np.sqrt(moving) + power * np.sqrt(moving - problems * shares**2 + ROUNDING)
+    shown = shares[shares * problems - 1 >= needed]
+    return float(shown[0]) if len(shown) else math.inf
+
+
+def _detectable_by_interval(change: Estimate, freedom: float) -> float:
+    """Where the interval is wider than the standard error makes it."""
+    arm = max((change.high or 0) - change.value, change.value - (change.low or 0))
+    return StandardError(arm / t_quantile(freedom), freedom).detectable
 
 
 def _allowing_unseen(change: Estimate, reach: float) -> Estimate:

@@ -78,7 +78,7 @@ def test_each_problem_gets_its_fate(tmp_path):
     ("scores", "first_bin", "first_share"),
     [
         ([0, 0, 0.5, 1], "0", 0.5),
-        ([n / 10 for n in range(100)], "0 to 1", 0.1),
+        ([n / 10 for n in range(100)], "0 to under 1", 0.1),
         (list(range(100)), "0 to 9", 0.1),
     ],
 )

@@ -104,12 +104,12 @@ def test_reward_is_compared_where_success_is_unknown(tmp_path):
     write_scores(tmp_path / "2.jsonl", [1.0, 3.0, 2.0])
     comparison = compared(tmp_path)
     assert verdict(comparison) == (
-        "Step 2 earns 1.000 less reward than step 1, 95% interval 1.484 above to 3.484 below, "
+        "Step 2 earns 1.000 less reward than step 1, 95% interval from 1.484 more to 3.484 less, "
         "on the same 3 problems, which may be chance."
     )
     assert qualifications(comparison) == [
         "That is no detectable difference (p = 0.500).",
-        "This sample would show a true difference of 3.097 four times in five.",
+        "This sample is too small to show any difference reliably.",
         "Reward is compared because success is unknown.",
     ]
 

@@ -7,8 +7,9 @@ import pytest
 import rollout_core
 from rollout_core.analysis.comparison import compare_checkpoints
 from rollout_core.analysis.fates import fate_mask
+from rollout_core.analysis.health.diagnosis import diagnose_index
 from rollout_core.analysis.leaderboard import leaderboard
-from rollout_core.analysis.metrics import SUCCESS
+from rollout_core.analysis.metrics import REWARD, SUCCESS
 from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.scope import EVERYTHING, Scope
 from rollout_core.analysis.verdicts import board_cautions, standings
@@ -17,6 +18,7 @@ from rollout_core.report import report_html
 from tests.support.dumps import chat, ragen_messages, verl_row, write_lines, write_ragen, write_scores
 from tests.support.experiments import write_solving
 from tests.support.health_runs import catalog_of
+from tests.support.pages import run_page, text_of
 
 
 def test_eight_of_eight_is_no_better_than_88_percent(cli, corpus, tmp_path):
@@ -223,3 +225,23 @@ def test_a_paper_table_keeps_the_warning_that_runs_play_other_problems(cli, tmp_
     write_solving(tmp_path / "few" / "10.jsonl", 8, problems=10)
     write_solving(tmp_path / "many" / "10.jsonl", 30)
     assert "Some play other problems" in cli("summary", tmp_path, "--format", "markdown").out
+
+
+def test_a_reward_is_kept_within_0_and_1_only_if_its_whole_run_is_and_health_agrees(tmp_path):
+    write_scores(tmp_path / "1.jsonl", [0, 0.5, 1])
+    write_scores(tmp_path / "2.jsonl", [0, 0.5, 2])
+    catalog = catalog_of(tmp_path)
+    estimates = [
+        point.estimate for point in captioned_curve(catalog, REWARD, EVERYTHING, False, False).points
+    ]
+    assert estimates[0].low < 0
+    on_health = next(
+        item for item in diagnose_index(catalog, EVERYTHING).curves if item.signal.key == "reward"
+    )
+    assert [point.estimate for point in on_health.curve.points] == estimates
+
+
+def test_fates_across_dumps_without_steps_come_with_a_warning(tmp_path):
+    write_solving(tmp_path / "gpt.jsonl", 30)
+    write_solving(tmp_path / "qwen.jsonl", 20)
+    assert "nothing was learned or forgotten" in text_of(run_page("compare", tmp_path, section="Problems"))

@@ -112,6 +112,7 @@ def _coverage(checks: Mapping[str, int]) -> str:
             sentence += f", and at {name}"
         else:
             missed.append(f"{name} (that takes {need})")
+    missed += ["the log's other curves"] * (GRADIENT_NORM in checks)
     missed += [f"{_all_of(absent)} (not in these dumps)"] * bool(absent)
     return f"{sentence}. Not checked: {'; '.join(missed)}." if missed else f"{sentence}."
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from rollout_core.analysis.curves import Curve, curve_of
+from rollout_core.analysis.curves import Curve, curve_of, metric_curve
 from rollout_core.analysis.health.answer_format import format_notes
 from rollout_core.analysis.health.changes import histories
 from rollout_core.analysis.health.conduct_signals import conduct_signal
@@ -16,7 +16,7 @@ from rollout_core.analysis.health.field_signals import field_signals
 from rollout_core.analysis.health.finding import Finding, by_onset
 from rollout_core.analysis.health.findings import shift_findings
 from rollout_core.analysis.health.gap import gaps
-from rollout_core.analysis.health.gradients import GRADIENT_NORM, gradient_spikes
+from rollout_core.analysis.health.gradients import GRADIENT_NORM, gradient_findings
 from rollout_core.analysis.health.group_sizes import size_caution, usual_sizes, with_size_doubt
 from rollout_core.analysis.health.outcome import MASTERY, Course, courses
 from rollout_core.analysis.health.shifts import OUTCOMES, Watched, significant, watched
@@ -24,6 +24,7 @@ from rollout_core.analysis.health.signal import Signal, SignalCurve, Topic, Valu
 from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
 from rollout_core.analysis.health.standstill import plateau, stuck
 from rollout_core.analysis.health.timelines import Timeline
+from rollout_core.analysis.metrics import REWARD
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
@@ -113,7 +114,7 @@ def diagnose_dumps(catalog: Catalog, scope: Scope, progress: Progress) -> Diagno
 
 
 def diagnose_logs(catalog: Catalog, scope: Scope, logs: TrainerCurves) -> Diagnosis:
-    return _of_checks(GRADIENT_NORM, list(gradient_spikes(catalog, logs, scope.runs)))
+    return _of_checks(GRADIENT_NORM, list(gradient_findings(catalog, logs, scope.runs)))
 
 
 def signal_episodes(catalog: Catalog, key: str, scope: Scope) -> tuple[str, Floats]:
@@ -186,6 +187,10 @@ def _curve(evidence: Evidence, signal: Signal, values: Values) -> Curve:
     curve = curve_of(
         catalog, signal.title, values.values, scope, rate=signal.kind == "rate", weights=values.weights
     )
+    if signal.key == "reward":  # with the intervals that Compare gives it
+        known = {point.checkpoint for point in curve.points if point.estimate}
+        points = metric_curve(catalog, REWARD, scope).points
+        curve = curve._replace(points=[point for point in points if point.checkpoint in known])
     covered = ~np.isnan(values.values) if values.covered is None else values.covered
     episodes = np.bincount(catalog.columns.checkpoint, covered & scope.mask(catalog)).astype(int).tolist()
     points = [

@@ -1,4 +1,4 @@
-"""Spikes of the gradient norm, in the trainer's own log."""
+"""Spikes of the gradient norm, and its vanishing, in the trainer's own log."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rollout_core.analysis.health.finding import Finding, last_good_words
+from rollout_core.analysis.health.finding import Finding, FindingKind, last_good_words
 from rollout_core.analysis.health.timelines import is_whole
 from rollout_core.analysis.logged_steps import nearest_checkpoint
 from rollout_core.catalog.catalog import Catalog
@@ -25,7 +25,7 @@ _LEAST_DEVIATIONS = 5.5  # of the logarithm, by its median deviation
 _NORMAL_MEDIAN_DEVIATION = 0.6745
 
 
-def gradient_spikes(
+def gradient_findings(
     catalog: Catalog, logs: TrainerCurves, runs: tuple[str, ...]
 ) -> Iterator[tuple[str, Finding | None]]:
     """Each run whose log could be checked, with what was found. The runs of one training share a finding."""
@@ -34,13 +34,12 @@ def gradient_spikes(
         if series is not None and len(series.values) >= FOR_A_GRADIENT_SPIKE:
             own = [run for run in training.runs if not runs or run in runs]
             own.sort(key=lambda run: catalog.run_info[run].split != "train")
-            yield (own or [training.name])[0], _finding(catalog, training, own[:1], series)
+            for find in (_spike, _standstill):
+                yield (own or [training.name])[0], find(catalog, training, own[:1], series)
             yield from ((run, None) for run in own[1:])
 
 
-def _finding(
-    catalog: Catalog, training: TrainingCurves, runs: list[str], series: LogSeries
-) -> Finding | None:
+def _spike(catalog: Catalog, training: TrainingCurves, runs: list[str], series: LogSeries) -> Finding | None:
     spiked, usual = _spikes(series.values)
     if not spiked.any():
         return None
@@ -57,14 +56,37 @@ def _finding(
     if later := np.flatnonzero(spiked[stop:] & ~spiked[stop - 1 : -1]).tolist():
         last = steps[stop + later[-1]]
         sentences.append(f"{count_of(len(later), 'more spike')} followed, the last at step {last}.")
+    return _finding(catalog, training, runs, "spike", onset, sentences)
+
+
+def _standstill(
+    catalog: Catalog, training: TrainingCurves, runs: list[str], series: LogSeries
+) -> Finding | None:
+    """A single 0 is a skipped update, so only a log that ends in many counts."""
+    idle = int(np.append(series.values[::-1] == 0, False).argmin())
+    if idle < FOR_A_GRADIENT_SPIKE:
+        return None
+    onset = math.floor(series.positions[-idle])
+    text = (
+        f"The gradient norm ({series.key} in the trainer's log) is 0 at all {idle:,} logged steps from step "
+        f"{onset} on, so the model learns nothing. Look for dead groups, or for responses that are all cut."
+    )
+    return _finding(catalog, training, runs, "stuck", onset, [text])
+
+
+def _finding(
+    catalog: Catalog,
+    training: TrainingCurves,
+    runs: list[str],
+    kind: FindingKind,
+    onset: int,
+    sentences: list[str],
+) -> Finding:
     earlier = [at for at in catalog.checkpoints_of(runs) if is_whole(catalog, at) and (at.step or 0) < onset]
     last_good = earlier[-1] if earlier else None
-    if last_good:
-        sentences.append(last_good_words("warning", last_good))
+    text = " ".join([*sentences, *([last_good_words("warning", last_good)] if last_good else [])])
     run, checkpoint = (runs or [training.name])[0], nearest_checkpoint(catalog, runs, onset)
-    return Finding(
-        run, "warning", "spike", GRADIENT_NORM, " ".join(sentences), onset, last_good, checkpoint, None
-    )
+    return Finding(run, "warning", kind, GRADIENT_NORM, text, onset, last_good, checkpoint, None)
 
 
 def _spikes(norms: Floats) -> tuple[Mask, Floats]:

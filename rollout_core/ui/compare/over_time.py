@@ -44,6 +44,11 @@ def show_problems(view: View, page: PageScope) -> None:
         url.write("fate", present)
     with controls:
         fate = url.select("List the problems that were", "fate", fates, width=260)
+    if len(checkpoints) > 1 and checkpoints[0].step is None:
+        notices.warning(
+            "These dumps have no steps, and stand in the order of their times. If they are different models,",
+            "nothing was learned or forgotten: those words only compare the last with the ones before it.",
+        )
     left, right = st.columns([5, 6])
     with left:
         clicked = show_figure(figure, "problem_map")
@@ -123,12 +128,13 @@ def _show_fate(view: View, chart: ProblemMap, fate: int) -> None:
         }
     )
     cut = f"These are {len(shown)} of {len(problems):,}; the CSV has all. " * (len(shown) < len(problems))
+    sides = " on either side of the change" * (len(histories.checkpoints) > 1)
     row = show_table(
         frame,
         "problems",
         dict.fromkeys(("Best", "Last"), percent_column()),
         clickable=True,
-        hint=f"{cut}Click a problem to read its episodes on either side of the change.",
+        hint=f"{cut}Click a problem to read its episodes{sides}.",
         whole=lambda: pd.DataFrame(records_of(view.catalog, histories, problems)),
     )
     if row is not None:

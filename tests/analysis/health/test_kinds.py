@@ -128,6 +128,19 @@ def test_a_spike_of_the_gradient_norm_in_the_log(tmp_path, cli, norm, words):
     assert (words or "and at the gradient norm") in cli("health", tmp_path).out
 
 
+@pytest.mark.parametrize(("idle_from", "onsets"), [(1, [1]), (25, [25]), (36, [])])
+def test_a_gradient_norm_that_stays_at_zero(tmp_path, cli, idle_from, onsets):
+    write_run(tmp_path / "r", *[groups_of(GOOD)] * 4)
+    lines = [
+        f"step:{at} - actor/entropy:0.5 - actor/grad_norm:{int(at < idle_from)}\n" for at in range(1, 40)
+    ]
+    (tmp_path / "r" / "train.log").write_text("".join(lines))
+    items = cli("health", tmp_path, "--json").json
+    assert [
+        item["onset"] for item in items if (item["kind"], item["signal"]) == ("stuck", "grad_norm")
+    ] == onsets
+
+
 def test_a_partial_checkpoint_is_named_and_makes_no_finding(tmp_path):
     write_run(tmp_path / "r", *[groups_of([4, 3] * 30)] * 2)
     write_step(tmp_path / "r", 20, groups_of([0] * 25))
