@@ -1,5 +1,6 @@
 import gc
 import json
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,11 @@ from rollout_core.cli.main import main
 from rollout_core.garbage import collect_seldom
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+
+
+def pytest_configure():
+    """A shell's `&` starts us with Ctrl-C ignored, which the tests that send it would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():

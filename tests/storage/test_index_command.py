@@ -73,7 +73,6 @@ def test_a_signal_leaves_no_traceback_no_temporary_file_and_no_worker(results, c
         stderr=subprocess.PIPE,
         cwd=Path(__file__).parents[2],
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             assert process.stdout.readline()
