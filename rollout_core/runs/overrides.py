@@ -18,6 +18,7 @@ class AppliedLayout(NamedTuple):
     places: list[RunAndStep]
     run_info: dict[str, RunInfo]
     pooled: dict[str, str]  # by run, a warning where the layout joins what should stay apart
+    named: set[str]  # the runs that the layout itself names
 
 
 def apply_layout(
@@ -43,7 +44,8 @@ def apply_layout(
     for place, info in zip(places, infos, strict=True):
         members[place.run].add(info)
     pooled = {run: words for run, found in members.items() if (words := _pooling(run, found))}
-    return AppliedLayout(places, {run: _shared(run, found) for run, found in members.items()}, pooled)
+    named = {match["run"] for match in matches if match and match.groupdict().get("run")}
+    return AppliedLayout(places, {run: _shared(run, found) for run, found in members.items()}, pooled, named)
 
 
 def _place(file: DumpFile, guess: RunAndStep, match: Any) -> RunAndStep:

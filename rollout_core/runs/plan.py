@@ -105,9 +105,9 @@ def make_plan(
     condition = parse_condition(choices.success, infos, provided) if choices.success else None
     group_by = find_field(choices.group_by, field_kinds(infos)) if choices.group_by else None
     places = place_dumps(files, infos)
-    run_info, doubts = describe_runs(files, places), list[RunWarning]()
+    run_info, doubts, named = describe_runs(files, places), list[RunWarning](), set[str]()
     if choices.layout:
-        places, run_info, pooled = apply_layout(choices.layout, files, places, run_info)
+        places, run_info, pooled, named = apply_layout(choices.layout, files, places, run_info)
         doubts += [RunWarning(run, text) for run, text in pooled.items()]
     held = _still_being_written(used, places, contents.unfinished if contents.following else ())
     unused += held.values()
@@ -124,7 +124,8 @@ def make_plan(
             for entry, place in counted
         ]
     )
-    return Plan(dumps, _by_name(unused), run_info, doubts if choices.layout else _poolings(dumps))
+    doubts += _poolings([dump for dump in dumps if dump.run not in named])
+    return Plan(dumps, _by_name(unused), run_info, doubts)
 
 
 def require_dumps(plan: Plan, path: object) -> None:

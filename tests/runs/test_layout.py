@@ -127,6 +127,14 @@ def test_pooling_unlike_files_is_said_and_pooling_shards_is_not(tmp_path):
     assert not rollout_core.load(tmp_path, layout="(?P<run>[^/]+)/").warnings
 
 
+@pytest.mark.parametrize("layout", [r"iter(?P<step>\d+)/", "(?P<run>b)/"])
+def test_pooling_is_still_said_where_the_layout_does_not_name_the_run(tmp_path, layout):
+    for name in ("a/iter5/base.jsonl", "a/iter5/tuned.jsonl", "b/iter5/all.jsonl"):
+        write_scores(tmp_path / name, [1], step=5)
+    [warning] = rollout_core.load(tmp_path, layout=layout).warnings
+    assert warning.startswith("a/iter5/tuned.jsonl: pooled with a/iter5/base.jsonl as step 5 of a")
+
+
 @pytest.mark.parametrize(
     ("name", "scores", "episodes"),
     [
