@@ -109,6 +109,13 @@ def test_a_file_that_is_growing_is_held_back_and_then_marked_partial(tmp_path, m
     assert Catalog(followed.contents(), Choices()).partial == {Checkpoint("run", 60)}
 
 
+def test_a_leaderboard_names_the_runs_that_it_cannot_rank(cli, tmp_path):
+    write_scores(tmp_path / "binary" / "10.jsonl", [0, 0, 0, 1] * 5)
+    write_scores(tmp_path / "graded" / "10.jsonl", [0.7, 0.9, 0.8, 0.95] * 5)
+    said = cli("summary", tmp_path, "--format", "markdown").err
+    assert "Not ranked, as their success is unknown: graded @ 10." in said
+
+
 def test_a_last_checkpoint_short_of_the_runs_one_size_is_doubted_and_under_follow_partial(cli, tmp_path):
     for step in (20, 40):
         write_scores(tmp_path / "run" / f"{step}.jsonl", [0, 1] * 10)

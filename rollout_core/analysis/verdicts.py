@@ -173,6 +173,10 @@ def board_note(board: Leaderboard) -> str:
 
 def board_cautions(board: Leaderboard) -> list[str]:
     cautions = list(board.held_back)
+    unknown = [str(rank.checkpoint) for rank in board.ranks if rank.estimate is None]
+    if 0 < len(unknown) < len(board.ranks):
+        remedy = " Compare by reward, or give a success rule." * board.metric.is_rate
+        cautions.append(f"Not ranked, as their {board.metric.name} is unknown: {listed(unknown)}.{remedy}")
     if board.usual_size:
         cautions.append(
             f"{board.ranks[0].checkpoint} falls short of the {board.usual_size:,} episodes that its run's "
