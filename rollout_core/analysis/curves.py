@@ -64,6 +64,7 @@ class Curve(NamedTuple):
     seed_points: Sequence[Point] = ()  # of the runs behind methods with several seeds
     caveat: str = ""  # such as "model-labelled, unchecked", which must show wherever the curve does
     choices: str = ""  # the user's, which a page has in view and a download has not
+    mix: str = ""  # how two points differ in their shares of the environments
 
 
 def tallies(

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from rollout_core import stats
 from rollout_core.analysis.comparison import compare_samples, excludes_errors, with_errors_reversed
 from rollout_core.analysis.curves import metric_curve
+from rollout_core.analysis.env_mix import Mix, mix_difference
 from rollout_core.analysis.methods import Side, lasts_of, passed_over, sides_of
 from rollout_core.analysis.metrics import REWARD, SUCCESS, Metric
 from rollout_core.analysis.samples import sample_of
@@ -20,11 +21,21 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint
 
 Standing = Literal[
-    "best", "gap may be chance", "lower, unproven", "below best", "not testable", "partial", "too few seeds"
+    "best",
+    "highest overall",  # in place of the best, where another is ahead on shared problems
+    "ahead on shared problems",
+    "gap may be chance",
+    "lower, unproven",
+    "below best",
+    "not testable",
+    "partial",
+    "too few seeds",
 ]
 MOST_RANKED = 300  # each costs a test
 UNRANKED = ("partial", "too few seeds")
-AT_THE_TOP = ("best", "gap may be chance")
+AT_THE_TOP = ("best", "ahead on shared problems", "gap may be chance")
+
+_MANY_UNMATCHED = 0.1  # of the larger side's problems
 
 
 class Rank(NamedTuple):
@@ -33,6 +44,7 @@ class Rank(NamedTuple):
     estimate: stats.Estimate | None
     p_value: float | None = None  # against the best, after Holm's correction
     paired: bool | None = None
+    plays_others: bool = False  # problems than the best does, or only some of them
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -51,6 +63,7 @@ class Leaderboard(NamedTuple):
     held_back: tuple[str, ...] = ()  # says which methods enter an earlier step than some seed has reached
     qualifiers: tuple[str, ...] = ()  # the user's choices, and any caveat
     usual_size: int | None = None  # of its run's other checkpoints, where the best has fewer episodes
+    mix: str = ""  # how the best and some other differ in their shares of the environments
 
     @property
     def label(self) -> str:
@@ -62,6 +75,7 @@ class _Match(NamedTuple):
     p_value: float | None
     behind: bool
     paired: bool
+    plays_others: bool
 
 
 def leaderboard(catalog: Catalog, scope: Scope, by_method: bool = False, lasts: bool = False) -> Leaderboard:
@@ -134,15 +148,23 @@ def _ranked(catalog: Catalog, rows: Sequence[Summary], by: Breakdown, unlisted: 
         if name not in matches:
             return rank._replace(standing="best") if rank.summary is best else rank
         if name in adjusted:
-            # On the problems they share, a checkpoint with the lower overall rate may well be ahead.
-            behind = adjusted[name] < stats.ALPHA and matches[name].behind
-            unproven = _is_plainly_lower(rank, rivals[0], matches[name])
-            standing: Standing = "lower, unproven" if unproven else "gap may be chance"
-            rank = rank._replace(standing="below best" if behind else standing)
-        return rank._replace(p_value=adjusted.get(name), paired=matches[name].paired)
+            rank = rank._replace(standing=_standing(rank, rivals[0], matches[name], adjusted[name]))
+        _, _, paired, plays_others = matches[name]
+        return rank._replace(p_value=adjusted.get(name), paired=paired, plays_others=plays_others)
 
+    ranks = list(map(placed, ranks))
+    if any(rank.standing == "ahead on shared problems" for rank in ranks):
+        ranks[0] = ranks[0]._replace(standing="highest overall")
     usual_size = next(filter(None, map(catalog.shortfalls.get, best.side.members)), None)
-    return board._replace(ranks=list(map(placed, ranks)), usual_size=usual_size)
+    first, *others = (Mix(rank.checkpoint, rank.summary.side.members) for rank in rivals)
+    mix = "" if best.part.scope.having else mix_difference(catalog, first, others, best.part.scope.envs)
+    return board._replace(ranks=ranks, usual_size=usual_size, mix=mix)
+
+
+def _standing(rank: Rank, best: Rank, match: _Match, p_value: float) -> Standing:
+    if p_value < stats.ALPHA:
+        return "below best" if match.behind else "ahead on shared problems"
+    return "lower, unproven" if _is_plainly_lower(rank, best, match) else "gap may be chance"
 
 
 def _is_plainly_lower(rank: Rank, best: Rank, match: _Match) -> bool:
@@ -188,11 +210,11 @@ def _matches(
     def play(rival: Side) -> _Match:
         second = sample(rival)
         if first is None or second is None:
-            return _Match(None, False, False)
+            return _Match(None, False, False, True)
         comparison = compare_samples(first, second, metric)
-        return _Match(
-            comparison.difference.p_value, comparison.difference.estimate.value < 0, comparison.paired
-        )
+        difference, paired = comparison.difference, comparison.paired
+        plays_others = not paired or comparison.unmatched >= _MANY_UNMATCHED * max(first.size, second.size)
+        return _Match(difference.p_value, difference.estimate.value < 0, paired, plays_others)
 
     def match(rival: Side) -> _Match:
         if scope.having:  # a field's codes last no longer than the catalog

@@ -173,7 +173,7 @@ def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], boards: 
         "‡ Its interval lies below the best's, but the seeds are too few for the test to prove it."
         * any(rank.standing == "lower, unproven" for board in boards for rank in board.ranks),
         "Some play other problems than the best does."
-        * any(rank.paired is False for board in boards for rank in board.ranks),
+        * any(rank.plays_others for board in boards for rank in board.ranks),
         f"Episodes of unknown success ({unknown:,}) are left out." * bool(unknown),
         f"Episodes with an error ({errors:,}) {errors_fate(excludes_errors)}." * bool(errors),
         *(caution for board in boards for caution in board_cautions(board)),

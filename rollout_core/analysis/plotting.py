@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rollout_core.analysis.curves import Curve, Point, means_of_seeds, metric_curve
+from rollout_core.analysis.env_mix import Mix, mix_difference
 from rollout_core.analysis.methods import has_seeds
 from rollout_core.analysis.metrics import Metric, metric_named
 from rollout_core.analysis.scope import Scope
@@ -32,7 +33,11 @@ def captioned_curve(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool
     """`metric_curve`, with the words that it needs to be understood by itself."""
     curve = metric_curve(catalog, metric, scope, by_env, by_method)
     named = scope._replace(envs=()) if by_env or metric.source == "recorded" else scope
-    return curve._replace(caveat=metric_caveat(catalog, metric), choices=choice_words(catalog, metric, named))
+    return curve._replace(
+        caveat=metric_caveat(catalog, metric),
+        choices=choice_words(catalog, metric, named),
+        mix="" if by_env else _unlike_mix(catalog, curve, named),
+    )
 
 
 def curve_to_plot(
@@ -67,6 +72,11 @@ def curve_to_plot(
     if others and split is None:
         notes.append(f"{split_title(drawn)} is drawn; the split can also be {' or '.join(others)}.")
     return Plot(curve, notes, curve_cautions(curve))
+
+
+def _unlike_mix(catalog: Catalog, curve: Curve, scope: Scope) -> str:
+    mixes = [Mix(point.checkpoint, point.members) for point in curve.points if point.estimate]
+    return mix_difference(catalog, mixes[0], mixes[1:], scope.envs) if mixes else ""
 
 
 def _logged_curve(catalog: Catalog, logs: TrainerCurves, name: str, scope: Scope) -> Curve:

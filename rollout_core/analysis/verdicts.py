@@ -86,6 +86,9 @@ def qualifications(comparison: Comparison) -> list[str]:
         )
     if comparison.paired and comparison.unmatched:
         notes.append(f"Left out as unmatched: {count_of(comparison.unmatched, 'problem')}.")
+        shared = (comparison.a.means[comparison.in_a], comparison.b.means[comparison.in_b])
+        a, b = (value_text(float(means.mean()), rate=comparison.metric.is_rate) for means in shared)
+        notes.append(f"On the rest, A is at {a} and B at {b}.")
     if not _has_many_unknown(comparison):
         notes += _unknown_notes(comparison)
     if not comparison.depends_on_errors:
@@ -139,6 +142,8 @@ def standings(board: Leaderboard) -> str:
     best = board.ranks[0]
     if best.estimate is None:
         return "Neither success nor reward is known here, so there is nothing to rank by."
+    if ahead := _ahead(board):
+        return f"{best.checkpoint} is highest overall, at {_value(best, board)}, but is not the best. {ahead}"
     if len(board.ranks) == 1 or best.standing != "best":
         return f"{best.checkpoint}{' (partial)' * best.summary.side.partial}: {_value(best, board)}."
     rivals = [rank for rank in board.ranks[1:] if rank.standing not in UNRANKED]
@@ -156,7 +161,7 @@ def standings(board: Leaderboard) -> str:
         rest = f"It beats every other {kind}checkpoint." if rivals else "It is the only whole checkpoint."
     if unproven:
         rest = f"{rest} It lies well above {listed(unproven)}, but the seeds are too few to prove it.".strip()
-    caveat = " Some play other problems than it does." * any(rank.paired is False for rank in rivals)
+    caveat = " Some play other problems than it does." * any(rank.plays_others for rank in rivals)
     subject = "The best last checkpoint" if board.only_lasts else "The best"
     return f"{subject} is {best.checkpoint}, at {_value(best, board)}. {rest}{caveat}"
 
@@ -173,6 +178,8 @@ def board_note(board: Leaderboard) -> str:
 
 def board_cautions(board: Leaderboard) -> list[str]:
     cautions = list(board.held_back)
+    if board.mix:
+        cautions.append(f"The mix of environments differs: {board.mix}. Rank one environment at a time.")
     unknown = [str(rank.checkpoint) for rank in board.ranks if rank.estimate is None]
     if 0 < len(unknown) < len(board.ranks):
         remedy = " Compare by reward, or give a success rule." * board.metric.is_rate
@@ -203,6 +210,15 @@ def curve_notes(curve: Curve, metric: Metric) -> list[str]:
 
 
 def curve_cautions(curve: Curve) -> list[str]:
+    return [*ring_notes(curve), *mix_notes(curve)]
+
+
+def mix_notes(curve: Curve) -> list[str]:
+    remedy = "That alone can move a line, or set two apart: plot by environment."
+    return [f"The mix of environments differs: {curve.mix}. {remedy}"] if curve.mix else []
+
+
+def ring_notes(curve: Curve) -> list[str]:
     """The points that rest on less than the others."""
     sides = [
         point.side or Side(point.checkpoint, point.members, partial=point.partial)
@@ -225,6 +241,11 @@ def lacking_notes(sides: Sequence[Side]) -> list[str]:
         return []
     more = f"; and {len(gaps) - 2:,} more" if len(gaps) > 2 else ""
     return [f"Where a seed is missing, the mean is of the others alone: {'; '.join(gaps[:2])}{more}."]
+
+
+def _ahead(board: Leaderboard) -> str:
+    ahead = [str(rank.checkpoint) for rank in board.ranks if rank.standing == "ahead on shared problems"]
+    return f"On the problems that they share, it loses to {listed(ahead)}." if ahead else ""
 
 
 def _has_many_unknown(comparison: Comparison) -> bool:

@@ -62,7 +62,7 @@ class Catalog:
         sizes = [size for segment in segments for size in segment.checkpoint_sizes.tolist()]
         self.sizes = dict(zip(self.checkpoints, sizes, strict=True))  # episodes
         self.partial = partial_checkpoints(
-            self.sizes, self.dumps, contents.unfinished, following=contents.following
+            self.sizes, self._group_sizes, self.dumps, contents.unfinished, following=contents.following
         )
         self.plan = _with_checks(plan, segments, self.segment_dumps)
 
@@ -178,6 +178,13 @@ class Catalog:
     def checkpoints_of(self, runs: Iterable[str]) -> list[Checkpoint]:
         wanted = set(runs)
         return [checkpoint for checkpoint in self.checkpoints if checkpoint.run in wanted]
+
+    def _group_sizes(self, checkpoint: Checkpoint) -> Ints:
+        return self._segment_of[checkpoint].group_sizes(checkpoint)
+
+    @functools.cached_property
+    def _segment_of(self) -> dict[Checkpoint, Segment]:
+        return {checkpoint: segment for segment in self.segments for checkpoint in segment.checkpoints}
 
     @functools.cached_property
     def _by_checkpoint(self) -> tuple[Ints | None, Ints]:

@@ -56,6 +56,19 @@ class Segment:
         self.arrays["keeps_own_group"] = grouping.keeps_own_group
         self.field = functools.lru_cache(maxsize=4)(functools.partial(field_numbers, blocks))
 
+    def group_sizes(self, checkpoint: Checkpoint) -> Ints:
+        """Of one of its checkpoints. An episode outside any group is a group of one."""
+        start, stop = np.searchsorted(self._groups[0], self.checkpoints.index(checkpoint) + np.arange(2))
+        return self._groups[1][start:stop]
+
+    @functools.cached_property
+    def _groups(self) -> tuple[Ints, Ints]:
+        """Each one's checkpoint, rising, and its size."""
+        cluster = self.arrays["cluster"]
+        checkpoint = self.arrays["checkpoint"][one_of_each(cluster)]
+        order = np.argsort(checkpoint)
+        return checkpoint[order], np.bincount(cluster)[order]
+
 
 def _checkpoints(records: Records, dumps: Sequence[PlacedDump], dump: Ints) -> tuple[Ints, list[Checkpoint]]:
     """Checkpoints are in the order of their runs, then of their steps, with the one without a step first."""

@@ -119,7 +119,9 @@ def _sizes(panel: Panel) -> str:
     for name, side in zip(panel.question.names, (A, B), strict=True):
         success = panel.success[panel.side == side]
         known = success[~np.isnan(success)]
-        rate = f" ({percent(known.mean())} succeed)" if len(known) and not panel.question.by_outcome else ""
+        of_known = f" of the {len(known):,} with a known outcome" * (len(known) < len(success))
+        has_rate = len(known) and not panel.question.by_outcome
+        rate = f" ({percent(known.mean())}{of_known} succeed)" if has_rate else ""
         counted = f"{count_of(len(success), 'episode')} of {name}{rate}"
         outcome = f"{count_of(len(success), 'episode')} that {'succeeded' if side == B else 'failed'}"
         sides.append(outcome if panel.question.by_outcome else counted)

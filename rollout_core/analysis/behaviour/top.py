@@ -40,7 +40,7 @@ def question_behind(catalog: Catalog, finding: Finding, scope: Scope) -> Questio
         return None
     if finding.severity == "collapse" and len(run := whole_checkpoints(catalog, [good.run])) >= _LONG_RUN:
         good = run[max(run.index(good) - 1, 0)]  # its cause has often begun before success shows it
-    return Question(Period((good,)), Period((bad,)), scope.envs)
+    return Question(Period((good,)), Period((bad,)), finding.within(scope).envs)
 
 
 def top_of(ranking: Ranking) -> list[HabitChange]:
@@ -59,7 +59,9 @@ def top_of(ranking: Ranking) -> list[HabitChange]:
 
 
 def no_change_words(ranking: Ranking) -> str:
-    """For a ranking without changes."""
+    """For a ranking without changes in what the model does."""
+    if ranking.changes:
+        return "Only how the groups fare has changed by more than chance."
     return NOTHING_CHANGED if ranking.is_testable else "Whether the behaviour differs is unknown."
 
 

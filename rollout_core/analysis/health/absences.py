@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from rollout_core.analysis.health.diagnosis import GAP, Diagnosis
+from rollout_core.analysis.health.environments import BY_ENV
 from rollout_core.analysis.health.gradients import GRADIENT_NORM
 from rollout_core.analysis.health.shifts import FOR_A_SPIKE, FOR_A_TREND
 from rollout_core.analysis.health.signal import SignalCurve, Topic
@@ -107,6 +108,9 @@ def _coverage(checks: Mapping[str, int]) -> str:
     for prefixes, name in _CHECKED:
         (seen if any(key.startswith(prefixes) for key in checks) else absent).append(name)
     sentence = f"we looked for {_all_of(sought)} in {_all_of(seen)}"
+    if BY_ENV in checks:
+        sentence += ", and for a fall in any one environment"
+        missed.append("the other signals in each environment (choose one for that)")
     for key, name, need in _SPECIAL_CHECKS:
         if key in checks:
             sentence += f", and at {name}"

@@ -27,6 +27,21 @@ def errors(evidence: Evidence) -> Values:
     return _flags(errored, any_in_each(evidence.run, errored))
 
 
+def unscored(evidence: Evidence) -> Values:
+    """Absent for a run without any. Episodes with an error have a signal of their own."""
+    lacking = lacks_outcome(evidence) & (evidence.columns.error != 1)
+    return _flags(lacking, any_in_each(evidence.run, lacking))
+
+
+def lacks_outcome(evidence: Evidence) -> Mask:
+    """Success or, at a checkpoint without any, a reward. Errors that were asked to be left out lack none."""
+    columns = evidence.columns
+    unknown = np.isnan(np.where(evidence.unjudged, columns.reward, columns.success))
+    counted = ~np.isnan(columns.counted(np.zeros(len(unknown))))
+    lacking: Mask = unknown & counted & any_in_each(evidence.run, ~unknown)
+    return lacking
+
+
 def tool_failures(evidence: Evidence, name: str | None = None) -> Values:
     """A share of the calls whose result is known: to one tool, or to all."""
     tools = evidence.measures.tools

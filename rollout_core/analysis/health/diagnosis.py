@@ -10,6 +10,8 @@ from rollout_core.analysis.curves import Curve, curve_of, metric_curve
 from rollout_core.analysis.health.answer_format import format_notes
 from rollout_core.analysis.health.changes import histories
 from rollout_core.analysis.health.conduct_signals import conduct_signal
+from rollout_core.analysis.health.confounds import with_confounds
+from rollout_core.analysis.health.environments import BY_ENV, env_counts, with_env_falls
 from rollout_core.analysis.health.error_doubts import with_error_doubts
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.field_signals import field_signals
@@ -41,11 +43,13 @@ GAP = "gap"
 _MOST_FIELD_SIGNALS = 24
 # These are quoted where a run stands still.
 _EXPLAINING = ("reward", "unsolved_groups", "solved_groups", "dead_all_fail", MASTERY)
+# These tell a collapse from a lesser fall.
+_OF_A_FALL = [signal for signal in FROM_INDEX if signal.key in (*OUTCOMES, "unsolved_groups", "dead_groups")]
 
 
 class Check(NamedTuple):
     run: str
-    key: str  # a signal's, `GAP` or `GRADIENT_NORM`
+    key: str  # a signal's, `GAP`, `BY_ENV` or `GRADIENT_NORM`
     checkpoints: int = 0
 
 
@@ -92,6 +96,11 @@ def diagnose_index(catalog: Catalog, scope: Scope) -> Diagnosis:
 
     def from_index(evidence: Evidence) -> Diagnosis:
         diagnosis = _diagnose(evidence, [*FROM_INDEX, *fields[:_MOST_FIELD_SIGNALS]])
+        findings = with_env_falls(
+            evidence, diagnosis.findings, lambda own: _diagnose(own, _OF_A_FALL).findings
+        )
+        checks = [*diagnosis.checks, *(Check(run, BY_ENV) for run in env_counts(evidence))]
+        diagnosis = diagnosis._replace(findings=findings, checks=checks)
         return diagnosis.joined(_of_checks(GAP, list(gaps(evidence))))
 
     rest = listed([signal.title for signal in fields[_MOST_FIELD_SIGNALS:]])
@@ -131,7 +140,7 @@ def signal_episodes(catalog: Catalog, key: str, scope: Scope) -> tuple[str, Floa
 def _minding_errors(evidence: Evidence, diagnosed: Callable[[Evidence], Diagnosis]) -> Diagnosis:
     diagnosis = diagnosed(evidence)
     findings = with_error_doubts(evidence, diagnosis.findings, lambda other: diagnosed(other).findings)
-    return diagnosis._replace(findings=by_onset(findings))
+    return diagnosis._replace(findings=by_onset(with_confounds(evidence, findings)))
 
 
 def _of_checks(key: str, results: Sequence[tuple[str, Finding | None]]) -> Diagnosis:

@@ -61,7 +61,7 @@ def _counterpart(finding: Finding, runs: Mapping[str, Sequence[Finding]]) -> Fin
     return alike[-1] if alike else next(iter(coinciding), None)
 
 
-def _identity(finding: Finding) -> tuple[str, str, bool]:
+def _identity(finding: Finding) -> tuple[str, str | None, str, bool]:
     """Fewer episodes may make a step look like a trend. Of the outcome, only a rise is a note."""
     kind = "change" if finding.kind == "trend" else finding.kind
-    return finding.signal, kind, finding.signal == "success" and finding.severity == "note"
+    return finding.signal, finding.env, kind, finding.signal == "success" and finding.severity == "note"

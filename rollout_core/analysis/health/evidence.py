@@ -1,5 +1,6 @@
 """What several signals are computed from, each part made when first needed."""
 
+import copy
 import functools
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -45,6 +46,13 @@ class Evidence:
         """Text is measured in `dumps`, or else in all of the scope's runs."""
         self.catalog, self.columns, self.scope = catalog, catalog.columns, scope
         self._progress, self._dumps = progress, dumps
+
+    def within(self, scope: Scope) -> "Evidence":
+        """For a part of its scope. The groups, which are the whole catalog's, are not found again."""
+        narrower = copy.copy(self)
+        narrower.scope = scope
+        vars(narrower).pop("timelines", None)
+        return narrower
 
     @functools.cached_property
     def timelines(self) -> Timelines:

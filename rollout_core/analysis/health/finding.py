@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, get_args
 
+from rollout_core.analysis.scope import Scope
 from rollout_core.runs.plan import Checkpoint
 
 Severity = Literal["collapse", "warning", "note"]
@@ -20,11 +21,15 @@ class Finding(NamedTuple):
     checkpoint: Checkpoint | None  # where the episodes behind it are; None for a log without dumps
     key: str | None  # of the signal that picks those episodes out
     p_value: float | None = None  # after correction; None for what is no test of a change
+    env: str | None = None  # where it is about one of the run's several
 
     @property
     def gravity(self) -> int:
         """0 for the gravest."""
         return get_args(Severity).index(self.severity)
+
+    def within(self, scope: Scope) -> Scope:
+        return scope if self.env is None else scope._replace(envs=(self.env,))
 
     def record(self) -> dict[str, Any]:
         return {

@@ -25,6 +25,7 @@ from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 
 MASTERY = "dead_all_pass"
+IS_MASTERY = "Groups die here because the run solves them: this is mastery."
 
 _LEAST_FALL = {"success": 0.03, "reward": 0.1}  # as in `Watch.least`
 _COLLAPSE_FALL = 0.1  # or half of the best rate
@@ -151,10 +152,7 @@ class _Judge:
         if not self._clearly_rose(MASTERY, rise.before.checkpoint, rise.after.checkpoint):
             return None
         shift = dated(self._catalog, rise, track)
-        text = (
-            f"{shift}, and all-pass dead groups {self._movement(MASTERY, shift)}. "
-            "Groups die here because the run solves them: this is mastery."
-        )
+        text = f"{shift}, and all-pass dead groups {self._movement(MASTERY, shift)}. {IS_MASTERY}"
         return shift.finding("note", key=MASTERY)._replace(text=text)
 
     def _clearly_rose(self, key: str, before: Checkpoint, after: Checkpoint) -> bool:

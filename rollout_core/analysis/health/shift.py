@@ -39,7 +39,7 @@ class Shift(NamedTuple):
         return f"{signal.title} {moved} {steps}, and then went back to {back} ({self.basis})"
 
     def finding(self, severity: Severity, *sentences: str, key: str | None = None) -> Finding:
-        # Errors say nothing against the model, so no checkpoint is "good" for coming before them.
+        # Errors need not be the model's doing, so no checkpoint is "good" for coming before them.
         last_good = last_good_words("note" if self.signal.counts_errors else severity, self.last_good)
         text = " ".join([*filter(None, sentences), last_good])
         return Finding(

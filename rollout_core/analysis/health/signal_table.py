@@ -8,8 +8,11 @@ from rollout_core.analysis.health import conduct_signals as conduct
 from rollout_core.analysis.health import group_signals as groups
 from rollout_core.analysis.health import response_signals as responses
 from rollout_core.analysis.health.evidence import Evidence
+from rollout_core.analysis.health.outcome import IS_MASTERY
 from rollout_core.analysis.health.response_signals import Outcome
 from rollout_core.analysis.health.signal import Ruin, Signal, Values, Watch
+
+_WHOSE_ERRORS = "Read some: the harness may be at fault, or the model, as when it loops until a limit."
 
 
 def _by_outcome(
@@ -51,9 +54,11 @@ FROM_INDEX = (
            "Standard deviation of scores within a group. It falls before a collapse, and with mastery.",
            Watch("down", 1 / 3, meaning="Groups give less to learn from.", expected="with progress")),
     Signal("errors", "Episodes with an error", "Outcome", "rate", conduct.errors,
-           "Something went wrong around the model, such as a time-out or a crashed sandbox.",
-           Watch("up", 0.05, meaning="These are not the model's failures."),
-           Ruin(0.3, "These are not the model's failures."), counts_errors=True),
+           "The harness reported one, such as a time-out, an overflowed context or a crashed sandbox.",
+           Watch("up", 0.05, meaning=_WHOSE_ERRORS), Ruin(0.3, _WHOSE_ERRORS), counts_errors=True),
+    Signal("unscored", "Episodes of unknown outcome", "Outcome", "rate", conduct.unscored,
+           "They have no error, and lack the success or the reward that others have. Rates leave them out.",
+           Watch("up", 0.05, meaning="If they are failures, the run looks better than it is.")),
     Signal("dead_groups", "Dead groups", "Dead groups", "rate", groups.dead_groups,
            "All rollouts of the group have the same score, so GRPO gets no gradient from it.",
            Watch("up", 0.1, meaning="They give GRPO no gradient.", expected="with mastery"),
@@ -65,7 +70,7 @@ FROM_INDEX = (
     Signal("dead_all_pass", "All-pass dead groups", "Dead groups", "rate",
            partial(groups.dead_groups, outcome="all pass"),
            "Equal scores and no failure: the problem is mastered.",
-           Watch("up", 0.1, "note", "These groups die because the run solves them: this is mastery.")),
+           Watch("up", 0.1, "note", IS_MASTERY)),
     Signal("dead_other", "Other dead groups", "Dead groups", "rate",
            partial(groups.dead_groups, outcome="other"),
            "Equal scores with mixed or partly unknown outcomes.",

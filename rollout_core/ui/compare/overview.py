@@ -13,7 +13,7 @@ from rollout_core.analysis.plotting import MOST_BANDS, captioned_curve
 from rollout_core.analysis.recorded import disagreements
 from rollout_core.analysis.scanned import CORRECTED, corrected_curve
 from rollout_core.analysis.scope import Scope
-from rollout_core.analysis.verdicts import curve_cautions, curve_notes
+from rollout_core.analysis.verdicts import curve_notes, mix_notes, ring_notes
 from rollout_core.analysis.wording import errors_fate, method_notes
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.curves import MOST_PANELS, SMOOTHING, curve_figures, smooth_lines
@@ -104,8 +104,8 @@ def _main_chart(
         notes.append(f"Bands are drawn for up to {MOST_BANDS} lines; hover over a point for its interval.")
     if len({point.env for point in curve.points}) > MOST_PANELS:
         notes.append(f"The first {MOST_PANELS} environments are drawn; choose others above.")
-    cautions = [f"{caution} A ring marks it." if lines else caution for caution in curve_cautions(curve)]
-    return MainChart(curve, figures, notes, cautions)
+    cautions = [f"{caution} A ring marks it." if lines else caution for caution in ring_notes(curve)]
+    return MainChart(curve, figures, notes, [*cautions, *mix_notes(curve)])
 
 
 def _corrected_chart(catalog: Catalog, metric: Metric, scope: Scope) -> MainChart | None:

@@ -104,4 +104,4 @@ def _show_finding(view: View, finding: Finding, scope: Scope, key: str, *, is_fi
 
 def _open(view: View, finding: Finding, scope: Scope) -> None:
     if finding.checkpoint:
-        links.open_checkpoint(view, finding.checkpoint, scope, {"signal": finding.key or ""})
+        links.open_checkpoint(view, finding.checkpoint, finding.within(scope), {"signal": finding.key or ""})
