@@ -12,6 +12,7 @@ from rollout_core.jobs.board import BOARD
 from rollout_core.launch.login import VARIABLE, Login, login_for
 from rollout_core.launch.options import Launch, is_loopback, parse_launch
 from rollout_core.ui import folders
+from rollout_core.ui.streamlit_hooks import skip_check_for_prompt
 from rollout_core.ui.warm_up import begin_warming_up
 
 
@@ -42,6 +43,7 @@ def may_write() -> bool:
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     announce()
+    skip_check_for_prompt()
     begin_warming_up()
     folders.uploads_root()  # made now, so that browsers which arrive together cannot each make one
     yield

@@ -35,8 +35,8 @@ _POLLING = 2.0  # seconds
 
 def show_app(pages: Path) -> None:
     warm_up()
-    # A Material icon here would be fetched from Google.
-    st.set_page_config(layout="wide", page_icon="🔍", initial_sidebar_state=250)
+    # A Material icon here would be fetched from Google, and an emoji has Streamlit load its list of them.
+    st.set_page_config(layout="wide", page_icon=_HERE / "icon.svg", initial_sidebar_state=250)
     st.logo(str(_HERE / "logo.svg"))
     use_style_sheet(_HERE / "style.css")
     script = (_HERE / "history.js").read_text(encoding="utf-8")

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import streamlit as st
+from streamlit import delta_generator
 
 _TEST_IDS = {
     "main": "stMain",
@@ -33,3 +34,8 @@ def with_hooks(file: Path) -> str:
 
 def use_style_sheet(file: Path) -> None:
     st.html(f"<style>{with_hooks(file)}</style>")
+
+
+def skip_check_for_prompt() -> None:
+    """Before its first element, Streamlit looks through every loaded module to see if it runs at a prompt."""
+    vars(delta_generator)["_use_warning_has_been_displayed"] = True
