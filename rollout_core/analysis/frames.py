@@ -1,6 +1,6 @@
 """Results as tables, the same on the pages and in the report. Rates are shares between 0 and 1."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
@@ -12,7 +12,6 @@ from rollout_core.analysis.passes import PASS_AT_K, PassPoint
 from rollout_core.analysis.recorded import Recorded
 from rollout_core.analysis.scope import env_label
 from rollout_core.analysis.wording import qualified
-from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 from rollout_core.stats.aggregates import Aggregates
 
@@ -117,17 +116,20 @@ def differences_table(comparisons: Mapping[str, Comparison]) -> Table:
     return Table(_frame(rows), {"p": "p", **_styles(rate, "A", "B", "B − A", LOW, HIGH)})
 
 
-def passes_table(points: Sequence[PassPoint], partial: Container[Checkpoint]) -> Table:
+def passes_table(points: Sequence[PassPoint]) -> Table:
+    seeded = any(len(point.side.members) + len(point.side.lacking) > 1 for point in points)
     rows: dict[object, dict[str, Any]] = {}
-    for checkpoint, measure, k, estimate, short in points:
-        start: dict[str, Any] = {
-            "Run": checkpoint.run,
-            "Step": checkpoint.step,
-            "k": k,
-            "Groups": estimate.clusters,
+    for point in points:
+        start = {
+            "Method" if seeded else "Run": point.side.name.run,
+            "Step": point.side.name.step,
+            "Seeds": point.side.seeds_text if seeded else None,
+            "k": point.k,
+            "Groups": point.groups,
+            _SHORT_GROUPS: point.short_groups,
+            "Note": _note(point.side.partial),
         }
-        start |= {_SHORT_GROUPS: short, "Note": _note(checkpoint in partial)}
-        rows.setdefault((checkpoint, k), start)[measure] = estimate.value
+        rows.setdefault((point.side, point.k), start)[point.measure] = point.estimate.value
     return Table(_frame(list(rows.values())), _styles(True, *{point.measure for point in points}))
 
 

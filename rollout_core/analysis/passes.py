@@ -1,7 +1,7 @@
 """What several tries at one problem achieve: pass@k and its relatives."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike
 from rollout_core import stats
 from rollout_core.analysis.cells import Units, joined, unit_sums, units_in, units_of
 from rollout_core.analysis.memo import per_catalog
+from rollout_core.analysis.methods import Side
 from rollout_core.analysis.metrics import SUCCESS
 from rollout_core.analysis.samples import played_at
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.slices import Slices
 from rollout_core.analysis.stretches import CatalogStretch
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.codes import Floats, Ints, combine, one_of_each
+from rollout_core.catalog.codes import Floats, Hashes, Ints, combine, one_of_each
 from rollout_core.runs.plan import Checkpoint
+from rollout_core.stats.seeds import across_seeds
 
 PASS_AT_K, PASS_HAT_K, BEST_AT_K = "pass@k", "pass^k", "best@k (verl)"
 UNEQUAL_GROUPS = (
@@ -41,11 +43,24 @@ class Passes(NamedTuple):
 
 
 class PassPoint(NamedTuple):
-    checkpoint: Checkpoint
+    side: Side
     measure: str
     k: int
-    estimate: stats.Estimate  # its `clusters` are the groups
+    estimate: stats.Estimate  # across seeds, where the side is a method's
+    groups: int
     short_groups: int  # those with fewer than k rollouts
+
+
+class _Groups(NamedTuple):
+    """Of one checkpoint. Arrays have shape [groups], and count the rollouts of known success."""
+
+    wins: Floats
+    sizes: Floats
+    problems: Hashes  # 0 where unknown
+
+    @property
+    def usual_size(self) -> int:
+        return int(np.sort(self.sizes)[(len(self.sizes) - 1) // 2])
 
 
 class _GroupKinds(NamedTuple):
@@ -104,22 +119,48 @@ def mean_passes(seeds: Sequence[Passes]) -> Passes:
     return Passes(min(s.usual_group for s in seeds), min(s.smallest_group for s in seeds), values)
 
 
-def pass_curves(catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Scope) -> list[PassPoint]:
+def pass_curves(catalog: Catalog, sides: Sequence[Side], scope: Scope) -> list[PassPoint]:
     """Up to the median group size. A larger k would tell only of the few problems that were tried more."""
-    points = []
-    for checkpoint in checkpoints:
-        played = played_at(catalog, checkpoint, SUCCESS, scope).known()
-        group = np.unique(played.cluster, return_inverse=True)[1]
-        wins, sizes = np.bincount(group, played.values), np.bincount(group).astype(float)
-        usual = int(np.sort(sizes)[(len(sizes) - 1) // 2]) if len(sizes) else 0
-        for measure, estimator in _ESTIMATORS.items():
-            for k in _sizes(usual):
-                # At k = 1 this is the success rate, whose sample size may be as large as its rollouts.
-                weight = usual if k == 1 else 1
-                chances = estimator(wins.astype(float), sizes, k)
-                if estimate := stats.clustered_rate(chances * weight, np.full(len(chances), weight)):
-                    points.append(PassPoint(checkpoint, measure, k, estimate, int((sizes < k).sum())))
+    points: list[PassPoint] = []
+    for side in sides:
+        groups = {member: _groups_at(catalog, member, scope) for member in side.members}
+        seeds = [own for own in groups.values() if len(own.sizes)]
+        if seeds:
+            unjudged = [member for member, own in groups.items() if not len(own.sizes)]
+            points += _pass_points(side.without(unjudged), seeds)
     return points
+
+
+def _groups_at(catalog: Catalog, checkpoint: Checkpoint, scope: Scope) -> _Groups:
+    played = played_at(catalog, checkpoint, SUCCESS, scope).known()
+    _, firsts, group = np.unique(played.cluster, return_index=True, return_inverse=True)
+    wins, sizes = np.bincount(group, played.values), np.bincount(group)
+    return _Groups(wins.astype(float), sizes.astype(float), played.identity[firsts])
+
+
+def _pass_points(side: Side, seeds: Sequence[_Groups]) -> Iterator[PassPoint]:
+    every = _Groups._make(map(np.concatenate, zip(*seeds, strict=True)))
+    seed = np.repeat(np.arange(len(seeds)), [len(own.sizes) for own in seeds])
+    cluster = np.arange(len(seed))
+    if len(seeds) > 1:  # the groups of one problem are one cluster
+        problem = np.unique(every.problems, return_inverse=True)[1]
+        cluster = combine(problem, np.where(every.problems == 0, cluster, 0))
+    usual = min(own.usual_size for own in seeds)
+    for measure, estimator in _ESTIMATORS.items():
+        for k in _sizes(usual):
+            chances = estimator(every.wins, every.sizes, k)
+            # At k = 1 this is the success rate, whose sample size may be as large as its rollouts.
+            weight = usual if k == 1 else 1
+            estimate = stats.clustered_rate(
+                weight * np.bincount(cluster, chances), weight * np.bincount(cluster)
+            )
+            if estimate is None:
+                continue
+            if len(seeds) > 1:
+                estimate = across_seeds(np.bincount(seed, chances) / np.bincount(seed), estimate, rate=True)
+            elif side.lacking:  # its own interval would pass for one across seeds
+                estimate = stats.Estimate(estimate.value, None, None, None, 1)
+            yield PassPoint(side, measure, k, estimate, len(seed), int((every.sizes < k).sum()))
 
 
 @per_catalog(kept=2)

@@ -30,7 +30,7 @@ class Recorded(NamedTuple):
         )
 
     def __str__(self) -> str:
-        claim = f"{self.dump.file.name} records {self.name} as {number(self.theirs)}"
+        claim = f"For {self.dump.file.name}, {self.name} is recorded as {number(self.theirs)}"
         return f"{claim}, but its episodes give {number(self.ours)}"
 
 

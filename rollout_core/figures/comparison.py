@@ -65,31 +65,30 @@ def differences_figure(comparisons: Mapping[str, Comparison]) -> go.Figure:
     return finish(figure, 80 + 32 * len(names), margin_t=4)
 
 
-def passes_figure(
-    points: Sequence[PassPoint], pens: Mapping[str, Pen], partial: Container[Checkpoint]
-) -> go.Figure:
-    """A run keeps its colour, and its checkpoints differ by dashes."""
+def passes_figure(points: Sequence[PassPoint], pens: Mapping[str, Pen]) -> go.Figure:
+    """A run or method keeps its colour, and its steps differ by dashes."""
     measures = list(dict.fromkeys(point.measure for point in points))
-    checkpoints = list(dict.fromkeys(point.checkpoint for point in points))
-    names = legend_names(map(str, checkpoints))
+    sides = list(dict.fromkeys(point.side for point in points))
+    names = legend_names(map(str, sides))
     figure = make_subplots(
         1, len(measures), shared_yaxes=True, subplot_titles=measures, horizontal_spacing=0.03
     )
-    for position, checkpoint in enumerate(checkpoints):
-        later = sum(other.run == checkpoint.run for other in checkpoints[position + 1 :])
-        colour, dash = pens[checkpoint.run]
+    for position, side in enumerate(sides):
+        later = sum(other.name.run == side.name.run for other in sides[position + 1 :])
+        colour, dash = pens[side.name.run]
+        marks = " (partial)" * side.partial + f" ({side.seeds_text} seeds)" * bool(side.lacking)
         for column, measure in enumerate(measures, 1):
-            own = [point for point in points if (point.checkpoint, point.measure) == (checkpoint, measure)]
+            own = [point for point in points if (point.side, point.measure) == (side, measure)]
             trace = go.Scatter(
                 x=[point.k for point in own],
                 y=[point.estimate.value for point in own],
-                name=names[str(checkpoint)] + " (partial)" * (checkpoint in partial),
+                name=names[str(side)] + marks,
                 mode="lines+markers",
                 line={"color": colour, "dash": DASHES[(DASHES.index(dash) + later) % len(DASHES)]},
                 error_y=whiskers([p.estimate for p in own])
                 | {"color": translucent(colour, 0.35), "width": 0},
                 hovertext=[
-                    f"{literal(str(checkpoint))}<br>k = {point.k}: <b>{percent(point.estimate.value)}</b> "
+                    f"{literal(str(side))}<br>k = {point.k}: <b>{percent(point.estimate.value)}</b> "
                     f"({interval_text(point.estimate, rate=True)})"
                     for point in own
                 ],

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from rollout_core.analysis.frames import Table
+from rollout_core.analysis.wording import p_text
 from rollout_core.text import rounded, spreadsheet_text
 
 CLICK_A_ROW = "Click a row to read its episodes."
@@ -79,7 +80,7 @@ def show_results(table: Table, name: str, **settings: Any) -> int | None:
     makers: dict[str, Callable[[], Any]] = {
         "percent": percent_column,
         "number": number_column,
-        "p": lambda: st.column_config.NumberColumn(format="%.3g"),
+        "p": lambda: st.column_config.TextColumn(alignment="right"),
     }
     columns = {column: makers[style]() for column, style in table.styles.items()}
     for column in set(columns) & set(table.frame):
@@ -92,7 +93,12 @@ def show_results(table: Table, name: str, **settings: Any) -> int | None:
         if (longest := table.frame[column].str.len().max()) > _SHORT_NAME:
             columns[column] = st.column_config.TextColumn(width=min(7 * int(longest), 380), pinned=True)
     columns["Step"] = st.column_config.NumberColumn(format="%d")
-    return show_table(table.frame, name, columns, **settings)
+    shown = table.frame.copy()
+    for column, style in table.styles.items():
+        if style == "p" and column in shown:
+            shown[column] = shown[column].map(p_text, na_action="ignore")
+    settings.setdefault("whole", lambda: table.frame)
+    return show_table(shown, name, columns, **settings)
 
 
 def as_csv(frame: pd.DataFrame) -> str:

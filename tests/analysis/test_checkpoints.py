@@ -6,7 +6,8 @@ import pytest
 from rollout_core.analysis.curves import curve_of, metric_curve
 from rollout_core.analysis.distributions import distribution
 from rollout_core.analysis.fates import FATES, problem_map, turning_pair
-from rollout_core.analysis.metrics import REWARD, available_metrics
+from rollout_core.analysis.methods import sides_of
+from rollout_core.analysis.metrics import REWARD, SUCCESS, available_metrics
 from rollout_core.analysis.passes import PASS_AT_K, pass_curves
 from rollout_core.analysis.problems import captions_of
 from rollout_core.analysis.recorded import disagreements
@@ -45,10 +46,22 @@ def test_weights_count_an_episode_several_times(tmp_path):
 
 def test_the_pass_curve_stops_at_the_usual_group_size(tmp_path):
     catalog = opened(write_scores(tmp_path / "1.jsonl", [[1, 0], [0, 0], [1, 1, 1, 1]]))
-    points = pass_curves(catalog, tuple(catalog.checkpoints), EVERYTHING)
+    points = pass_curves(catalog, sides_of(catalog, EVERYTHING, by_method=False), EVERYTHING)
     assert {p.k: p.estimate.value for p in points if p.measure == PASS_AT_K} == pytest.approx(
         {1: 0.5, 2: 2 / 3}
     )
+
+
+def test_a_methods_pass_curve_is_the_mean_of_its_seeds_with_an_interval_across_them(tmp_path):
+    for seed, solved in enumerate((20, 50, 80)):
+        write_scores(tmp_path / f"ppo_seed{seed}" / "1.jsonl", [[at < solved, 0] for at in range(100)])
+    catalog = opened(tmp_path)
+    points = pass_curves(catalog, sides_of(catalog, EVERYTHING, by_method=True), EVERYTHING)
+    first, second = (point.estimate for point in points if point.measure == PASS_AT_K)
+    assert (first.value, second.value) == pytest.approx((0.25, 0.5))
+    assert (second.low, second.high) == (0, 1)  # t(2) × 0.173 is 0.745; over problems it would be 0.08
+    [success] = metric_curve(catalog, SUCCESS, by_method=True).points
+    assert first == pytest.approx(success.estimate)
 
 
 def test_each_problem_gets_its_fate(tmp_path):
@@ -102,5 +115,5 @@ def test_a_trainers_figure_that_its_episodes_contradict_is_reported(tmp_path):
         tmp_path / "a.pkl", columns, [1, 0], {"A/success": 0.75, "A/pass@2": 1.0, "A/non-zero/success": 1.0}
     )
     assert disagreements(opened(tmp_path), EVERYTHING) == [
-        "a.pkl records A/success as 0.750, but its episodes give 0.500"
+        "For a.pkl, A/success is recorded as 0.750, but its episodes give 0.500"
     ]

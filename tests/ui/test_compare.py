@@ -1,5 +1,7 @@
+import itertools
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -105,6 +107,18 @@ def test_without_success_the_page_leads_with_reward_and_offers_a_rule(tmp_path):
     assert "decided by your rule: score >= 0.5" in text_of(app)
 
 
+def test_a_field_that_is_never_true_is_not_offered_as_a_rule(tmp_path):
+    write_lines(tmp_path / "1.jsonl", [verl_row(at, 0.3 * at, generation_ms=0, fine=at) for at in (0, 1)])
+    offered = run_page("compare", tmp_path).selectbox(key="offered_rule").options
+    assert ("fine" in offered, "generation_ms" in offered) == (True, False)
+
+
+def test_a_p_value_is_spelled_as_in_the_report(tmp_path):
+    for step in (1, 2):
+        write_scores(tmp_path / f"{step}.jsonl", [step - 1] * 40)
+    assert run_page("compare", tmp_path).dataframe[0].value["p against best"].dropna().tolist() == ["< 0.001"]
+
+
 def test_the_recorded_rate_is_shown_where_it_is_all_there_is(tmp_path):
     SHAPES["only a recorded rate"](tmp_path)
     assert "The trainer recorded A 50.0%" in text_of(run_page("compare", tmp_path))
@@ -145,6 +159,26 @@ def test_pass_at_k_draws_every_run_or_says_which_it_lacks(tmp_path):
     app = run_page("compare", tmp_path, section="pass@k")
     assert len(set(app.dataframe[0].value["Run"])) == 12
     assert "the first 12 of 13 runs" in text_of(app)
+
+
+def test_pass_at_k_follows_the_methods_switch_and_a_link_may_still_name_a_run(tmp_path):
+    for seed in range(3):
+        write_scores(tmp_path / f"ppo_seed{seed}" / "1.jsonl", [[1, 0], [seed > 0, 0]])
+
+    def table(**parameters):
+        return run_page("compare", tmp_path, section="pass@k", **parameters).dataframe[0].value
+
+    assert table()[["Method", "Seeds", "pass@k"]].iloc[-1].tolist() == ["ppo", "3", 83.3]
+    assert len(set(table(by="run")["Run"])) == 3
+    assert table(at="ppo_seed0 @ 1")["pass@k"].tolist() == [25, 50]
+
+
+def test_a_against_b_opens_on_a_step_that_every_seed_of_both_reached(tmp_path):
+    for method, seed, step in itertools.product("ab", range(3), (1, 2)):
+        if (method, step) != ("b", 2) or seed:
+            write_scores(tmp_path / f"{method}_seed{seed}" / f"{step}.jsonl", [[1, 0], [seed > 0, 0]])
+    asked = run_page("compare", tmp_path, section="A against B").query_params
+    assert [str(np.ravel(asked[side])[0]) for side in "ab"] == ["a @ 1", "b @ 1"]
 
 
 def test_a_url_cannot_open_a_folder(results):

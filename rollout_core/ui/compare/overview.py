@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
@@ -121,6 +122,7 @@ def _corrected_chart(catalog: Catalog, metric: Metric, scope: Scope) -> MainChar
 def _likely_rules(catalog: Catalog, runs: Sequence[str]) -> list[str]:
     unjudged = [dump.info for dump in catalog.dumps if dump.run in runs and dump.rule.kind == "unknown"]
     flags = sorted({name for info in unjudged for name in info.fields if catalog.fields[name] == "flag"})
+    flags = [name for name in flags if np.any(catalog.field(name) == 1)]  # any column of zeros is a flag
     has_scores = any(info.scores for info in unjudged)
     return flags + ["score > 0", "score >= 0.5", "score >= 1"] * has_scores
 

@@ -5,7 +5,7 @@ import streamlit as st
 
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.frames import passes_table
-from rollout_core.analysis.methods import lasts_of, sides_of
+from rollout_core.analysis.methods import Side, lasts_of, sides_of
 from rollout_core.analysis.metrics import Metric
 from rollout_core.analysis.passes import UNEQUAL_GROUPS, PassPoint, pass_curves
 from rollout_core.analysis.plotting import captioned_curve
@@ -14,10 +14,10 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.comparison import passes_figure
 from rollout_core.figures.curves import curve_figures
 from rollout_core.figures.style import pens_of
-from rollout_core.runs.plan import Checkpoint
-from rollout_core.ui import links, notices, url
-from rollout_core.ui.charts import show_curve_figures, show_figure
+from rollout_core.ui import notices, url
+from rollout_core.ui.charts import open_checkpoints, show_curve_figures, show_figure
 from rollout_core.ui.compare.selection import PageScope
+from rollout_core.ui.compare.sides import sides_by_name
 from rollout_core.ui.tables import CLICK_A_ROW, show_results
 from rollout_core.ui.view import View
 
@@ -27,11 +27,11 @@ _MOST_PASS_CURVES = 12
 
 
 def show_passes(view: View, page: PageScope) -> None:
-    scope, partial = page.scope, view.catalog.partial
-    every = view.snapshot.compute(_usual_checkpoints, scope)
-    usual = every[:_MOST_PASS_CURVES]
-    hint = "The last of each run" if len({each.run for each in usual}) > 1 else "The first and the last"
-    options = page.chosen.checkpoints(view.catalog)
+    scope = page.scope
+    every = view.snapshot.compute(_usual_sides, scope, page.by_method)
+    usual, line = every[:_MOST_PASS_CURVES], "method" if page.by_method else "run"
+    hint = f"The last of each {line}" if len({s.name.run for s in usual}) > 1 else "The first and the last"
+    options = list(view.snapshot.compute(sides_by_name, page).values())
     chosen = tuple(url.subset("Checkpoints", "at", options, placeholder=hint)) or usual
     points, figure = view.snapshot.compute(_passes, chosen, scope)
     if figure is None:
@@ -43,20 +43,22 @@ def show_passes(view: View, page: PageScope) -> None:
         )
         return
     if chosen == usual != every:
-        notices.info(f"These are the first {len(usual)} of {len(every):,} runs; choose others above.")
+        notices.info(f"These are the first {len(usual)} of {len(every):,} {line}s; choose others above.")
     if clicked := show_figure(figure, "passes"):
-        checkpoint = list(dict.fromkeys(point.checkpoint for point in points))[clicked[0]]
-        links.open_checkpoint(view, checkpoint, scope)
+        side = list(dict.fromkeys(point.side for point in points))[clicked[0]]
+        open_checkpoints(view, side.members, scope)
     notices.caption(
         "pass@k: at least one of k tries succeeds. pass^k: all k do.",
         "best@k is verl's estimate, which draws with replacement and so runs below pass@k.",
         "Use it to match your training logs.",
+        "A method's value is the mean of its seeds, and its interval covers the luck of training too."
+        * any(len(point.side.members) > 1 for point in points),
         UNEQUAL_GROUPS * any(point.short_groups for point in points),
     )
-    row = show_results(passes_table(points, partial), "pass-at-k", clickable=True, hint=CLICK_A_ROW)
+    row = show_results(passes_table(points), "pass-at-k", clickable=True, hint=CLICK_A_ROW)
     if row is not None:
-        checkpoint, _ = list(dict.fromkeys((point.checkpoint, point.k) for point in points))[row]
-        links.open_checkpoint(view, checkpoint, scope)
+        side, _ = list(dict.fromkeys((point.side, point.k) for point in points))[row]
+        open_checkpoints(view, side.members, scope)
 
 
 def show_metrics(view: View, page: PageScope, metrics: list[Metric]) -> None:
@@ -73,18 +75,18 @@ def show_metrics(view: View, page: PageScope, metrics: list[Metric]) -> None:
 
 
 def _passes(
-    catalog: Catalog, checkpoints: tuple[Checkpoint, ...], scope: Scope
+    catalog: Catalog, sides: tuple[Side, ...], scope: Scope
 ) -> tuple[list[PassPoint], go.Figure | None]:
-    points = pass_curves(catalog, checkpoints, scope)
+    points = pass_curves(catalog, sides, scope)
     has_tries = any(point.k > 1 for point in points)
-    return points, passes_figure(points, pens_of(catalog), catalog.partial) if has_tries else None
+    return points, passes_figure(points, pens_of(catalog)) if has_tries else None
 
 
-def _usual_checkpoints(catalog: Catalog, scope: Scope) -> tuple[Checkpoint, ...]:
-    sides = sides_of(catalog, scope, by_method=False)
+def _usual_sides(catalog: Catalog, scope: Scope, by_method: bool) -> tuple[Side, ...]:
+    sides = sides_of(catalog, scope, by_method=by_method)
     lasts = lasts_of(sides)
     first = [side for side in sides if not side.partial][:1] if len(lasts) == 1 else []
-    return tuple(dict.fromkeys(side.name for side in first + lasts))
+    return tuple(dict.fromkeys(first + lasts))
 
 
 def _small_chart(

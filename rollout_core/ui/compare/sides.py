@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from rollout_core.analysis.methods import Side, last_whole, methods_of, sides_of
+from rollout_core.analysis.methods import Side, last_whole, methods_of, sides_of, step_order
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.names import short_names
 from rollout_core.ui import notices, url
@@ -67,12 +67,18 @@ def _at_same_step(line: Sequence[Side], side: Side) -> Side:
     return next((each for each in line if each.name.step == side.name.step), None) or last_whole(line)
 
 
-def _choices(catalog: Catalog, page: PageScope) -> SideChoices:
+def sides_by_name(catalog: Catalog, page: PageScope) -> dict[str, Side]:
+    """All that a link may name, beginning with those on the chart."""
     drawn = sides_of(catalog, page.scope, by_method=page.by_method)
     others = (sides_of(catalog, page.chosen, by_method=by_method) for by_method in (True, False))
     by_name: dict[str, Side] = {}
     for sides in (drawn, *others):
         by_name |= {text: side for side in sides if (text := str(side)) not in by_name}
+    return by_name
+
+
+def _choices(catalog: Catalog, page: PageScope) -> SideChoices:
+    drawn, by_name = sides_of(catalog, page.scope, by_method=page.by_method), sides_by_name(catalog, page)
     lines = defaultdict(list)
     for side in by_name.values():
         lines[side.name.run].append(side)
@@ -86,7 +92,12 @@ def _choices(catalog: Catalog, page: PageScope) -> SideChoices:
     return SideChoices(dict(lines), by_name, (own[0], own[-1]) if len(own) > 1 else tuple(candidates[:2]))
 
 
-def _at_last_common_step(*lines: list[Side]) -> tuple[Side, ...]:
-    common = set.intersection(*({side.name.step for side in line if not side.partial} for line in lines))
-    step = last_whole([side for side in lines[0] if side.name.step in common] or lines[0]).name.step
-    return tuple(last_whole([side for side in line if side.name.step == step] or line) for line in lines)
+def _at_last_common_step(a: list[Side], b: list[Side]) -> tuple[Side, Side]:
+    """Of the steps with most seeds, since the seeds that ran longest may be the lucky ones."""
+    of_b = {side.name.step: side for side in b if not side.partial}
+    pairs = [(side, of_b[side.name.step]) for side in a if not side.partial and side.name.step in of_b]
+    return max(
+        pairs,
+        key=lambda pair: (sum(len(side.members) for side in pair), step_order(pair[0].name.step)),
+        default=(last_whole(a), last_whole(b)),
+    )
