@@ -19,7 +19,7 @@ _MUCH, _SEVERAL = 0.25, 5
 
 
 class Mix(NamedTuple):
-    name: Checkpoint
+    name: Checkpoint | str
     members: Sequence[Checkpoint]
 
 

@@ -118,6 +118,21 @@ def test_a_curriculum_names_no_checkpoint_to_go_back_to(tmp_path):
     assert "last good" not in fall.text
 
 
+@pytest.mark.parametrize(
+    ("training", "doubted"),
+    [
+        (lambda step: {"easy": (5 + step, 0.8), "hard": (95 - step, 0.2)}, True),
+        (lambda step: dict.fromkeys(("easy", "hard"), (50, 0.2 + step / 150)), False),
+    ],
+)
+def test_a_gap_says_when_training_moved_to_easier_environments(tmp_path, training, doubted):
+    write_run(tmp_path / "train", training, fresh=True)
+    write_run(tmp_path / "val", lambda step: {"easy": (50, 0.8), "hard": (50, 0.2)})
+    [gap] = [finding for finding in findings_of(tmp_path) if finding.kind == "gap"]
+    assert ("The mix of environments in training changed" in gap.text) == doubted
+    assert ("last good" in gap.text) != doubted
+
+
 def test_failures_that_lose_their_scores_are_no_mastery(tmp_path):
     chance = random.Random(0)
     for step in STEPS:

@@ -25,7 +25,7 @@ def with_confounds(evidence: Evidence, findings: Sequence[Finding]) -> list[Find
         doubts = [_mix_doubt(evidence, finding)]
         if unknown is not None and _needs_outcomes(finding):
             doubts.append(_unknown_doubt(evidence, finding, unknown))
-        doubted.append(_with_doubts(finding, [*filter(None, doubts)]))
+        doubted.append(with_doubts(finding, [*filter(None, doubts)]))
     return doubted
 
 
@@ -60,7 +60,7 @@ def _unknown_doubt(evidence: Evidence, finding: Finding, unknown: Mask) -> str:
     )
 
 
-def _with_doubts(finding: Finding, doubts: Sequence[str]) -> Finding:
+def with_doubts(finding: Finding, doubts: Sequence[str]) -> Finding:
     """A finding in doubt claims no mastery, and names no checkpoint to go back to."""
     if not doubts or finding.last_good is None:
         return finding

@@ -1,10 +1,12 @@
 """Training success that rises while validation stalls or falls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from rollout_core.analysis.env_mix import Mix, mix_difference
+from rollout_core.analysis.health.confounds import with_doubts
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import Finding, last_good_words
 from rollout_core.analysis.health.shapes import Bend, Rise, bend, best_move
@@ -58,6 +60,8 @@ def gaps(evidence: Evidence) -> Iterator[tuple[str, Finding | None]]:
         track = timelines[other].track("plain")
         training = TrainingSuccess(f"Training success in {other}", _steps(catalog, track), track)
         checked, finding = gap(catalog, training, timelines[run].track("plain"))
+        if finding:
+            finding = with_doubts(finding, _mix_doubts(evidence, track, finding))
         if checked:
             yield run, finding if run in shown else None
             yield other, finding._replace(run=other) if finding and run not in shown else None
@@ -76,6 +80,25 @@ def gap(catalog: Catalog, training: TrainingSuccess, validation: Track) -> tuple
     positions = (parting.last_good, parting.last_good + 1, -1)
     last_good, onset, last = (catalog.checkpoints[validation.moments[position]] for position in positions)
     return True, _finding(training.name, parting, last_good, onset, last)
+
+
+def _mix_doubts(evidence: Evidence, training: Track, finding: Finding) -> list[str]:
+    """A curriculum that moves to easier environments raises training success by itself."""
+    catalog = evidence.catalog
+    steps = _steps(catalog, training)
+    ends = [each.step or 0 for each in (finding.last_good, finding.checkpoint) if each]
+    first, last = (int(np.argmin(np.abs(steps - step))) for step in ends)
+    spanned = [catalog.checkpoints[code] for code in training.moments[first : last + 1]]
+    third = max(len(spanned) // 3, 1)  # one batch alone may be too small to show it
+    early, late = (Mix(_span_name(part), part) for part in (spanned[:third], spanned[-third:]))
+    change = mix_difference(catalog, early, [late], evidence.scope.envs)
+    doubt = f"The mix of environments in training changed, which by itself can move its success: {change}."
+    return [doubt] if change else []
+
+
+def _span_name(checkpoints: Sequence[Checkpoint]) -> str:
+    first, last = checkpoints[0], checkpoints[-1]
+    return str(first) if first == last else f"{first} to {last.step}"
 
 
 def _finding(
