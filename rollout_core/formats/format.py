@@ -64,6 +64,7 @@ class Format(NamedTuple):
     score_field: str | None = None  # the name under which the file has the score
     fields_are_rewards: bool = False  # whatever stands beside the score, the reward function returned
     judges_apart: bool = False  # an environment says what is a success, whose reward may rightly be 0
+    guesses_turns: bool = False  # a reply is one text, which is split at the lines that name a role
     is_derived: bool = False  # we wrote it from other dumps, so it can be made again
     backs_up: str | None = None  # the ending of a file of the same stem, of which this is a lesser copy
     episode_files: tuple[EpisodeFiles, ...] = ()
@@ -85,3 +86,4 @@ class Traits(NamedTuple):
     judges_apart: bool = False
     joining_field: str = ""  # these two are the format's `joined_by`
     joining_pattern: str = ""
+    guesses_turns: bool = False

@@ -65,6 +65,7 @@ class DumpReader:
             in_pieces=format.row_by_row and isinstance(container, JsonLines) and container.is_plain(),
             joining_field=format.joined_by[0],
             joining_pattern=format.joined_by[1],
+            guesses_turns=format.guesses_turns,
         )
 
     @property

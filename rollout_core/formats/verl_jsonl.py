@@ -151,7 +151,7 @@ FORMAT = Format(
     "verl-jsonl",
     lambda source: source.mostly(_is_verl),
     _read,
-    version=2,
+    version=3,
     priority=30,
     row_by_row=True,
     joined_by=("uid", verl_uids.UID.pattern),
@@ -159,4 +159,5 @@ FORMAT = Format(
     chats=lambda source: verl_scalars.chats(source, _is_episode),
     score_field="score",
     fields_are_rewards=True,
+    guesses_turns=True,
 )

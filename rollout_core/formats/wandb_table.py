@@ -89,6 +89,8 @@ FORMAT = Format(
     "wandb-table",
     _claims,
     _read,
+    version=2,
     prepare=_prepare,
+    guesses_turns=True,
     ignores=(SideFile(r"/wandb-(summary|metadata)\.json$"),),
 )

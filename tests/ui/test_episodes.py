@@ -199,3 +199,10 @@ def test_every_dump_of_the_corpus_opens(corpus):
         for tab in ("Transcript", TABS[1 + number % 6]):
             visit(app, episode=f"{dump.file.name}:0", tab=tab)
             assert "~" in str(app.query_params["episode"]), dump.file.name
+
+
+def test_turns_that_were_told_from_role_lines_say_so(tmp_path):
+    outputs = ("An answer.", "Checking.\nuser\n<tool_response>Right!</tool_response>\nassistant\nDone.")
+    write_lines(tmp_path / "1.jsonl", [verl_row(0, 1, output=output) for output in outputs])
+    said = [words(run_page("episodes", tmp_path, episode=f"1.jsonl:{index}")) for index in (0, 1)]
+    assert ["whether the model wrote such a line" in text for text in said] == [False, True]

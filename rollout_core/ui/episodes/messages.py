@@ -33,13 +33,18 @@ _LONGEST_TREE = 500_000  # characters
 _LONGEST_BLIND_TEXT = 1_000_000  # characters; there is no Raw tab to read the rest in
 _LARGEST_EXACT = 2**53  # a browser rounds whole numbers beyond it
 _SHOWN_ELSEWHERE = ("messages", "turn_rewards", "final_state", "length")
+_TURNS_GUESSED = (
+    "This file holds the conversation as one text, split here at lines such as “user”. It cannot show "
+    "whether the model wrote such a line, or a tool's reply, itself."
+)
 
 
 def show_transcript(view: View, opened: Opened, highlight: Highlight | None, *, blind: bool = False) -> None:
     """`blind` leaves out all that people and scans have said of the episode."""
     episode = readable(view, opened)
     entries = entries_of(episode)
-    notices.caption(*opened.dump.info.remarks)
+    is_split = opened.dump.info.traits.guesses_turns and _has_turns_after_reply(episode)
+    notices.caption(*opened.dump.info.remarks, _TURNS_GUESSED * is_split)
     matching = [entry.number for entry in entries if highlight and highlight.finds(entry.message)]
     pages, asked = pages_of(entries), asked_message(len(entries))
     page = show_pages(pages, (asked or next(iter(matching), 1)) - 1)
@@ -58,6 +63,11 @@ def show_transcript(view: View, opened: Opened, highlight: Highlight | None, *, 
     if asked == page.start + 1:  # stay at the top, where the goal and the matches are
         target = ""
     st.html(revealing(element("ep-episode", *content), target))
+
+
+def _has_turns_after_reply(episode: Episode) -> bool:
+    roles = [message.role for message in episode.messages]
+    return "assistant" in roles[:-1]
 
 
 def asked_message(messages: int) -> int | None:
