@@ -77,6 +77,12 @@ class ProbeSummary:
     def is_incomplete(self) -> bool:
         return bool(self.n_errors or self.n_unjudged or self.n_missing)
 
+    @property
+    def has_graded_rewards(self) -> bool:
+        """Whether there are more different rewards than different outcomes."""
+        outcomes = 2 if self.success_rate not in (None, 0, 1) else 1
+        return len({round(reward, 9) for reward in self.rewards if reward is not None}) > outcomes
+
     def measures(self, group_size: int) -> bool:
         return bool(self.groups) and group_size <= self.rollouts
 

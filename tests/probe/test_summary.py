@@ -39,3 +39,11 @@ def test_rollouts_measure_the_groups_with_a_gradient_and_widen_the_interval():
     apart = summarize("E", 0, "p", [x._replace(seed=seed) for seed, x in enumerate(outcomes)])
     assert summary.ci_high - summary.ci_low > apart.ci_high - apart.ci_low
     assert apart.gradient_share is None
+
+
+@pytest.mark.parametrize(
+    ("rewards", "graded"), [((0, 1, 1), False), ((0, 0), False), ((0, 0.2), True), ((0, 0.2, 1), True)]
+)
+def test_rewards_are_graded_where_they_vary_apart_from_success(rewards, graded):
+    outcomes = [Outcome(seed, reward == 1, reward, 1, None, None) for seed, reward in enumerate(rewards)]
+    assert summarize("E", 0, "random", outcomes).has_graded_rewards == graded

@@ -20,6 +20,7 @@ from rollout_core.ui.environments.points import clicked_position
 from rollout_core.ui.tables import number_column, percent_column, show_table
 from rollout_core.ui.view import View
 
+_GRADED = " Rewards here also vary apart from success, so other cells may give a gradient too."
 _OPENING = "opening_cell"
 _GROUP_SIZES = (4, 5, 8, 16, 32, 64)
 _USUAL_GROUP_SIZE = 8
@@ -61,14 +62,15 @@ def show(
 def _band_text(summaries: Sequence[ProbeSummary], group_size: int) -> str:
     mixed = f"most groups of {group_size} rollouts hold a success and a failure"
     measured = [summary.measures(group_size) for summary in summaries]
+    graded = _GRADED * any(summary.has_graded_rewards for summary in summaries)
     if all(measured):
-        return f"An orange outline marks where training learns: as measured, {mixed}."
+        return f"An orange outline marks where training can learn from success: as measured, {mixed}.{graded}"
     low, high = band(group_size)
     where = "Where it is not measured, that" if any(measured) else "That"
     return (
-        f"Orange marks where training can learn: from {percent(low)} to {percent(high)} success, {mixed} if "
-        f"problems are equally hard. {where} is an estimate, high if they are not and no surer than the "
-        f"success rate: measure it with {group_size} rollouts."
+        f"Orange marks where training can learn from success: from {percent(low)} to {percent(high)}, "
+        f"{mixed} if problems are equally hard. {where} is an estimate, high if they are not and no surer "
+        f"than the success rate: measure it with {group_size} rollouts.{graded}"
     )
 
 
