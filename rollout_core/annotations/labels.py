@@ -20,6 +20,7 @@ _STANDING = """
 """
 _NAMES = "SELECT name FROM labels WHERE name IS NOT NULL GROUP BY name ORDER BY min(id)"
 _ON_KEYS = "key IN (SELECT value FROM json_each(?))"
+_NOTE_BY = "; note by "
 
 
 class Label(NamedTuple):
@@ -80,6 +81,16 @@ def label_values(name: str) -> dict[str, bool]:
     return by_message | whole
 
 
+def credited(label: Label, standing: Iterable[Label]) -> Label:
+    """With the writer of its note named too, if it takes over a note that someone else wrote."""
+    for earlier in standing:
+        if earlier.note and earlier.note == _text(label.note) and earlier.author:
+            writer = earlier.author.rpartition(_NOTE_BY)[2]
+            if writer != _text(label.author):
+                return label._replace(author=f"{_text(label.author) or 'no name'}{_NOTE_BY}{writer}")
+    return label
+
+
 def save(labels: Sequence[Label]) -> int:
     """Returns the change's number, for `undo`."""
     with store.writing() as connection:
@@ -108,6 +119,8 @@ def merge(labels: Sequence[Label], *, overwrite: bool = False) -> Merged:
                 conflicts.append(Conflict(old, offered))
                 if not overwrite:
                     continue
+            if offered.author and not offered.note:
+                new = credited(new, [old])
             standing[new.slot] = new
             writes.append(new)
         if writes:

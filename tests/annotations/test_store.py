@@ -119,3 +119,19 @@ def test_definitions_are_stored_as_the_first_release_stored_them():
     stored = '{"kind": "question", "model": "m", "scale": [0, 5], "text": "How rude?"}'
     definition = Definition("question", "How rude?", "m", scale=(0, 5))
     assert (definition.to_json(), Definition.from_json(stored)) == (stored, definition)
+
+
+def test_a_note_keeps_its_writer_when_others_change_the_label():
+    labels.save([Label(A, "hack", True, "see the end", author="first")])
+    for author, shown in [
+        ("second", "second; note by first"),
+        (None, "no name; note by first"),
+        ("first", "first"),
+    ]:
+        again = Label(A, "hack", False, "see the end", author=author)
+        labels.save([labels.credited(again, labels.labels_on([A]))])
+        assert labels.all_labels()[0].author == shown
+    labels.merge([Label(A, "hack", True, author="third")], overwrite=True)
+    assert labels.all_labels()[0].author == "third; note by first"
+    rewritten = Label(A, "hack", True, "my own words", author="second")
+    assert labels.credited(rewritten, labels.all_labels()) == rewritten

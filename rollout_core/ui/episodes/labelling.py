@@ -39,7 +39,8 @@ def require_writing() -> None:
 def save(label: Label, episode: str, words: str) -> None:
     """`episode` is the name of the label's episode, and `words` say what was done."""
     require_writing()
-    change = labels.save([label._replace(author=st.session_state.get(_AUTHOR))])
+    signed = label._replace(author=st.session_state.get(_AUTHOR))
+    change = labels.save([labels.credited(signed, labels.labels_on([label.key]))])
     _done_here().append(Done(change, episode, words))
 
 
