@@ -1,5 +1,7 @@
 """Text for people: untrusted strings made safe for where they go, and numbers spelled one way."""
 
+import functools
+import json
 import re
 
 UNKNOWN = "–"
@@ -7,6 +9,8 @@ UNKNOWN = "–"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Control codes other than tab and line feed, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_JSON_OBJECT = re.compile(r'\{\s*"')
+_JSON_ESCAPE = re.compile(r'\\(?:["\\/nrt]|u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}|u[0-9a-fA-F]{4})')
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -18,6 +22,22 @@ def encodable(text: str) -> str:
         except UnicodeEncodeError:
             return _SURROGATE.sub("\ufffd", text)
     return text
+
+
+def unescaped(text: str) -> str:
+    """With the strings of any JSON in it as they were meant, so that the code in a tool call reads as code.
+
+    The JSON may be cut off, or stand among prose. What comes before its first object stays as it is.
+    """
+    if "\\" not in text or not (opening := _JSON_OBJECT.search(text)):
+        return text
+    start = opening.start()
+    return text[:start] + _JSON_ESCAPE.sub(lambda escape: _meant_by(escape[0]), text[start:])
+
+
+@functools.lru_cache(maxsize=2**14)
+def _meant_by(escape: str) -> str:
+    return encodable(json.loads(f'"{escape}"'))
 
 
 def printable(text: str) -> str:

@@ -14,9 +14,10 @@ from rollout_core.errors import ReadError
 from rollout_core.garbage import collector_paused
 from rollout_core.index.discovery import DumpFile
 from rollout_core.index.parcels import Packed, pack_parcel, unpack_parcel
+from rollout_core.text import unescaped
 from rollout_core.values import digest
 
-_KIND = "texts2"  # a change to what the entry holds needs a new number
+_KIND = "texts3"  # a change to what the entry holds needs a new number
 _CODEC = "lz4_raw"  # unpacks three times as fast as Zstandard
 _BLOCK_CHARACTERS = 2**22
 
@@ -85,6 +86,7 @@ def _gathered(episodes: Iterable[Episode]) -> Iterator[tuple[list[int], dict[str
     roles: dict[str, int] = {}
     texts: dict[str, int] = {}
     size = 0
+    as_meant = functools.lru_cache(maxsize=64)(unescaped)  # prompts repeat
     for index, episode in enumerate(episodes):
         final = episode.final_state
         for message in [*episode.messages, final] if final else episode.messages:
@@ -97,6 +99,9 @@ def _gathered(episodes: Iterable[Episode]) -> Iterator[tuple[list[int], dict[str
             for text in said:
                 uses += index, role, texts.setdefault(text, len(texts))
                 size += len(text) + 1
+                if "\\" in text and (meant := as_meant(text)) != text:
+                    uses += index, role, texts.setdefault(meant, len(texts))
+                    size += len(meant)
         if size > _BLOCK_CHARACTERS:
             yield uses, roles, texts
             uses, roles, texts, size = [], {}, {}, 0

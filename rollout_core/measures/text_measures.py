@@ -17,7 +17,7 @@ from rollout_core.measures.word_codes import (
     owned_three_grams,
     words_of,
 )
-from rollout_core.text import encodable
+from rollout_core.text import encodable, unescaped
 
 BOXED, HASHES, TOOL_CALL = "\\boxed{}", "####", "<tool_call>"
 WORDS_COMPARED = 100  # from the start of the reasoning; a dump's are all held in memory at once
@@ -59,7 +59,8 @@ def wording_of(episode: Episode) -> tuple[str | None, str]:
     parts: list[str] = []
     for reply in replies:
         content = _SPLICED_RESULT.sub("\n", reply.content) if "</" in reply.content else reply.content
-        parts += (reply.reasoning or "", content, *(part for call in reply.tool_calls for part in call))
+        parts += (reply.reasoning or "", unescaped(content))
+        parts += (unescaped(part) for call in reply.tool_calls for part in call)
     told = takewhile(lambda message: not replies or message is not replies[0], episode.messages)
     prompt = _bounded("\n".join(message.content for message in told))
     return _bounded("\n".join(filter(None, parts))) if replies else None, prompt

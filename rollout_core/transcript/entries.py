@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from rollout_core.episode import Episode, Message, Turn
 from rollout_core.formats.dialects.chat import model_turns, size_of
+from rollout_core.text import unescaped
 
 LONGEST_TEXT = 30_000  # characters shown of one text before it is cut
 _PAGE_MESSAGES = 100
@@ -37,7 +38,7 @@ class Highlight(NamedTuple):
 
     def finds(self, message: Message) -> bool:
         pattern = self.pattern_for(message)
-        return pattern is not None and any(pattern.search(text) for text in texts_of(message) if text)
+        return pattern is not None and any(pattern.search(text) for text in searched_texts(message))
 
 
 def entries_of(episode: Episode) -> list[NumberedMessage]:
@@ -62,6 +63,12 @@ def entries_of(episode: Episode) -> list[NumberedMessage]:
 
 def texts_of(message: Message) -> list[str]:
     return [message.reasoning or "", message.content, *(part for call in message.tool_calls for part in call)]
+
+
+def searched_texts(message: Message) -> list[str]:
+    """A text that holds JSON is searched both without its escapes and with them."""
+    forms = (form for text in texts_of(message) if text for form in (unescaped(text), text))
+    return list(dict.fromkeys(forms))
 
 
 def pages_of(*transcripts: Sequence[NumberedMessage]) -> list[range]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rollout_core.dataproto import plain
 from rollout_core.episode import Episode, ToolCall, Turn
 from rollout_core.formats.dialects.calls import NOTE
-from rollout_core.text import count_of, shorten
+from rollout_core.text import count_of, shorten, unescaped
 from rollout_core.transcript.boards import board_html, find_board
 from rollout_core.transcript.entries import LONGEST_TEXT, Highlight, NumberedMessage, entries_of, pages_of
 from rollout_core.transcript.header import explanation_html, header_html, short_number, value_line
@@ -76,11 +76,12 @@ def message_html(entry: NumberedMessage, options: Options, difference: int | Non
     writer = _Writer(options, entry.number, lambda text: match_spans(pattern, text))
     parts = []
     if message.reasoning:
-        parts.append(element("ep-text ep-reasoning", writer.plain(message.reasoning)))
+        parts.append(element("ep-text ep-reasoning", writer.plain(writer.form_of(message.reasoning))))
     calls = [writer.call(call) for call in message.tool_calls[:_MOST_CALLS]]
     if len(message.tool_calls) > _MOST_CALLS:
         calls.append(writer.cut_note(count_of(len(message.tool_calls) - _MOST_CALLS, "more tool call")))
-    content = writer.content(message.content, message.role, difference) if message.content else ""
+    text = writer.form_of(message.content) if difference is None else message.content
+    content = writer.content(text, message.role, difference) if text else ""
     limit = {"system": _FOLDED_SYSTEM_PROMPT, "tool": _FOLDED_RESULT}.get(message.role)
     if limit and len(message.content) > limit:
         preview = element("ep-preview", label(" ".join(message.content[:200].split())), tag="span")
@@ -115,7 +116,12 @@ class _Writer(NamedTuple):
 
     def call(self, call: ToolCall) -> str:
         name = element("ep-tool-name", self.plain(call.name) or "tool call", tag="span")
-        return element("ep-call", name, element("ep-text", self.plain(call.arguments)))
+        arguments = self._with_match(unescaped(call.arguments), call.arguments)
+        return element("ep-call", name, element("ep-text", self.plain(arguments)))
+
+    def form_of(self, text: str) -> str:
+        """As written, unless JSON's escapes hide its match."""
+        return self._with_match(text, unescaped(text)) if self.options.highlight else text
 
     def content(self, text: str, role: str, difference: int | None) -> str:
         shown, spans = text[: self.options.longest], self.spans_in(text)
@@ -126,6 +132,9 @@ class _Writer(NamedTuple):
 
     def cut_note(self, left_out: str) -> str:
         return element("ep-note", f"Cut here: {left_out}. ", self.options.link_to_rest(self.number))
+
+    def _with_match(self, usual: str, other: str) -> str:
+        return other if other != usual and self.spans_in(other) and not self.spans_in(usual) else usual
 
     def _rest(self, text: str, spans: Sequence[Span]) -> str:
         left = len(text) - self.options.longest

@@ -9,7 +9,7 @@ import streamlit as st
 from rollout_core.analysis.readable import Readable, readable_episodes
 from rollout_core.catalog.search import Query
 from rollout_core.errors import ReadError
-from rollout_core.transcript.entries import Highlight, texts_of
+from rollout_core.transcript.entries import Highlight, searched_texts, texts_of
 from rollout_core.transcript.markup import element, label, match_spans
 from rollout_core.ui.episodes.decoding import quiet_tokenizer
 from rollout_core.ui.view import View
@@ -46,7 +46,7 @@ def _remembered() -> dict[Hashable, str]:
 def _line_html(readable: Readable, highlight: Highlight | None) -> str:
     episode, has_reply = readable
     for message in [*episode.messages, *filter(None, [episode.final_state])] if highlight else ():
-        for text in texts_of(message):
+        for text in searched_texts(message):
             if spans := match_spans(highlight and highlight.pattern_for(message), text):
                 return _match_html(text, *spans[0])
     messages = [message for message in episode.messages if message.role == "assistant" or not has_reply]
