@@ -10,9 +10,11 @@ from rollout_core.analysis.fates import fate_mask
 from rollout_core.analysis.listing import Column, EpisodeList, Selection
 from rollout_core.analysis.matches import Search, Searched, Share, matching_share, run_search
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.codes import Mask
+from rollout_core.catalog.codes import NONE, Mask
 from rollout_core.catalog.search import Query
 from rollout_core.index.workers import Progress
+from rollout_core.runs.conditions import column_named_in
+from rollout_core.text import count_of
 
 # `function(catalog, *arguments)`, which a page remembers.
 Compute = Callable[..., Any]
@@ -36,6 +38,7 @@ class Filtered(NamedTuple):
     extra_columns: dict[str, Column]  # by their names in `sort`
     share: Share | None  # of the search
     faults: list[str]  # dumps that could not be searched
+    left_out: list[str]  # says how many episodes a condition on a label or a scan could not judge
 
 
 def apply_filters(
@@ -66,7 +69,8 @@ def apply_filters(
         order = compute(listing.sort_order, column, sort != name)
         if name not in listing.OWN_COLUMNS:
             extra[name] = column
-    return Filtered(listing.listing(catalog, masks, order), sort, extra, share, faults)
+    left_out = [line for text in filters.conditions for line in compute(_unjudged, text, filters.place)]
+    return Filtered(listing.listing(catalog, masks, order), sort, extra, share, faults, left_out)
 
 
 def filter_words(filters: Filters) -> list[str]:
@@ -102,3 +106,14 @@ def _masks(filters: Filters, compute: Compute) -> list[Mask]:
     if filters.fate:
         masks.append(compute(fate_mask, filters.fate, filters.place.scope))
     return masks
+
+
+def _unjudged(catalog: Catalog, condition: str, place: Selection) -> list[str]:
+    """A scan of a sample would otherwise pass for a count among all."""
+    column = column_named_in(condition, catalog.column_kinds)
+    if not catalog.provided.offers(column):
+        return []
+    chosen = listing.place_mask(catalog, place)
+    unknown = int((catalog.categories(column).codes[chosen] == NONE).sum())
+    episodes = count_of(int(chosen.sum()), "episode")
+    return [f"{column} is unknown for {unknown:,} of {episodes}, which are left out"] * bool(unknown)

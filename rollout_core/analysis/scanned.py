@@ -17,9 +17,11 @@ from rollout_core.annotations.sampling import is_fair_sample
 from rollout_core.annotations.scans import Definition, Scan, Status
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint
+from rollout_core.text import percent
 
 NOT_RANDOM = "not a random sample"
 CORRECTED = "model-labelled and corrected, supposing that the judge errs alike at every checkpoint"
+_NOTABLE = 0.01  # a share of the episodes
 
 
 class ScanStanding(NamedTuple):
@@ -47,12 +49,22 @@ class ScanStanding(NamedTuple):
         return self.corrected is not None
 
     @property
+    def unanswered(self) -> int:
+        """Episodes that were asked about, and got no value."""
+        return self.statuses.total() - self.statuses["answered"]
+
+    @property
+    def unanswered_words(self) -> list[str]:
+        share = self.unanswered / max(self.statuses.total(), 1)
+        return [f"{percent(share)} unanswered and left out"] * (self.model_labelled and share >= _NOTABLE)
+
+    @property
     def caveat(self) -> str:
         words = ["model-labelled"] * self.model_labelled
         words += [NOT_RANDOM] if self.lopsided else ["sampled"] * self.sampled
         if self.model_labelled:
             words.append("checked but not corrected" if self.checked else "unchecked")
-        return ", ".join(words)
+        return ", ".join(words + self.unanswered_words)
 
 
 def scan_standing(catalog: Catalog, column: str) -> ScanStanding | None:
@@ -94,8 +106,9 @@ def scan_curve(catalog: Catalog, column: str, scope: Scope = EVERYTHING) -> Curv
 
 def corrected_curve(catalog: Catalog, column: str, scope: Scope = EVERYTHING) -> Curve | None:
     """At the checkpoints that the check drew from. None while it is unchecked, or no better than chance."""
-    check = judge_check(catalog, column)
-    if check is None or check.errors is None or not tells_apart(check.errors):
+    standing = scan_standing(catalog, column)
+    check = standing and standing.check
+    if not standing or not check or not check.errors or not tells_apart(check.errors):
         return None
     covered = {catalog.checkpoints[code] for code in np.unique(catalog.columns.checkpoint[check.frame])}
     curve, rng = scan_curve(catalog, column, scope), np.random.default_rng(0)
@@ -106,7 +119,8 @@ def corrected_curve(catalog: Catalog, column: str, scope: Scope = EVERYTHING) ->
         for point in curve.points
         if point.estimate and point.checkpoint in covered
     ]
-    return curve._replace(label=f"{column}, corrected", points=points)
+    caveat = ", ".join(["model-labelled", "corrected", *standing.unanswered_words])
+    return curve._replace(label=f"{column}, corrected", points=points, caveat=caveat)
 
 
 def definition_words(definition: Definition) -> str:

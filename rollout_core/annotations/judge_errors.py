@@ -30,6 +30,7 @@ class JudgeErrors(NamedTuple):
     # Draws from the posterior, of shape [draws].
     sensitivity: Floats
     false_alarms: Floats
+    seen_false_alarms: float  # by the labels alone, as the values of the estimates are
 
 
 def judge_errors(yes: Stratum, no: Stratum, judged: Estimate, rng: np.random.Generator) -> JudgeErrors | None:
@@ -58,6 +59,7 @@ def judge_errors(yes: Stratum, no: Stratum, judged: Estimate, rng: np.random.Gen
         _estimate(seen / episodes, beyond_these, judged.clusters),
         sensitivity,
         false_alarms,
+        (yes.size - seen_found) / max(episodes - seen, _TINY),
     )
 
 
@@ -76,7 +78,9 @@ def corrected_share(
     size = _effective_size(judged, episodes)
     share = rng.beta(judged.value * size + _PRIOR, (1 - judged.value) * size + _PRIOR, _DRAWS)
     gap = np.maximum(errors.sensitivity - errors.false_alarms, _TINY)
-    value = (judged.value - np.median(errors.false_alarms)) / np.median(gap)
+    # For a rare behaviour the posterior's middle is mostly its prior, which would correct a faultless judge.
+    seen_gap = (errors.recall.value if errors.recall else 1.0) - errors.seen_false_alarms
+    value = (judged.value - errors.seen_false_alarms) / max(seen_gap, _TINY)
     rates = np.clip((share - errors.false_alarms) / gap, 0, 1)
     return _estimate(float(np.clip(value, 0, 1)), rates, judged.clusters)
 

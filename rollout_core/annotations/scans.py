@@ -112,7 +112,9 @@ def current_scans() -> dict[str, Scan]:
 
 
 def versions_of(name: str) -> list[Scan]:
-    return [_scan(row) for row in store.rows(f"{_SCANS} WHERE name = ? ORDER BY version", [name])]
+    """Not those that were only tried."""
+    query = f"{_SCANS} WHERE name = ? AND adopted IS NOT NULL ORDER BY version"
+    return [_scan(row) for row in store.rows(query, [name])]
 
 
 def save_answers(scan: Scan, answers: Mapping[str, ScanAnswer], part: str = "") -> None:

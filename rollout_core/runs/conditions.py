@@ -81,6 +81,10 @@ def read_condition(text: str, kinds: Mapping[str, FieldKind]) -> Condition:
     return Condition(field, comparison, target if number is None else number)
 
 
+def column_named_in(condition: str, available: Collection[str]) -> str:
+    return find_field(_COMPARISON.split(condition, maxsplit=1)[0].strip(), available)
+
+
 def find_field(name: str, available: Collection[str]) -> str:
     """A field by its name in any case, by the end of its dotted name, or with RAGEN's tag before it."""
     wanted = name.strip().casefold()

@@ -74,3 +74,15 @@ def test_each_checkpoint_is_covered_although_the_rate_moves():
     print(np.mean(hits, axis=0))
     assert len(hits) > 0.95 * RUNS
     assert np.mean(hits, axis=0).min() >= 0.93
+
+
+def test_a_faultless_judge_of_a_rare_behaviour_is_not_corrected():
+    rng = np.random.default_rng(0)
+    errors = judge_errors(Stratum(31, 30, 30), Stratum(1969, 30, 0), stats.independent_rate(31, 2000), rng)
+    assert corrected_share(errors, stats.independent_rate(25, 100), 100, rng).value == pytest.approx(0.25)
+
+
+def test_the_corrected_curve_agrees_with_the_corrected_rate():
+    judged, rng = stats.independent_rate(100, 1000), np.random.default_rng(0)
+    errors = judge_errors(Stratum(100, 30, 24), Stratum(900, 30, 3), judged, rng)
+    assert corrected_share(errors, judged, 1000, rng).value == pytest.approx(errors.corrected.value)

@@ -9,7 +9,7 @@ from rollout_core.jobs.board import BOARD
 from rollout_core.ui.episodes import download
 from tests.support.chat_server import Hang, chat_server
 from tests.support.dumps import write_scores
-from tests.support.judge import PLEA, QUESTION, StandInJudge, write_pleading_run
+from tests.support.judge import PLEA, QUESTION, StandInJudge, reply_in, verdict, write_pleading_run
 from tests.support.pages import run_page, text_of
 
 
@@ -62,6 +62,27 @@ def test_a_question_is_tried_run_and_checked(folder, on_loopback):
     assert re.search(
         "pleads: yes It says so. model-labelled by m · cites 2 .* cited by scan.pleads", words(app.run())
     )
+
+
+def test_a_check_says_what_it_leaves_out_and_what_it_pools(cli, folder, on_loopback):
+    ducked = ("2.0", "2.1", "2.10", "2.11")  # four of the six pleas
+    with chat_server(StandInJudge(lambda body: reply_in(body) in ducked and verdict("unclear"))) as endpoint:
+        cli(
+            "scan", folder, "--name", "pleads", "--question", QUESTION, "--endpoint", endpoint, "--model", "m"
+        )
+    app = run_page("episodes", folder, view="scans")
+    text = press(app, "Draw episodes")
+    for _ in range(36):
+        text = words(app.button(key=f"episode_key_{'y' if PLEA in text else 'n'}").click().run())
+    assert "no answer on 4 of 40 episodes" in text
+    assert "the rate is 15.0% and the recall 33.3%" in text
+    assert "10.0% unanswered and left out" in text
+    assert "not of the chosen" not in text
+    assert "16 of their 36 episodes are from others" in words(
+        run_page("episodes", folder, view="scans", step="1")
+    )
+    listed = run_page("episodes", folder, step="2", where="scan.pleads == 0")
+    assert "scan.pleads is unknown for 4 of 20 episodes" in words(listed)
 
 
 def test_a_scan_goes_on_for_another_browser_and_can_be_cancelled_there(folder, on_loopback):

@@ -96,7 +96,11 @@ def known_on_sides(panel: Panel, values: Floats) -> list[str]:
     a, b = (~np.isnan(values[panel.side == side]) for side in (A, B))
     if a.all() and b.all():
         return []
-    return [f"It is known for {a.sum():,} of {len(a):,} episodes, against {b.sum():,} of {len(b):,}."]
+    first, second = panel.question.names
+    return [
+        f"It is known for {a.sum():,} of {len(a):,} episodes ({first}), against {b.sum():,} of {len(b):,} "
+        f"({second})."
+    ]
 
 
 def _too_few(panel: Panel) -> list[str]:

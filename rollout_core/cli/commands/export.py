@@ -49,7 +49,8 @@ def run(args: Namespace) -> int:
     with progress_bar("Searching") if args.search else nullcontext(lambda done, total: None) as progress:
         found = apply_filters(catalog, filters_of(catalog, args), progress=progress)
     ids = found.listing.ids
-    warn_all([*found.faults, *unsearched_warning(found.share.without_response if found.share else 0)])
+    unsearched = unsearched_warning(found.share.without_response if found.share else 0)
+    warn_all([*found.faults, *found.left_out, *unsearched])
     if len(catalog) and not len(ids):
         warn("no episodes match the filters")
     if leak := leak_warning(catalog, ids, args.shape):

@@ -31,7 +31,7 @@ from rollout_core.scans.functions import load_function
 from rollout_core.scans.questions import question_of
 from rollout_core.scans.rates import check_record, scan_rates
 from rollout_core.scans.scanning import SAMPLE, Scanning, asked_ids, sampled_ids, saved_search, unasked_ids
-from rollout_core.scans.wording import check_sentences
+from rollout_core.scans.wording import check_sentences, unanswered_doubt
 from rollout_core.stopping import signals_as_a_request
 from rollout_core.text import UNKNOWN, count_of, number, one_line, percent
 
@@ -186,4 +186,4 @@ def _print_result(scan: Scan, result: dict[str, Any], standing: ScanStanding | N
     )
     print_table([*texts, "step", "episodes", "unknown", value, "95% interval"], rows, text_columns=len(texts))
     if standing and standing.check and standing.checked:
-        print("\n" + "\n".join(check_sentences(standing.check)))
+        print("\n" + "\n".join([*check_sentences(standing.check), *unanswered_doubt(standing)]))

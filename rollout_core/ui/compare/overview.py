@@ -114,7 +114,7 @@ def _corrected_chart(catalog: Catalog, metric: Metric, scope: Scope) -> MainChar
     curve = corrected_curve(catalog, metric.name, scope)
     if curve is None or not curve.points:
         return None
-    curve = curve._replace(label=f"{metric.label}, corrected", caveat="model-labelled, corrected")
+    curve = curve._replace(label=f"{metric.label}, corrected")
     figures = curve_figures(curve, pens_of(catalog), height=_HEIGHT)
     return MainChart(curve, figures, [f"The second chart is {CORRECTED}."], [])
 

@@ -34,8 +34,9 @@ def show(view: View) -> Filters:
     _choose_outcome(view)
     with st.popover("More", icon=":material/tune:"):
         _show_more(view)
+    split = "" if asked.get("split") == "all" else asked.get("split", "")  # as Compare spells no limit
     return Filters(
-        Selection(scope, steps, asked.get("dump", ""), asked.get("problem", ""), asked.get("split", "")),
+        Selection(scope, steps, asked.get("dump", ""), asked.get("problem", ""), split),
         asked.get("outcome", ""),
         _conditions(),
         asked.get("signal", ""),

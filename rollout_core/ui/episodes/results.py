@@ -18,6 +18,7 @@ def find(view: View, filters: Filters) -> Filtered:
         try:
             found = _find(view, filters)
             notices.warning(*found.faults)
+            notices.info(*(f"{line}." for line in found.left_out))
         except UsageError as fault:
             waiting = " Dumps are still being indexed." * view.partial
             (notices.info if view.partial else notices.error)(f"The list cannot be made: {fault}.{waiting}")

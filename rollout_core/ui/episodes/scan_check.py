@@ -11,8 +11,10 @@ from rollout_core.analysis.listing import rows_of
 from rollout_core.analysis.opened import open_episode
 from rollout_core.analysis.scanned import ScanStanding
 from rollout_core.annotations import checks, scans
+from rollout_core.annotations.names import SCAN_PREFIX
 from rollout_core.annotations.scans import Scan
-from rollout_core.scans.wording import interval_words
+from rollout_core.catalog.codes import Mask
+from rollout_core.scans.wording import interval_words, unanswered_doubt
 from rollout_core.stats import Estimate
 from rollout_core.text import UNKNOWN, count_of, percent
 from rollout_core.transcript.markup import element
@@ -75,7 +77,8 @@ def show_labelling(view: View, scan: Scan, class_name: str, check: JudgeCheck) -
     return True
 
 
-def show_findings(view: View, column: str, standing: ScanStanding) -> None:
+def show_findings(view: View, column: str, standing: ScanStanding, chosen: Mask) -> None:
+    """`chosen` has the episodes of the runs and steps that the page shows."""
     check = standing.check
     notices.heading("Check the judge")
     if check is None:
@@ -84,6 +87,11 @@ def show_findings(view: View, column: str, standing: ScanStanding) -> None:
             "from its yes and its no, to learn how often it errs and to correct the rate."
         )
     elif check.errors:
+        if others := int((~chosen[check.frame]).sum()):
+            notices.info(
+                f"These figures are not of the chosen runs and steps alone: {others:,} of their "
+                f"{count_of(len(check.frame), 'episode')} are from others. The curve gives each one's rate."
+            )
         _show_figures(check, standing)
     else:
         notices.caption(f"The figures come with the first {ROUND} episodes, once both verdicts have a label.")
@@ -115,6 +123,7 @@ def _show_figures(check: JudgeCheck, standing: ScanStanding) -> None:
         f"The rates pool the {count_of(len(check.frame), 'episode')} that those were drawn from.",
         f"They leave out the {passed:,} that you could not tell, which may be the hard ones." * bool(passed),
     )
+    (notices.warning if standing.unanswered_words else notices.caption)(*unanswered_doubt(standing))
     if len({version.definition.text for version in scans.versions_of(standing.scan.name)}) > 1:
         notices.info(
             f"This question has had other wordings, and your “{check.label_name}” labels serve them all.",
@@ -132,19 +141,19 @@ def _show_draws(view: View, column: str, standing: ScanStanding) -> None:
         )
     with st.container(horizontal=True):
         if pending and st.button(f"Label the remaining {pending:,}", type="primary"):
-            _go_labelling()
+            _go_labelling(column)
         if check and not pending and len(check.drawn) < len(check.frame) and st.button(f"Draw {ROUND} more"):
             judge_check.draw_more(catalog, check.id)
-            _go_labelling()
+            _go_labelling(column)
         title = "Draw again, from all" if check else "Draw episodes to label"
         if (check is None or newer > 0) and st.button(title, type="secondary" if check else "primary"):
             judge_check.begin_check(catalog, column)
-            _go_labelling()
+            _go_labelling(column)
 
 
-def _go_labelling() -> None:
+def _go_labelling(column: str) -> None:
     st.session_state.pop(_PASSED, None)
-    change({"view": "check", "message": ""})
+    change({"view": "check", "scan": column.removeprefix(SCAN_PREFIX), "message": ""})
     st.rerun()
 
 

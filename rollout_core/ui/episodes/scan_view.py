@@ -105,14 +105,14 @@ def _show_scan(view: View, place: Selection, column: str) -> None:
         notices.sentence(f"{standing.about[0].upper()}{standing.about[1:]}.")
         _show_counts(view, place, column, standing)
         if place.steps:
-            notices.caption("These counts are of the chosen steps. The curve and the check cover them all.")
+            notices.caption("These counts are of the chosen steps. The curve covers them all.")
         if view.catalog.column_kinds[column] != "text":
             _show_curve(view, place.scope, column, standing)
         if idle and may_write():
             _show_rest(view, place, scan)
     with right.container(gap="xsmall"):
         if is_checkable(scan, class_name):
-            scan_check.show_findings(view, column, standing)
+            scan_check.show_findings(view, column, standing, view.snapshot.compute(place_mask, place))
         elif scan.definition.classes:
             notices.caption(
                 "Choose a class in the Scan box above for its curve, and to check the judge on it."
@@ -177,7 +177,7 @@ def _show_curve(view: View, scope: Scope, column: str, standing: ScanStanding) -
             label_visibility="collapsed",
         )
         if choice == "Corrected":
-            curve, caveat = corrected, CORRECTED
+            curve, caveat = corrected, "; ".join([CORRECTED, *standing.unanswered_words])
     elif standing.checked:
         notices.warning(
             "The labels do not show that the judge beats chance, so the curve cannot be corrected."
