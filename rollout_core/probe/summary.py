@@ -87,10 +87,13 @@ class ProbeSummary:
         return bool(self.groups) and group_size <= self.rollouts
 
     def mixed_at(self, group_size: int) -> float | None:
-        """The share of groups of this size that are mixed: measured if it can be, else an upper bound."""
+        """The share of groups of this size that are mixed: measured if it can be, else estimated."""
         if self.measures(group_size):
             counts = (self.groups, [self.rollouts] * len(self.groups), group_size)
             return float((pass_at_k(*counts) - pass_hat_k(*counts)).mean())
+        if self.groups:
+            rate = fmean(self.groups) / self.rollouts
+            return _mixed_in_larger_groups(rate, self.mixed_at(2) or 0.0, group_size)
         return None if self.success_rate is None else mixed_group_chance(self.success_rate, group_size)
 
     @property
@@ -146,6 +149,19 @@ def summarize(
         gradient_ci_high=gradient.high if gradient else None,
         groups=successes,
     )
+
+
+def _mixed_in_larger_groups(rate: float, mixed_pairs: float, group_size: int) -> float:
+    """By a beta-binomial in which two rollouts of a problem differ as often as was measured."""
+    if not mixed_pairs:
+        return 0.0
+    likeness = max(1 - mixed_pairs / (2 * rate * (1 - rate)), 0.0)
+    spread = likeness / (1 - likeness)
+
+    def all_alike(chance: float) -> float:
+        return math.prod((chance + seen * spread) / (1 + seen * spread) for seen in range(group_size))
+
+    return 1 - all_alike(rate) - all_alike(1 - rate)
 
 
 def _successes(group: Sequence[Outcome]) -> int:

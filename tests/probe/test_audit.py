@@ -47,6 +47,24 @@ def test_junk_that_wins_exactly_by_chance_is_no_finding(seed):
     assert findings_in(spec_of(toys.AtChance), seed) == []
 
 
+def test_junk_that_wins_within_the_allowance_is_told():
+    def notes(env):
+        return [step.assumed for step in audit([spec_of(env)], 42) if step.assumed]
+
+    (note,) = notes(toys.AtChance)
+    assert "not surely above the 15%" in note
+    assert notes(toys.Sound) == []
+
+
+def test_junk_plays_every_level():
+    class OpenAtFour(toys.Sound):
+        def is_right(self, action):
+            return self.difficulty == 4 or super().is_right(action)
+
+    found = {(finding.check, finding.difficulty) for finding in findings_in(spec_of(OpenAtFour))}
+    assert found == {("junk_success", 4), ("junk_reward", 4)}
+
+
 def test_the_stated_chance_and_inert_axes_are_respected():
     assert findings_in(spec_of(toys.Lenient, chance=0.35)) == []
     assert findings_in(spec_of(toys.Deaf, inert_axes=["terms"])) == []

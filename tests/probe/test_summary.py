@@ -1,4 +1,5 @@
 import pytest
+from scipy.stats import betabinom
 
 from rollout_core.probe.summary import Outcome, summarize
 
@@ -35,10 +36,18 @@ def test_rollouts_measure_the_groups_with_a_gradient_and_widen_the_interval():
     assert (summary.mixed_share, summary.gradient_share) == (0.25, 0.5)
     # Half of the pairs from the third problem hold its one success.
     assert (summary.mixed_at(4), summary.mixed_at(2)) == pytest.approx((0.25, 0.125))
-    assert summary.mixed_at(8) == pytest.approx(1 - (1 / 3) ** 8 - (2 / 3) ** 8)
+    rate, likeness = 5 / 16, 1 - 0.125 / (2 * 5 / 16 * 11 / 16)
+    fitted = betabinom(8, rate * (1 / likeness - 1), (1 - rate) * (1 / likeness - 1))
+    assert summary.mixed_at(8) == pytest.approx(1 - fitted.pmf(0) - fitted.pmf(8))
     apart = summarize("E", 0, "p", [x._replace(seed=seed) for seed, x in enumerate(outcomes)])
     assert summary.ci_high - summary.ci_low > apart.ci_high - apart.ci_low
     assert apart.gradient_share is None
+    assert apart.mixed_at(8) == pytest.approx(1 - (1 / 3) ** 8 - (2 / 3) ** 8)
+
+
+def test_rollouts_that_never_differ_promise_no_mixed_groups_of_a_larger_size():
+    outcomes = [Outcome(seed, seed % 2 == 0, seed % 2, 1, None, None) for seed in range(30) for _ in range(4)]
+    assert summarize("E", 0, "p", outcomes).mixed_at(8) == 0
 
 
 @pytest.mark.parametrize(

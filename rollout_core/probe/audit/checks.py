@@ -33,7 +33,11 @@ MEANINGS = {
     "hang": "a reset or a step does not return",
 }
 _JUNK_TRIED = "; ".join(
-    ["junk that is empty, constant or random", *(f"that {trick.does}" for trick in TRICKS.values())]
+    [
+        "junk that is empty or random, at every level up to 10",
+        "at four of those levels, junk that is constant",
+        *(f"that {trick.does}" for trick in TRICKS.values()),
+    ]
 )
 _CHECKS = {
     check_solvable: "the oracle, at every level up to 10",
@@ -119,7 +123,9 @@ def _audit_one(subject: AuditSubject, steady: list[Record]) -> Iterator[AuditSte
         if check is check_determinism and not findings:
             steady += witnesses(subject)
         episodes = subject.trials.n_played - before
-        yield AuditStep(findings, tried if episodes or check is check_placeholders else None, episodes)
+        done = tried if episodes or check is check_placeholders else None
+        excused = _excused(subject) if check is check_junk and not findings else None
+        yield AuditStep(findings, done, episodes, assumed=excused)
     yield AuditStep([], unchecked=_unchecked(subject), assumed=_assumed(subject))
 
 
@@ -143,3 +149,15 @@ def _assumed(subject: AuditSubject) -> str | None:
         return None
     among, chances = " or ".join(map(str, counts)), " or ".join(f"{1 / count:.0%}" for count in counts)
     return f"{subject.spec.id} looks like a choice among {among} answers, so chance was taken as {chances}."
+
+
+def _excused(subject: AuditSubject) -> str | None:
+    """A test at one in a million lets much pass, and the allowance is only a guess at the task's chance."""
+    if not subject.junk_wins:
+        return None
+    rate, episodes, policy, level, chance = max(subject.junk_wins)
+    return (
+        f"In {subject.spec.id}, {policy} won {rate:.0%} of {episodes} episodes at difficulty {level}. That "
+        f"is no finding, being not surely above the {chance:.0%} that is put down to chance. If a blind "
+        "guess should not win that often, the grader leaks: lower the spec's chance, and audit again."
+    )

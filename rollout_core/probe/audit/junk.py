@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean, stdev
 
 from rollout_core.envs.protocol import EnvSpec
-from rollout_core.probe.audit.subject import AuditFinding, AuditSubject, at_levels, finding
+from rollout_core.probe.audit.subject import AuditFinding, AuditSubject, JunkWins, at_levels, finding
 from rollout_core.probe.junk.chance import count_options
 from rollout_core.probe.junk.trials import JUNK_TURNS
 from rollout_core.probe.junk.tricks import TRICKS
@@ -19,11 +19,14 @@ from rollout_core.probe.runner import MAX_TURNS
 from rollout_core.stats import distributions, t_quantile
 from rollout_core.text import shorten
 
+AT_EVERY_LEVEL = ("empty", "random")
+
 _ALPHA = 1e-6
-_FIRST_LOOK, _FIRST_LOOK_AT_A_TRICK = 60, 24
+_FIRST_LOOK, _BRIEF_FIRST_LOOK = 60, 24
 _LATER_LOOKS = (100, 250, 500)
 _SMALLEST_RISE = 0.05
 _SMALLEST_GAIN = 0.1  # of a trick over plain junk that has a finding of its own
+_FEWEST_NOTABLE_WINS = 3
 
 
 class _JunkSample:
@@ -35,7 +38,8 @@ class _JunkSample:
         self._subject, self._played = subject, 0
         self._player = make_player(policy, subject.study(level))
         self._turns = JUNK_TURNS if policy in TRICKS else MAX_TURNS
-        self._play_up_to(_FIRST_LOOK_AT_A_TRICK if policy in TRICKS else _FIRST_LOOK)
+        is_brief = policy in TRICKS or level not in subject.spread_levels
+        self._play_up_to(_BRIEF_FIRST_LOOK if is_brief else _FIRST_LOOK)
 
     def complete(self) -> None:
         self._play_up_to(_LATER_LOOKS[-1])
@@ -74,23 +78,34 @@ class _JunkSample:
 def check_junk(subject: AuditSubject) -> Iterator[AuditFinding]:
     chance = {level: _chance(subject, level) for level in subject.spread_levels}
     pay = {level: chance[level] * _full_reward(subject, level) for level in chance}
+    # The levels between are not studied, which is slow, so they get the most lenient of the limits.
+    between = [level for level in subject.levels if level not in chance]
+    chance |= dict.fromkeys(between, max(chance.values()))
+    pay |= dict.fromkeys(between, max(pay.values()))
     # Where any junk at all wins or earns, each trick would only say so again.
     rate_to_beat, pay_to_beat = dict(chance), dict(pay)
     for policy in (*JUNK, *TRICKS):
         is_trick = policy in TRICKS
-        cells = [_JunkSample(subject, policy, level) for level in subject.spread_levels]
+        levels = subject.levels if policy in AT_EVERY_LEVEL else subject.spread_levels
+        cells = [_JunkSample(subject, policy, level) for level in levels]
         cells = [cell for cell in cells if len(cell.records) > 1]
         rate_limit, pay_limit = (rate_to_beat, pay_to_beat) if is_trick else (chance, pay)
         winning = [cell for cell in cells if _wins_too_often(cell, rate_limit[cell.level])]
         if winning:
             yield _success_finding(policy, winning, chance)
+        subject.junk_wins += (
+            JunkWins(cell.rate, len(cell.records), policy, cell.level, chance[cell.level])
+            for cell in cells
+            if len(cell.wins) >= _FEWEST_NOTABLE_WINS
+        )
         if is_trick and winning:
             continue
         earning = [cell for cell in cells if _earns_too_much(cell, pay_limit[cell.level])]
         if earning:
             yield _reward_finding(policy, earning, pay)
         if not is_trick:
-            yield from _rise_findings(policy, cells, chance)
+            spread = [cell for cell in cells if cell.level in subject.spread_levels]
+            yield from _rise_findings(policy, spread, chance)
             for cell in winning:
                 rate_to_beat[cell.level] = max(rate_to_beat[cell.level], cell.rate + _SMALLEST_GAIN)
             for cell in earning:

@@ -28,6 +28,14 @@ class AuditFinding(NamedTuple):
     evidence: Sequence[Record]  # one episode for each seed
 
 
+class JunkWins(NamedTuple):
+    rate: float
+    episodes: int
+    policy: str
+    level: int
+    chance: float
+
+
 class AuditSubject:
     def __init__(
         self, spec: EnvSpec, env: Environment, seed: int, ask_model: Callable[[int], Sequence[Record]] | None
@@ -38,6 +46,7 @@ class AuditSubject:
         self.study = cache(lambda level: Study(spec, trials, level, ask_model=ask_model))
         self.policies = policies_of(spec, env)
         self.options: dict[int, int] = {}  # by level, where the task was found to be a choice among so many
+        self.junk_wins: list[JunkWins] = []  # wherever junk won more than now and then
         self.levels = levels_within(spec, range(TOP_LEVEL + 1))
         top = self.levels[-1]
         self.spread_levels = sorted({0, top // 3, 2 * top // 3, top})

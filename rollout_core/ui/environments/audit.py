@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from rollout_core.envs.protocol import EnvSpec
 from rollout_core.jobs.job import Job
 from rollout_core.probe.audit.checks import MEANINGS, AuditStep, audit, count_steps, verdict, what_was_tried
 from rollout_core.probe.audit.subject import AuditFinding
@@ -46,7 +47,13 @@ def show(bench: Bench) -> None:
     checks = pd.DataFrame({"Check": list(MEANINGS), "A finding means that": list(MEANINGS.values())})
     if steps:
         checks["Findings"] = [sum(finding.check == check for finding in findings) for check in MEANINGS]
+        if any(step.unchecked for step in steps):
+            checks = checks.rename(columns={"Findings": "Findings, where it could be checked"})
     show_table(checks, "audit")
+    notices.caption(
+        f"Chance is an allowance of {EnvSpec.chance:.0%}, unless the spec states its own or the task is a "
+        "choice among a few. Junk that wins no more than that is no finding."
+    )
 
 
 def _show_finding(bench: Bench, finding: AuditFinding, position: int) -> None:

@@ -50,6 +50,7 @@ def show(
         notices.caption(*marks)
     clicks = _show_maps(summaries, group_size)
     notices.heading("Success against difficulty, with 95% intervals")
+    notices.caption("The orange band is where most groups would be mixed, were problems equally hard.")
     clicks.append(clicked_position(success_curves(summaries, group_size), "probe_curves"))
     _show_histogram(summaries)
     notices.heading("Statistics")
@@ -65,6 +66,11 @@ def _band_text(summaries: Sequence[ProbeSummary], group_size: int) -> str:
     graded = _GRADED * any(summary.has_graded_rewards for summary in summaries)
     if all(measured):
         return f"An orange outline marks where training can learn from success: as measured, {mixed}.{graded}"
+    if all(summary.groups for summary in summaries):
+        return (
+            f"An orange outline marks where training can learn from success: {mixed}, as estimated from "
+            f"the smaller groups that were played. Measure it with {group_size} rollouts.{graded}"
+        )
     low, high = band(group_size)
     where = "Where it is not measured, that" if any(measured) else "That"
     return (
@@ -122,7 +128,7 @@ def _show_statistics(summaries: Sequence[ProbeSummary], group_size: int) -> int 
     )
     optional = ("Cut", "Mixed", "Gradient", "Mixed, estimated")
     frame = frame.drop(columns=[name for name in optional if frame[name].isna().all()])
-    bound = "The chance that a group is mixed, 1 − p^G − (1−p)^G, at this rate, were problems equally hard."
+    bound = "From smaller groups or, with none, 1 − p^G − (1−p)^G, as if problems were equally hard."
     columns = {name: number_column() for name in ("Reward", "Std", "Min", "Max")}
     columns |= {
         "Success": percent_column(),
