@@ -1,16 +1,22 @@
 """Dumps that once gave a wrong or unexplained number, or were destroyed."""
 
 import gzip
+import json
 import os
 import time
 
 import pytest
 
 import rollout_core
+from rollout_core.analysis.leaderboard import leaderboard
+from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.catalog.catalog import Catalog, open_catalog
+from rollout_core.catalog.search import Query, search
 from rollout_core.index import library
 from rollout_core.index.discovery import roots_of
 from rollout_core.runs.plan import Checkpoint, Choices
+from rollout_core.transcript.entries import Highlight, entries_of
+from rollout_core.transcript.html import Options, message_html
 from tests.support.dumps import chat, sample_dumps, verl_row, write_json, write_lines, write_scores
 from tests.support.pages import run_page, text_of
 
@@ -182,6 +188,52 @@ def test_each_data_check_catches_its_fault_and_clears_a_sound_twin(tmp_path, wor
     (warning,) = warnings_of(tmp_path / "faulty")
     assert words in warning
     assert warnings_of(tmp_path / "sound") == []
+
+
+def test_failures_that_are_paid_are_not_put_down_to_the_order_of_rows(tmp_path):
+    write_lines(tmp_path / "hacked" / "1.jsonl", [verl_row(n, int(n < 9), acc=n < 3) for n in range(12)])
+    write_lines(tmp_path / "mixed" / "1.jsonl", [verl_row(n, int(n < 6), acc=n % 2 == 0) for n in range(12)])
+    (hacked,), (mixed,) = warnings_of(tmp_path / "hacked"), warnings_of(tmp_path / "mixed")
+    assert "6 failed and scored 1, and 0 succeeded and did not" in hacked
+    assert ("may be hacked" in hacked, "--success" in hacked) == (True, False)
+    assert ("may be hacked" in mixed, "out of order" in mixed) == (False, True)
+
+
+CODE = 'import sys\nprint("café 🙂")\nexit(0)'
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"content": "", "tool_calls": [{"function": {"name": "run", "arguments": {"code": CODE}}}]},
+        {"content": "", "tool_calls": [{"function": {"name": "run", "arguments": json.dumps({"c": CODE})}}]},
+        {"content": f"Running it. <call>{json.dumps({'code': CODE})[:-2]}"},
+    ],
+)
+def test_search_finds_and_marks_code_that_json_has_escaped(tmp_path, reply):
+    replies = [{"role": "assistant", **reply}, {"role": "assistant", "content": r"\nexit(0) is LaTeX"}]
+    write_lines(tmp_path / "1.jsonl", [{"messages": [*chat("Go."), own], "reward": 1} for own in replies])
+    catalog = open_catalog([tmp_path], Choices())
+    for query in (Query('print("café 🙂")'), Query(r"\bexit\(", regex=True), Query(r"sys\nprint")):
+        assert search(catalog, query).matched.tolist() == [1, 0]
+        entry = entries_of(rollout_core.load(tmp_path).episodes[0])[1]
+        assert "<mark" in message_html(entry, Options(Highlight(query.pattern())))
+
+
+def test_a_wide_gap_on_few_problems_is_no_tie(tmp_path):
+    for step in range(8):
+        write_scores(tmp_path / f"{step}.jsonl", [[1, 1, 1, 1] if step else [0, 0, 0, 0]] * 8)
+    ranks = leaderboard(open_catalog([tmp_path], Choices()), EVERYTHING).ranks
+    assert [rank.standing for rank in ranks] == ["best", *["gap may be chance"] * 6, "lower, unproven"]
+
+
+@pytest.mark.parametrize(("errors", "fate"), [(None, "kept in"), ("exclude", "left out")])
+def test_a_figure_says_what_became_of_errors(tmp_path, errors, fate):
+    for step in (1, 2):
+        rows = [verl_row(n, n % 2, error="Timeout" if n < step else None) for n in range(6)]
+        write_lines(tmp_path / f"{step}.jsonl", rows)
+    label = rollout_core.plot(tmp_path, errors=errors).axes[0].get_ylabel()
+    assert " ".join(label.split()) == f"Success rate (3 errored episodes {fate})"
 
 
 @pytest.mark.parametrize("command", ["report", "export"])

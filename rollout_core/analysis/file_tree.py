@@ -23,6 +23,7 @@ class DumpTotals(NamedTuple):
     unknown: int
     mean_reward: float | None
     rows_skipped: int
+    errors: int
 
 
 class Line(NamedTuple):
@@ -47,6 +48,7 @@ def dump_totals(catalog: Catalog, name: str) -> DumpTotals:
         int(np.isnan(success).sum()),
         mean_of_known(catalog.columns.reward[ids.start : ids.stop]),
         dump.info.rows_skipped if dump else 0,
+        int((catalog.columns.error[ids.start : ids.stop] == 1).sum()),
     )
 
 

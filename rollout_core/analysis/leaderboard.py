@@ -36,6 +36,7 @@ UNRANKED = ("partial", "too few seeds")
 AT_THE_TOP = ("best", "ahead on shared problems", "gap may be chance")
 
 _MANY_UNMATCHED = 0.1  # of the larger side's problems
+_FEW_PROBLEMS = 20  # with more, an exact test can survive the correction for `MOST_RANKED`
 
 
 class Rank(NamedTuple):
@@ -168,10 +169,11 @@ def _standing(rank: Rank, best: Rank, match: _Match, p_value: float) -> Standing
 
 
 def _is_plainly_lower(rank: Rank, best: Rank, match: _Match) -> bool:
-    """A test on a few seeds may survive no correction, however wide the gap. That is still no tie."""
+    """A test on a few seeds or problems may survive no correction, however wide the gap. That is no tie."""
     by_seed = max(len(each.summary.side.members) for each in (rank, best)) > 1
+    few = any(each.estimate and each.estimate.clusters <= _FEW_PROBLEMS for each in (rank, best))
     high, low = rank.estimate and rank.estimate.high, best.estimate and best.estimate.low
-    return by_seed and match.behind and high is not None and low is not None and high < low
+    return (by_seed or few) and match.behind and high is not None and low is not None and high < low
 
 
 def _untested(side: Side) -> Standing:

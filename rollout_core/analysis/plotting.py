@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from rollout_core.analysis.comparison import excludes_errors
 from rollout_core.analysis.curves import Curve, Point, means_of_seeds, metric_curve
 from rollout_core.analysis.env_mix import Mix, mix_difference
 from rollout_core.analysis.methods import has_seeds
@@ -16,6 +17,7 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.errors import UsageError
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
+from rollout_core.text import count_of
 from rollout_core.trainer_logs.curves import TrainerCurves
 from rollout_core.trainer_logs.quantities import title_of
 
@@ -33,9 +35,11 @@ def captioned_curve(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool
     """`metric_curve`, with the words that it needs to be understood by itself."""
     curve = metric_curve(catalog, metric, scope, by_env, by_method)
     named = scope._replace(envs=()) if by_env or metric.source == "recorded" else scope
+    errors = sum(point.errors for point in curve.points)
+    fate = f"{count_of(errors, 'errored episode')} {'left out' if excludes_errors(catalog) else 'kept in'}"
     return curve._replace(
         caveat=metric_caveat(catalog, metric),
-        choices=choice_words(catalog, metric, named),
+        choices="; ".join(filter(None, [choice_words(catalog, metric, named), fate * bool(errors)])),
         mix="" if by_env else _unlike_mix(catalog, curve, named),
     )
 

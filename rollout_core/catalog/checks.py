@@ -24,6 +24,8 @@ from rollout_core.text import count_of
 # Greedy decoding on a GPU is not quite repeatable, so a few problems may differ.
 _SHARE_OF_IDENTICAL_PROBLEMS = 0.9
 _FEWEST_IDENTICAL_PROBLEMS = 3
+_CONTRADICTION, _PAID_FAILURES = "success contradicts score", "paid failures"
+_EVEN = 2  # standard deviations within which two counts are taken as equal
 
 
 class DumpRows(NamedTuple):
@@ -35,16 +37,29 @@ class DumpRows(NamedTuple):
     grouping: Grouping
 
 
+class Suspects(NamedTuple):
+    """Those of one check in one run."""
+
+    number: int
+    episodes: int
+    paid_failures: int
+
+    def __str__(self) -> str:
+        return f"{self.number:,} of {count_of(self.episodes, 'episode')}"
+
+
 class DataCheck(NamedTuple):
     name: str
     suspects: Callable[[DumpRows], Mask]  # the episodes that show the sign
     applies: Callable[[PlacedDump, bool], bool]  # to a dump, given whether its run's scores are binary
-    words: Callable[[PlacedDump, str], str]  # cause and remedy, given a count such as "3 of 9 episodes"
+    words: Callable[[PlacedDump, Suspects], str]  # cause and remedy
 
 
 def count_suspects(rows: DumpRows, dumps: int) -> dict[str, Ints]:
     """For each check, how many episodes of each dump show its sign."""
-    return {check.name: np.bincount(rows.dump[check.suspects(rows)], minlength=dumps) for check in CHECKS}
+    signs = {check.name: check.suspects(rows) for check in CHECKS}
+    signs[_PAID_FAILURES] = signs[_CONTRADICTION] & (rows.records["score"] == 1)
+    return {name: np.bincount(rows.dump[sign], minlength=dumps) for name, sign in signs.items()}
 
 
 def check_warnings(run: Sequence[PlacedDump], suspects: Mapping[str, Mapping[str, int]]) -> Iterator[str]:
@@ -57,8 +72,12 @@ def check_warnings(run: Sequence[PlacedDump], suspects: Mapping[str, Mapping[str
         if failing:
             first, others = failing[0][0], len(failing) - 1
             files = first.file.name + (f" and {count_of(others, 'more dump')}" if others else "")
-            episodes = count_of(sum(dump.info.episodes for dump, _ in failing), "episode")
-            yield f"{files}: {check.words(first, f'{sum(count for _, count in failing):,} of {episodes}')}"
+            found = Suspects(
+                sum(count for _, count in failing),
+                sum(dump.info.episodes for dump, _ in failing),
+                sum(suspects.get(_PAID_FAILURES, {}).get(dump.file.name, 0) for dump, _ in failing),
+            )
+            yield f"{files}: {check.words(first, found)}"
 
 
 def _contradicts_score(rows: DumpRows) -> Mask:
@@ -74,12 +93,21 @@ def _score_is_a_verdict(dump: PlacedDump, binary: bool) -> bool:
     return is_recorded and binary and not dump.info.traits.judges_apart
 
 
-def _contradiction(dump: PlacedDump, count: str) -> str:
+def _contradiction(dump: PlacedDump, count: Suspects) -> str:
+    """A field that was saved out of order errs as often one way as the other."""
     field = " or ".join(dump.info.success_fields)
-    return (
-        f"{field} contradicts the score, which is only ever right or wrong, in {count}. Success follows "
-        f"{field}, which a trainer may have saved out of order; --success 'score == 1' follows the score"
+    paid, unpaid = count.paid_failures, count.number - count.paid_failures
+    found = (
+        f"{field} contradicts the score, which is only ever right or wrong, in {count}: {paid:,} failed and "
+        f"scored 1, and {unpaid:,} succeeded and did not. Success follows {field}"
     )
+    if paid and unpaid and abs(paid - unpaid) <= _EVEN * count.number**0.5:
+        return (
+            f"{found}, which a trainer may have saved out of order; if so, --success 'score == 1' follows "
+            "the score"
+        )
+    cause = "be hacked" if paid > unpaid else "ask for more than success, such as a format"
+    return f"{found}. The reward may {cause}, so read those episodes"
 
 
 def _repeats_a_trial(rows: DumpRows) -> Mask:
@@ -93,7 +121,7 @@ def _repeats_a_trial(rows: DumpRows) -> Mask:
     return later
 
 
-def _repetition(dump: PlacedDump, count: str) -> str:
+def _repetition(dump: PlacedDump, count: Suspects) -> str:
     return (
         f"the same task and trial is saved twice: {count} repeat an earlier one, as after a resumed or "
         "appended run. All are counted; keep one row for each task and trial"
@@ -117,7 +145,7 @@ def _identical_rollouts(rows: DumpRows) -> Mask:
     return found
 
 
-def _no_sampling(dump: PlacedDump, count: str) -> str:
+def _no_sampling(dump: PlacedDump, count: Suspects) -> str:
     return (
         f"a problem's rollouts are all identical, in {count}, so pass@k says nothing here. Unless the policy "
         "has collapsed, decoding was greedy: sample with a temperature (in verl, val_kwargs.do_sample=True)"
@@ -133,7 +161,7 @@ def _lacks_judged_field(dump: PlacedDump, binary: bool) -> bool:
     return not dump.rule.can_judge(dump.info)
 
 
-def _missing_field(dump: PlacedDump, count: str) -> str:
+def _missing_field(dump: PlacedDump, count: Suspects) -> str:
     return (
         f"no {dump.rule.field} is recorded, by which the rest of its run is judged, so success is unknown "
         f"for {count}; give --success a rule that all the run's dumps can meet"
@@ -141,7 +169,7 @@ def _missing_field(dump: PlacedDump, count: str) -> str:
 
 
 CHECKS = (
-    DataCheck("success contradicts score", _contradicts_score, _score_is_a_verdict, _contradiction),
+    DataCheck(_CONTRADICTION, _contradicts_score, _score_is_a_verdict, _contradiction),
     DataCheck("trial saved twice", _repeats_a_trial, lambda dump, binary: True, _repetition),
     DataCheck("identical rollouts", _identical_rollouts, lambda dump, binary: True, _no_sampling),
     DataCheck("judged field missing", _has_no_error, _lacks_judged_field, _missing_field),

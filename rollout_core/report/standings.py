@@ -79,6 +79,8 @@ def first_to_last(catalog: Catalog, scope: Scope) -> Iterator[str]:
         yield escaped("h2", "First to last")
     for name, run in series.items():
         yield escaped("h3", name)
+        if run[0].step is None:
+            yield escaped("p", "They have no order in time, so these are the first and last by name.", "note")
         yield from _compared(catalog, side_of(catalog, run[0]), side_of(catalog, run[-1]), scope)
 
 

@@ -3,9 +3,11 @@
 import pandas as pd
 import streamlit as st
 
+from rollout_core.analysis.comparison import excludes_errors
 from rollout_core.analysis.file_tree import dump_totals, steps_text
 from rollout_core.analysis.recorded import recorded_in
 from rollout_core.analysis.structure import Structure, read_structure
+from rollout_core.analysis.wording import errors_fate
 from rollout_core.errors import ReadError
 from rollout_core.index.discovery import DumpFile
 from rollout_core.runs.plan import PlacedDump
@@ -52,6 +54,8 @@ def _show_numbers(view: View, dump: PlacedDump) -> None:
     figures = [count_of(episodes, "episode"), success]
     if totals.mean_reward is not None:
         figures.append(f"mean reward {number(totals.mean_reward)}")
+    if totals.errors:
+        figures.append(count_of(totals.errors, "error"))
     if totals.rows_skipped:
         figures.append(f"{count_of(totals.rows_skipped, 'row')} skipped")
     steps = steps_text(dump.steps())
@@ -63,9 +67,11 @@ def _show_numbers(view: View, dump: PlacedDump) -> None:
         notices.caption(
             f"{dump.info.format}, {byte_size(dump.file.size)}{members}; {place}.",
             f"In this run, success is {dump.rule.words}.",
+            f"Episodes with an error {errors_fate(excludes_errors(view.catalog))}." * bool(totals.errors),
             *dump.info.remarks,
         )
-    notices.warning(*(fault.cause for fault in dump.info.faults))
+    doubts = [doubt.text for doubt in view.catalog.plan.doubts if doubt.run == dump.run]
+    notices.warning(*(fault.cause for fault in dump.info.faults), *doubts)
 
 
 def _show_contents(view: View, found: DumpFile, dump: PlacedDump | None) -> None:
@@ -131,5 +137,7 @@ def _show_metrics(view: View, dump: PlacedDump | None) -> None:
     )
     columns = dict.fromkeys(frame.columns[1:], st.column_config.NumberColumn(format="%.6g"))
     hint = "The means that the trainer wrote down. Success, pass@k and mean score are checked against ours."
+    if dump and dump.info.inferred:
+        hint += " Success was inferred with their help here, so its agreement is no independent check."
     with st.container(width=760):
         show_table(frame, "metrics", columns, rows_shown=16, hint=hint)
