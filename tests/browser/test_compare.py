@@ -126,6 +126,7 @@ def test_another_folder_opens_from_the_sidebar_for_one_browser_alone(page, new_p
     first, other = (write_scores(tmp_path / name / "1.jsonl", [1, 0]).parent for name in ("first", "other"))
     url, opener, bystander = serve(first), page, new_page()
     opener.goto(url)
+    opener.wait_for_function("window.lensHistory")  # it cannot see keys that are pressed before it loads
     opener.get_by_text("Open another folder").click()
     opener.get_by_label("Folder or file on this machine").fill(str(other))
     opener.keyboard.press("Enter")
