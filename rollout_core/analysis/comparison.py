@@ -44,6 +44,11 @@ class Comparison(NamedTuple):
         return self.a.size + self.b.size - 2 * len(self.in_a)
 
     @property
+    def is_reweighted(self) -> bool:
+        """Whether the difference departs from that of the sides' values, by how it weighs their problems."""
+        return self.paired and (self.a.is_uneven or self.b.is_uneven)
+
+    @property
     def significant(self) -> bool:
         return direction(self.difference) != 0
 

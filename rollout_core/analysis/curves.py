@@ -65,6 +65,7 @@ class Curve(NamedTuple):
     caveat: str = ""  # such as "model-labelled, unchecked", which must show wherever the curve does
     choices: str = ""  # the user's, which a page has in view and a download has not
     mix: str = ""  # how two points differ in their shares of the environments
+    changed_problems: str = ""  # how the two ends of a line differ in their problems
 
 
 def tallies(

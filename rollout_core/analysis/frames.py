@@ -75,7 +75,8 @@ def curve_table(curve: Curve) -> Table:
             **_estimate(label, point.estimate),
             "Errors": point.errors,
             "Note": _note(point.partial),
-            "Standard error": point.estimate and point.estimate.stderr,
+            # A method's interval rests on more than its error across seeds.
+            "Standard error": point.estimate.stderr if point.estimate and len(point.members) == 1 else None,
             "Groups": (point.estimate and point.estimate.clusters) or None
             if len(point.members) == 1
             else None,

@@ -65,6 +65,7 @@ class Leaderboard(NamedTuple):
     qualifiers: tuple[str, ...] = ()  # the user's choices, and any caveat
     usual_size: int | None = None  # of its run's other checkpoints, where the best has fewer episodes
     mix: str = ""  # how the best and some other differ in their shares of the environments
+    is_reweighted: bool = False  # as in `Comparison`
 
     @property
     def label(self) -> str:
@@ -77,6 +78,7 @@ class _Match(NamedTuple):
     behind: bool
     paired: bool
     plays_others: bool
+    is_reweighted: bool = False
 
 
 def leaderboard(catalog: Catalog, scope: Scope, by_method: bool = False, lasts: bool = False) -> Leaderboard:
@@ -150,8 +152,8 @@ def _ranked(catalog: Catalog, rows: Sequence[Summary], by: Breakdown, unlisted: 
             return rank._replace(standing="best") if rank.summary is best else rank
         if name in adjusted:
             rank = rank._replace(standing=_standing(rank, rivals[0], matches[name], adjusted[name]))
-        _, _, paired, plays_others = matches[name]
-        return rank._replace(p_value=adjusted.get(name), paired=paired, plays_others=plays_others)
+        match = matches[name]
+        return rank._replace(p_value=adjusted.get(name), paired=match.paired, plays_others=match.plays_others)
 
     ranks = list(map(placed, ranks))
     if any(rank.standing == "ahead on shared problems" for rank in ranks):
@@ -159,7 +161,8 @@ def _ranked(catalog: Catalog, rows: Sequence[Summary], by: Breakdown, unlisted: 
     usual_size = next(filter(None, map(catalog.shortfalls.get, best.side.members)), None)
     first, *others = (Mix(rank.checkpoint, rank.summary.side.members) for rank in rivals)
     mix = "" if best.part.scope.having else mix_difference(catalog, first, others, best.part.scope.envs)
-    return board._replace(ranks=ranks, usual_size=usual_size, mix=mix)
+    is_reweighted = any(match.is_reweighted for match in matches.values())
+    return board._replace(ranks=ranks, usual_size=usual_size, mix=mix, is_reweighted=is_reweighted)
 
 
 def _standing(rank: Rank, best: Rank, match: _Match, p_value: float) -> Standing:
@@ -216,7 +219,8 @@ def _matches(
         comparison = compare_samples(first, second, metric)
         difference, paired = comparison.difference, comparison.paired
         plays_others = not paired or comparison.unmatched >= _MANY_UNMATCHED * max(first.size, second.size)
-        return _Match(difference.p_value, difference.estimate.value < 0, paired, plays_others)
+        behind = difference.estimate.value < 0
+        return _Match(difference.p_value, behind, paired, plays_others, comparison.is_reweighted)
 
     def match(rival: Side) -> _Match:
         if scope.having:  # a field's codes last no longer than the catalog

@@ -168,9 +168,11 @@ def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], boards: 
     sentences = [
         f"{measure}, with 95% intervals {'across seeds' if seeded else 'over problems'}.",
         "Bold: the best, and those that cannot be told from it (Holm-corrected tests).",
+        "The highest value is not bold where it loses to another on their shared problems, weighed equally."
+        * any(rank.standing == "highest overall" for board in boards for rank in board.ranks),
         "† One seed, so any interval covers only the problems."
         * (seeded and any(len(side.members) == 1 for side in sides)),
-        "‡ Its interval lies below the best's, but the seeds are too few for the test to prove it."
+        "‡ Its interval lies below the best's, but the sample is too small for the test to prove it."
         * any(rank.standing == "lower, unproven" for board in boards for rank in board.ranks),
         "Some play other problems than the best does."
         * any(rank.plays_others for board in boards for rank in board.ranks),

@@ -9,6 +9,7 @@ from rollout_core.analysis.curves import Curve, Point, means_of_seeds, metric_cu
 from rollout_core.analysis.env_mix import Mix, mix_difference
 from rollout_core.analysis.methods import has_seeds
 from rollout_core.analysis.metrics import Metric, metric_named
+from rollout_core.analysis.problem_sets import changed_problems
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split, leading_split, split_title
 from rollout_core.analysis.verdicts import curve_cautions, curve_notes
@@ -41,6 +42,7 @@ def captioned_curve(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool
         caveat=metric_caveat(catalog, metric),
         choices="; ".join(filter(None, [choice_words(catalog, metric, named), fate * bool(errors)])),
         mix="" if by_env else _unlike_mix(catalog, curve, named),
+        changed_problems=changed_problems(catalog, curve, scope) if metric.source != "recorded" else "",
     )
 
 

@@ -14,7 +14,7 @@ from rollout_core.analysis.stretches import stretch_at
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Hashes, Ints, Mask, combine
 from rollout_core.runs.plan import Checkpoint
-from rollout_core.stats.estimates import allowing_for_skew, kept_in_scale
+from rollout_core.stats.estimates import ROUNDING, allowing_for_skew, kept_in_scale
 from rollout_core.stats.seeds import across_seeds
 
 
@@ -43,6 +43,14 @@ class Sample(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.problems) + self.unidentified
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether it makes a notable difference to weigh problems equally, as pairing does."""
+        if self.unidentified or not len(self.means) or self.rollouts.min() == self.rollouts.max():
+            return False
+        value, stderr = self.over_problems.value, self.over_problems.stderr
+        return stderr is not None and abs(float(self.means.mean()) - value) > max(stderr / 2, ROUNDING)
 
     def fingerprint(self) -> Hashable:
         """Equal for samples that would compare alike, in whichever catalog."""

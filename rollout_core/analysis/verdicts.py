@@ -23,6 +23,8 @@ from rollout_core.stats.seeds import MOST_SEEDS
 from rollout_core.text import count_of, number, percent
 
 _MANY_UNKNOWN = 0.05  # of a side's episodes
+_UNEVEN = "Some problems have more rollouts than others."
+_EVEN_IT = "Where that goes by environment, take one environment at a time."
 
 
 def verdict(comparison: Comparison) -> str:
@@ -54,7 +56,8 @@ def verdict(comparison: Comparison) -> str:
         claim += f", 95% interval {start} to {end}"
     seeds = f" across {_seeds_text(comparison)}" if comparison.by_seed else ""
     is_open = change.value != 0 and comparison.difference.p_value is not None and not comparison.significant
-    sentence = f"{claim}{seeds}, {basis_text(comparison)}{', which may be chance' * is_open}."
+    basis = basis_text(comparison) + ", weighed equally" * comparison.is_reweighted
+    sentence = f"{claim}{seeds}, {basis}{', which may be chance' * is_open}."
     return "S" + sentence[1:] if sentence.startswith("step ") else sentence
 
 
@@ -86,9 +89,7 @@ def qualifications(comparison: Comparison) -> list[str]:
         )
     if comparison.paired and comparison.unmatched:
         notes.append(f"Left out as unmatched: {count_of(comparison.unmatched, 'problem')}.")
-        shared = (comparison.a.means[comparison.in_a], comparison.b.means[comparison.in_b])
-        a, b = (value_text(float(means.mean()), rate=comparison.metric.is_rate) for means in shared)
-        notes.append(f"On the rest, A is at {a} and B at {b}.")
+        notes.append(f"On the rest, {_on_shared_problems(comparison)}.")
     if not _has_many_unknown(comparison):
         notes += _unknown_notes(comparison)
     if not comparison.depends_on_errors:
@@ -105,6 +106,13 @@ def cautions(comparison: Comparison) -> list[str]:
     notes = _error_notes(comparison) if comparison.depends_on_errors else []
     if _has_many_unknown(comparison):
         notes += _unknown_notes(comparison)
+    if comparison.is_reweighted:
+        sides = comparison.a, comparison.b
+        a, b = (value_text(side.estimate.value, rate=comparison.metric.is_rate) for side in sides)
+        notes.append(
+            f"{_UNEVEN} The verdict weighs problems equally, and then {_on_shared_problems(comparison)}. "
+            f"Curves and tables weigh episodes equally, which gives {a} and {b}. {_EVEN_IT}"
+        )
     for side in (comparison.a.side, comparison.b.side):
         if side.partial:
             notes.append(f"{side} is partial: it {PARTIAL}.")
@@ -160,7 +168,8 @@ def standings(board: Leaderboard) -> str:
     else:
         rest = f"It beats every other {kind}checkpoint." if rivals else "It is the only whole checkpoint."
     if unproven:
-        rest = f"{rest} It lies well above {listed(unproven)}, but the seeds are too few to prove it.".strip()
+        few = "seeds" if any(len(rank.summary.side.members) > 1 for rank in board.ranks) else "problems"
+        rest = f"{rest} It lies well above {listed(unproven)}, but the {few} are too few to prove it.".strip()
     caveat = " Some play other problems than it does." * any(rank.plays_others for rank in rivals)
     subject = "The best last checkpoint" if board.only_lasts else "The best"
     return f"{subject} is {best.checkpoint}, at {_value(best, board)}. {rest}{caveat}"
@@ -180,6 +189,11 @@ def board_cautions(board: Leaderboard) -> list[str]:
     cautions = list(board.held_back)
     if board.mix:
         cautions.append(f"The mix of environments differs: {board.mix}. Rank one environment at a time.")
+    if board.is_reweighted:
+        cautions.append(
+            f"{_UNEVEN} The ranked value weighs episodes equally, while paired tests and pass@k weigh "
+            f"problems equally, so they may disagree. {_EVEN_IT}"
+        )
     unknown = [str(rank.checkpoint) for rank in board.ranks if rank.estimate is None]
     if 0 < len(unknown) < len(board.ranks):
         remedy = " Compare by reward, or give a success rule." * board.metric.is_rate
@@ -215,7 +229,10 @@ def curve_cautions(curve: Curve) -> list[str]:
 
 def mix_notes(curve: Curve) -> list[str]:
     remedy = "That alone can move a line, or set two apart: plot by environment."
-    return [f"The mix of environments differs: {curve.mix}. {remedy}"] if curve.mix else []
+    if curve.mix:
+        return [f"The mix of environments differs: {curve.mix}. {remedy}"]
+    remedy = "That alone can move a line: a comparison of two steps uses the problems that they share."
+    return [f"The problems change: {curve.changed_problems}. {remedy}"] if curve.changed_problems else []
 
 
 def ring_notes(curve: Curve) -> list[str]:
@@ -243,9 +260,15 @@ def lacking_notes(sides: Sequence[Side]) -> list[str]:
     return [f"Where a seed is missing, the mean is of the others alone: {'; '.join(gaps[:2])}{more}."]
 
 
+def _on_shared_problems(comparison: Comparison) -> str:
+    shared = (comparison.a.means[comparison.in_a], comparison.b.means[comparison.in_b])
+    a, b = (value_text(float(means.mean()), rate=comparison.metric.is_rate) for means in shared)
+    return f"A is at {a} and B at {b}"
+
+
 def _ahead(board: Leaderboard) -> str:
     ahead = [str(rank.checkpoint) for rank in board.ranks if rank.standing == "ahead on shared problems"]
-    return f"On the problems that they share, it loses to {listed(ahead)}." if ahead else ""
+    return f"On the problems that they share, weighed equally, it loses to {listed(ahead)}." if ahead else ""
 
 
 def _has_many_unknown(comparison: Comparison) -> bool:

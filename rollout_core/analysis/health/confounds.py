@@ -7,10 +7,9 @@ import numpy as np
 from rollout_core.analysis.env_mix import Mix, mix_difference
 from rollout_core.analysis.health.conduct_signals import lacks_outcome
 from rollout_core.analysis.health.evidence import Evidence
-from rollout_core.analysis.health.finding import Finding, last_good_words
+from rollout_core.analysis.health.finding import OUTCOMES, Finding, last_good_words
 from rollout_core.analysis.health.group_sizes import DEPEND_ON_SIZE
 from rollout_core.analysis.health.outcome import IS_MASTERY
-from rollout_core.analysis.health.shifts import OUTCOMES
 from rollout_core.catalog.codes import Mask
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import percent

@@ -15,13 +15,13 @@ from rollout_core.analysis.health.environments import BY_ENV, env_counts, with_e
 from rollout_core.analysis.health.error_doubts import with_error_doubts
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.field_signals import field_signals
-from rollout_core.analysis.health.finding import Finding, by_onset
+from rollout_core.analysis.health.finding import OUTCOMES, Finding, by_onset
 from rollout_core.analysis.health.findings import shift_findings
 from rollout_core.analysis.health.gap import gaps
 from rollout_core.analysis.health.gradients import GRADIENT_NORM, gradient_findings
 from rollout_core.analysis.health.group_sizes import size_caution, usual_sizes, with_size_doubt
 from rollout_core.analysis.health.outcome import MASTERY, Course, courses
-from rollout_core.analysis.health.shifts import OUTCOMES, Watched, significant, watched
+from rollout_core.analysis.health.shifts import Watched, significant, watched
 from rollout_core.analysis.health.signal import Signal, SignalCurve, Topic, Values
 from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
 from rollout_core.analysis.health.standstill import plateau, stuck

@@ -8,6 +8,7 @@ from rollout_core.runs.plan import Checkpoint
 
 Severity = Literal["collapse", "warning", "note"]
 FindingKind = Literal["change", "trend", "spike", "gap", "stuck", "plateau"]
+OUTCOMES = ("success", "reward")
 
 
 class Finding(NamedTuple):
@@ -53,7 +54,12 @@ def by_run(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
     runs: dict[str, list[Finding]] = {}
     for finding in findings:
         runs.setdefault(finding.run, []).append(finding)
-    return dict(sorted(runs.items(), key=lambda item: min(finding.gravity for finding in item[1])))
+    return dict(sorted(runs.items(), key=lambda item: min(map(urgency, item[1]))))
+
+
+def urgency(finding: Finding) -> tuple[int, bool]:
+    """Lowest for the gravest. Of those that are equally grave, a fall of the outcome itself comes first."""
+    return finding.gravity, finding.signal not in OUTCOMES
 
 
 def last_good_words(severity: Severity, last_good: Checkpoint) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from rollout_core.analysis.health.finding import Finding
+from rollout_core.analysis.health.finding import OUTCOMES, Finding
 from rollout_core.analysis.health.outcome import MASTERY, Course
 from rollout_core.analysis.health.shift import Shift, movement
-from rollout_core.analysis.health.shifts import OUTCOMES
 from rollout_core.analysis.health.signal import SignalCurve, Watch
+from rollout_core.text import percent
 
 _NO_COLLAPSE = (
     "It is not called a collapse, because that takes a clear fall between two checkpoints with the same "
@@ -20,9 +20,32 @@ def shift_findings(
     """The shifts are those of one run."""
     if any(shift.signal.key in OUTCOMES and shift.kind != "spike" for shift in shifts):
         course = course._replace(direction=-1)
+    watches = ((shift, _in_context(shift, course, shifts)) for shift in shifts)
     return [
-        _finding(shift, watch, curves) for shift in shifts if (watch := _in_context(shift, course, shifts))
+        _finding(shift, _after_progress(shift, watch, curves), curves) for shift, watch in watches if watch
     ]
+
+
+def _after_progress(shift: Shift, watch: Watch, curves: Mapping[str, SignalCurve]) -> Watch:
+    """What began while a run still learned is no early sign of its later fall, nor a step to go back to."""
+    if watch.expected not in ("with mastery", "with progress") or watch.severity == "note":
+        return watch
+    points = curves["success"].curve.points if "success" in curves else []
+    start, end = shift.last_good.step or 0, shift.end.step or 0
+    rates = [
+        (point.estimate, point.checkpoint.step)
+        for point in sorted(points, key=lambda point: point.checkpoint.step or 0)
+        if point.estimate
+        and point.checkpoint.run == shift.onset.run
+        and start <= (point.checkpoint.step or 0) <= end
+    ]
+    if not rates:
+        return watch
+    first, (best, step) = rates[0][0], max(rates, key=lambda rate: rate[0].low or 0)
+    if first.high is None or (best.low or 0) <= first.high:
+        return watch
+    rise = f"from {percent(first.value)} to {percent(best.value)} at step {step}"
+    return watch._replace(severity="note", meaning=f"Success first rose, {rise}, which can have this effect.")
 
 
 def _in_context(shift: Shift, course: Course, shifts: Sequence[Shift]) -> Watch | None:

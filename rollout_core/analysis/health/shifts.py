@@ -8,6 +8,7 @@ import numpy as np
 from rollout_core import stats
 from rollout_core.analysis.health.changes import FAMILIES, Level, baselines, dated, tested_change
 from rollout_core.analysis.health.evidence import Evidence
+from rollout_core.analysis.health.finding import OUTCOMES
 from rollout_core.analysis.health.shapes import best_move, best_spike
 from rollout_core.analysis.health.shift import Shift
 from rollout_core.analysis.health.signal import Signal, Values, Watch
@@ -16,7 +17,6 @@ from rollout_core.catalog.catalog import Catalog
 
 FOR_A_TREND = 6  # checkpoints; fewer are compared two at a time
 FOR_A_SPIKE = 3
-OUTCOMES = ("success", "reward")
 
 _DIRECTIONS = {"up": 1, "down": -1, "either": 0}
 _FOR_SPIKES = 1 / 3  # of a signal's share of the 5%
@@ -92,9 +92,8 @@ def _spike(catalog: Catalog, signal: Signal, track: Track, direction: int) -> tu
 def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Iterator[Shift]:
     """A signal that first improves, as most do, is judged from where the improvement ended."""
     move = best_move(track, direction)
-    if (opposite := direction and best_move(track, -direction)) and opposite.p_value < _CLEAR:
-        turn = opposite.last_before + int(np.argmin(direction * track.values[opposite.last_before :]))
-        rest = track.part(slice(min(opposite.reached, turn), None))
+    if direction and (turn := _end_of_improvement(track, direction)):
+        rest = track.part(slice(turn, None))
         if (later := best_move(rest, direction)) and (move is None or later.p_value < move.p_value):
             move, track = later, rest
     if move is None or not signal.is_sizeable(move.before, move.after):
@@ -113,6 +112,16 @@ def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> 
     kind: Literal["trend", "change"] = "trend" if move.gradual else "change"
     p_value = move.p_value / (1 - _FOR_SPIKES)
     yield Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
+
+
+def _end_of_improvement(track: Track, direction: int) -> int | None:
+    """One that is later undone shows only in the part of the track up to its best checkpoint."""
+    best = int(np.argmin(direction * track.values))
+    for part in (track, track.part(slice(best + 1))):
+        if (improvement := best_move(part, -direction)) and improvement.p_value < _CLEAR:
+            start = improvement.last_before
+            return min(improvement.reached, start + int(np.argmin(direction * part.values[start:])))
+    return None
 
 
 def _steps_text(steps: Sequence[int | None]) -> str:

@@ -21,6 +21,7 @@ _SLACK = 0.05  # by which a third of the run may fall short of a ruinous level
 _DOUBT = 0.25  # and the interval over all of it
 _RISING = 2.5  # standard errors
 _LEVELLED = 3
+_BOWED = 5  # the two halves' errors go together, so this is about 4 standard errors
 _CLEAR_RISE = 0.01  # a p-value
 _LARGEST_UNSEEN_GAIN = 0.3  # in success; with more room than that, the data say too little
 _NEARLY_ALL = 0.9
@@ -58,7 +59,7 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
     gain = bend(flat, 0).after
     reach = max(gain.size, 0) + stats.t_quantile(int(flat.clusters.min()) + len(flat.values)) * gain.stderr
     room = _LARGEST_UNSEEN_GAIN * (1 if signal.in_percent else float(np.abs(track.levels).max()))
-    if gain.exceeds(_RISING) or reach > room:
+    if gain.exceeds(_RISING) or reach > room or _is_bowed(flat):
         return None
     first, last = (catalog.checkpoints[code] for code in flat.moments[[0, -1]])
     level = value_text(flat.level(slice(None)), rate=signal.in_percent)
@@ -118,6 +119,14 @@ def _levelled_off(track: Track) -> int | None:
     gain = bend(track.part(slice(rise.reached, None)), 0).after
     pace = (rise.after - rise.before) / (rise.reached - rise.last_before)
     return rise.reached if pace * (count - 1 - rise.reached) - gain.size > _LEVELLED * gain.stderr else None
+
+
+def _is_bowed(track: Track) -> bool:
+    """A rise and a fall that cancel out are no standstill."""
+    _, first, second, _ = bend(track, len(track.values) // 2)
+    return first is not None and (
+        first.beyond(second).exceeds(_BOWED) or second.beyond(first).exceeds(_BOWED)
+    )
 
 
 def _why(timelines: Mapping[str, Timeline], since: int) -> str:

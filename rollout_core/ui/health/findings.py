@@ -7,7 +7,7 @@ import streamlit as st
 from rollout_core.analysis.behaviour.top import question_behind
 from rollout_core.analysis.health.absences import omissions, silences
 from rollout_core.analysis.health.diagnosis import Diagnosis
-from rollout_core.analysis.health.finding import Finding, by_run
+from rollout_core.analysis.health.finding import Finding, by_run, urgency
 from rollout_core.analysis.health.finding_table import findings_table
 from rollout_core.analysis.scope import Scope
 from rollout_core.text import count_of
@@ -65,7 +65,7 @@ def show_findings(view: View, diagnosis: Diagnosis, scope: Scope, *, complete: b
 
 def _foremost(findings: Sequence[Finding], count: int) -> list[Finding]:
     """The gravest, the first to move, and then others by gravity; in the order of their onsets."""
-    gravest = sorted(findings, key=lambda finding: finding.gravity)
+    gravest = sorted(findings, key=urgency)
     chosen = list(dict.fromkeys([gravest[0], *_first_to_move(findings), *gravest]))[:count]
     return [finding for finding in findings if finding in chosen]
 

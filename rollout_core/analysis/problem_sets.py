@@ -1,0 +1,40 @@
+"""Whether a run was evaluated on other problems at its end than at its start, which moves its line."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from rollout_core.analysis.curves import Curve
+from rollout_core.analysis.metrics import REWARD
+from rollout_core.analysis.samples import played_at
+from rollout_core.analysis.scope import Scope
+from rollout_core.catalog.catalog import Catalog
+from rollout_core.runs.plan import Checkpoint
+
+_MANY_UNMATCHED = 0.1  # of the larger set
+_MOST_RUNS = 24  # each costs a look at two checkpoints
+
+
+def changed_problems(catalog: Catalog, curve: Curve, scope: Scope) -> str:
+    """In words, for the first run of which that is so."""
+    lines: dict[str, list[Checkpoint]] = defaultdict(list)
+    for point in curve.points:
+        for member in point.members if point.estimate else ():
+            is_whole = member not in catalog.partial and member.step is not None
+            if is_whole and catalog.run_info[member.run].split != "train":
+                lines[member.run].append(member)
+    for line in list(lines.values())[:_MOST_RUNS]:
+        first, last = (end(line, key=lambda checkpoint: checkpoint.step or 0) for end in (min, max))
+        if first != last and (change := _change(catalog, first, last, scope)):
+            return change
+    return ""
+
+
+def _change(catalog: Catalog, first: Checkpoint, last: Checkpoint, scope: Scope) -> str:
+    then, now = (np.unique(played_at(catalog, at, REWARD, scope).identity) for at in (first, last))
+    shared, larger = len(np.intersect1d(then, now, assume_unique=True)), max(len(then), len(now))
+    if 0 in then or 0 in now or larger - shared < _MANY_UNMATCHED * larger:
+        return ""
+    if catalog.run_info[first.run].split is None and 2 * shared < min(len(then), len(now)):
+        return ""  # training batches, by the look of them, which are drawn afresh by design
+    return f"{first} has {len(then):,} and {last} has {len(now):,}, with {shared:,} in common"
