@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from rollout_core.episode import Episode, Message, ToolCall, Turn
+from rollout_core.formats.dialects.call_ids import call_answered
 from rollout_core.text import encodable, shorten
 
 UNREADABLE = "(unreadable call)"
@@ -56,12 +57,12 @@ def tool_uses(episode: Episode, turns: Sequence[tuple[Message, Turn]]) -> list[T
     position = 0
     for reply, record in turns:
         calls = reply.tool_calls or _written_calls(reply.content)
-        verdicts: list[str | None] = []  # the message of each failure, and None for each success
+        results: dict[int, str] = {}
         if calls:
             while episode.messages[position] is not reply:
                 position += 1
             position += 1
-            verdicts = [failure_in(result) for result in _results(episode.messages, position)]
+            results = _results_by_call(episode.messages, position, len(calls))
         elif record.actions:
             calls = _actions(record.actions, episode.env)
         for number, call in enumerate(calls):
@@ -71,11 +72,11 @@ def tool_uses(episode: Episode, turns: Sequence[tuple[Message, Turn]]) -> list[T
                 use.calls += 1
                 # Going the same way twice in a maze is no repeat, so only calls with arguments count.
                 use.repeats += call == previous and bool(call.arguments)
-                # One message may answer several calls, and then which of them failed is unknown.
-                if len(verdicts) >= len(calls):
+                if number in results:
+                    failure = failure_in(results[number])
                     use.judged += 1
-                    use.failed += verdicts[number] is not None
-                    use.message = use.message or verdicts[number]
+                    use.failed += failure is not None
+                    use.message = use.message or failure
             previous = call
     return list(uses.values())
 
@@ -123,15 +124,20 @@ def _parsed_calls(body: str) -> list[ToolCall]:
     return [ToolCall(match[1] or match[2] if match else "", body)]
 
 
-def _results(messages: Sequence[Message], start: int) -> Iterator[str]:
-    """What came back between one reply and the next."""
-    reply = messages[start - 1].content
-    yield from _tagged_results(reply)  # some trainers splice results into the model's own text
+def _results_by_call(messages: Sequence[Message], start: int, calls: int) -> dict[int, str]:
+    """What came back between one reply and the next: by its ids, or else in order."""
+    in_order = _tagged_results(messages[start - 1].content)  # some trainers splice results into the reply
+    by_id: dict[int, str] = {}
     for position in range(start, len(messages)):
         message = messages[position]
         if message.role == "assistant":
-            return
-        yield from _tagged_results(message.content) or [message.content] * (message.role == "tool")
+            break
+        own = _tagged_results(message.content) or [message.content] * (message.role == "tool")
+        in_order += own
+        if own and (call := call_answered(message)) is not None:
+            by_id[call] = own[0]
+    # One message may answer several calls, and then which of them failed is unknown.
+    return by_id or (dict(enumerate(in_order)) if len(in_order) >= calls else {})
 
 
 def _tagged_results(text: str) -> list[str]:

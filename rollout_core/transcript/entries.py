@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rollout_core.episode import Episode, Message, Turn
+from rollout_core.episode import Episode, Message, ToolCall, Turn
+from rollout_core.formats.dialects.call_ids import call_answered
 from rollout_core.formats.dialects.chat import model_turns, size_of
 from rollout_core.text import unescaped
 
@@ -19,7 +20,7 @@ class NumberedMessage(NamedTuple):
     turn: int | None = None  # from 1; None where it is not the model's, or where the turns cannot be told
     record: Turn | None = None
     is_final_state: bool = False
-    answering: str = ""  # for a tool's result, the name of the tool, where only one was called
+    answering: str = ""  # for a tool's result, the name of the tool, where that can be told
     in_prompt: bool = False  # the model's first turn is yet to come
 
     @property
@@ -47,15 +48,19 @@ def entries_of(episode: Episode) -> list[NumberedMessage]:
     numbered = replies == episode.turns
     records = episode.turn_records if len(episode.turn_records) == replies else ()
     entries, turn, called = [], 0, ""
+    calls: Sequence[ToolCall] = ()
     for number, message in enumerate(episode.messages, 1):
         if message.role == "assistant":
             record, turn = records[turn] if records else None, turn + 1
             entries.append(NumberedMessage(number, message, turn if numbered else None, record))
-            names = {call.name for call in message.tool_calls}
+            calls = message.tool_calls
+            names = {call.name for call in calls}
             called = names.pop() if len(names) == 1 else ""
         else:
             called = called if message.role == "tool" and not message.tool_calls else ""
-            entries.append(NumberedMessage(number, message, answering=called, in_prompt=turn == 0 < replies))
+            at = call_answered(message)
+            tool = calls[at].name if at is not None and at < len(calls) else called
+            entries.append(NumberedMessage(number, message, answering=tool, in_prompt=turn == 0 < replies))
     if episode.final_state:
         entries.append(NumberedMessage(len(entries) + 1, episode.final_state, is_final_state=True))
     return entries

@@ -1,8 +1,12 @@
 import pytest
 
 from rollout_core.episode import Episode, Message, ToolCall, Turn
+from rollout_core.formats.dialects.atif_steps import step_messages
+from rollout_core.formats.dialects.chat import as_messages
+from rollout_core.formats.dialects.responses import response_messages
 from rollout_core.measures.text_measures import played_turns
 from rollout_core.measures.tool_calls import UNREADABLE, ToolUse, failure_in, tool_uses
+from rollout_core.transcript.entries import entries_of
 
 
 def uses_in(*messages, records=()):
@@ -80,3 +84,35 @@ def test_a_numbered_action_belongs_to_its_environment():
     messages = [Message("user", "go"), Message("assistant", "x")]
     episode = Episode(env="Sokoban", messages=messages, turn_records=[Turn(actions=[4])])
     assert [use.name for use in tool_uses(episode, played_turns(episode))] == ["action 4 of Sokoban"]
+
+
+def answered_backwards():
+    """The second of two calls fails, and its result comes first."""
+    names, results = {"1": "a", "2": "b"}, {"2": "Error: locked", "1": "fine"}
+    calls = [{"id": at, "function": {"name": name, "arguments": "{}"}} for at, name in names.items()]
+    yield as_messages(
+        [
+            {"role": "assistant", "tool_calls": calls},
+            *({"role": "tool", "tool_call_id": at, "content": text} for at, text in results.items()),
+        ]
+    )
+    uses = [{"type": "tool_use", "id": at, "name": name} for at, name in names.items()]
+    blocks = [{"type": "tool_result", "tool_use_id": at, "content": text} for at, text in results.items()]
+    yield as_messages([{"role": "assistant", "content": uses}, {"role": "user", "content": blocks}])
+    yield response_messages(
+        [{"type": "function_call", "call_id": at, "name": name} for at, name in names.items()]
+        + [{"type": "function_call_output", "call_id": at, "output": text} for at, text in results.items()]
+    )
+    step = {
+        "source": "agent",
+        "tool_calls": [{"tool_call_id": at, "function_name": name} for at, name in names.items()],
+        "observation": {"results": [{"source_call_id": at, "content": text} for at, text in results.items()]},
+    }
+    yield step_messages(step, {})
+
+
+@pytest.mark.parametrize("messages", list(answered_backwards()))
+def test_results_that_come_out_of_order_go_by_their_ids(messages):
+    assert uses_in(*messages) == [ToolUse("a", 1, 0, 1, 0), ToolUse("b", 1, 0, 1, 1, "Error: locked")]
+    assert [entry.answering for entry in entries_of(Episode(messages=messages))] == ["", "b", "a"]
+    assert messages[1] == Message("tool", "Error: locked")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rollout_core.episode import Image, Message, TokenValues, ToolCall
+from rollout_core.formats.dialects.call_ids import tied
 from rollout_core.formats.dialects.chat import as_messages, as_text
 from rollout_core.values import as_list, as_mapping, as_number
 
@@ -18,12 +19,16 @@ def step_messages(step: Step, images: Mapping[str, Image]) -> list[Message]:
     ]
     said = _message(step.get("source"), step.get("message"), images)
     reasoning = as_text(step.get("reasoning_content")) or None
-    results = [_message("tool", content, images) for content in _results(step)]
+    call_ids = [as_mapping(call).get("tool_call_id") for call in as_list(step.get("tool_calls"))]
+    results = [
+        tied(_message("tool", result["content"], images), result.get("source_call_id"), call_ids)
+        for result in _results(step)
+    ]
     return [said._replace(tool_calls=tuple(calls), reasoning=reasoning), *results]
 
 
 def image_paths(step: Step) -> Iterator[str]:
-    for content in [step.get("message"), *_results(step)]:
+    for content in [step.get("message"), *(result["content"] for result in _results(step))]:
         yield from (_path(part) for part in map(as_mapping, as_list(content)) if part.get("type") == "image")
 
 
@@ -41,10 +46,10 @@ def step_tokens(steps: Sequence[Step]) -> TokenValues | None:
     return TokenValues({"logprobs": logprobs} if known else {}, ids=ids) if ids else None
 
 
-def _results(step: Step) -> list[Any]:
+def _results(step: Step) -> list[Mapping[str, Any]]:
     """One that only names a subagent's trajectory has no content."""
     results = map(as_mapping, as_list(as_mapping(step.get("observation")).get("results")))
-    return [result["content"] for result in results if result.get("content") is not None]
+    return [result for result in results if result.get("content") is not None]
 
 
 def _message(role: Any, content: Any, images: Mapping[str, Image]) -> Message:

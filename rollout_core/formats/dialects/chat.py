@@ -11,6 +11,7 @@ from rollout_core.containers.cells import parsed_cell
 from rollout_core.dataproto import Picture, plain
 from rollout_core.episode import Image, Message, ToolCall
 from rollout_core.errors import ReadError
+from rollout_core.formats.dialects.call_ids import tied
 from rollout_core.text import encodable, shorten
 from rollout_core.values import (
     CONTENT_KEYS,
@@ -29,6 +30,7 @@ _ROLES |= {"function": "tool", "ipython": "tool", "observation": "tool", "develo
 _COMMON_ROLES = ("system", "user", "assistant", "tool")
 _USUAL_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", "name"})
 _USUAL_CALLS = 100
+_CALL_PARTS = ("tool_use", "function_call")
 _IMAGE_PARTS = ("image", "image_url", "input_image")
 _IMAGE_KEYS = ("image", "image_url", "source")
 _NAME_KEYS = ("name", "function_name", "function")  # OpenAI's, ATIF's and Inspect's
@@ -39,6 +41,7 @@ def as_messages(value: Any, role: str = "user") -> list[Message]:
     if isinstance(value, str):
         return [Message(role, encodable(value))]
     messages, size = [], 0
+    call_ids: list[Any] = []
     for item in [value] if isinstance(value, dict) else as_list(value):
         if type(item) is dict and len(item) == 2:  # nearly every message is this plain, so it has a fast path
             speaker, content = item.get("role"), item.get("content")
@@ -48,11 +51,11 @@ def as_messages(value: Any, role: str = "user") -> list[Message]:
                 size = _within_limit(size + len(text))
                 continue
         elif (message := _usual_call_or_result(item)) is not None:
-            messages.append(message)
+            messages.append(_among_calls(message, item, call_ids))
             size = _within_limit(size + size_of(message))
             continue
         for part in _without_results(item):
-            messages.append(_message(part, role))
+            messages.append(_among_calls(_message(part, role), part, call_ids))
             size = _within_limit(size + footprint(messages[-1]))
     return messages
 
@@ -138,10 +141,27 @@ def _usual_call_or_result(item: Any) -> Message | None:
     return Message(item["role"], encodable(content or ""), tuple(calls))
 
 
+def _among_calls(message: Message, item: Any, call_ids: list[Any]) -> Message:
+    """Keeps in `call_ids` those of the latest turn, if it made several calls, and ties results to them."""
+    if message.role == "assistant":
+        call_ids.clear()
+        if len(message.tool_calls) > 1:
+            blocks = map(as_mapping, as_list(as_mapping(item).get("content")))
+            calls = [*_listed_calls(as_mapping(item)), *(b for b in blocks if b.get("type") in _CALL_PARTS)]
+            call_ids += (as_mapping(call).get("id") for call in calls)
+    elif call_ids and message.role == "tool":
+        return tied(message, as_mapping(item).get("tool_call_id"), call_ids)
+    return message
+
+
 def _without_results(item: Any) -> list[Any]:
     """Anthropic's results are blocks of a user's message. Each becomes a message, before the rest."""
     blocks = as_list(as_mapping(item).get("content"))
-    results = [{"role": "tool", "content": block.get("content")} for block in blocks if _is_result(block)]
+    results = [
+        {"role": "tool", "content": block.get("content"), "tool_call_id": block.get("tool_use_id")}
+        for block in blocks
+        if _is_result(block)
+    ]
     if not results or item.get("role") != "user":
         return [item]
     rest = [block for block in blocks if not _is_result(block)]
@@ -169,7 +189,7 @@ def _message(item: Any, default_role: str) -> Message:
     for part in content if isinstance(content, list | tuple) else [content]:
         block = as_mapping(part)
         kind = block.get("type")
-        if kind in ("tool_use", "function_call"):
+        if kind in _CALL_PARTS:
             calls.append(block)
         elif kind in ("thinking", "reasoning", "redacted_thinking"):
             thoughts.append(_thought(block))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rollout_core.episode import Message, ToolCall
+from rollout_core.formats.dialects.call_ids import tied
 from rollout_core.formats.dialects.chat import as_messages, as_text
 from rollout_core.values import as_list, as_mapping, first_present, without
 
@@ -16,10 +17,18 @@ def request_messages(request: Mapping[str, Any]) -> list[Message]:
 def response_messages(items: Any) -> list[Message]:
     """A bare text is the user's."""
     messages: list[Message] = []
+    call_ids: list[Any] = []  # of the latest turn
     for item in [items] if isinstance(items, str) else as_list(items):
+        call_id = as_mapping(item).get("call_id")
         for message in _messages_of(item):
+            calls = len(message.tool_calls)
             if messages and _goes_on(messages[-1], message):
                 message = _merged(messages.pop(), message)
+            elif message.role == "assistant":
+                call_ids.clear()
+            elif message.role == "tool":
+                message = tied(message, call_id, call_ids)
+            call_ids += [call_id] * calls
             messages.append(message)
     return messages
 
