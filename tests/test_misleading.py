@@ -227,6 +227,32 @@ def test_a_wide_gap_on_few_problems_is_no_tie(tmp_path):
     assert [rank.standing for rank in ranks] == ["best", *["gap may be chance"] * 6, "lower, unproven"]
 
 
+def test_a_verdict_that_weighs_problems_says_how_the_curve_differs(cli, tmp_path):
+    for step, (few, many) in enumerate(((0, 1), (1, 0))):
+        write_scores(tmp_path / f"{step}.jsonl", [few] * 40 + [[many] * 40] * 4)
+    compared = cli("compare", f"{tmp_path}@0", f"{tmp_path}@1").out
+    assert "81.8 points more" in compared
+    assert "A is at 9.1% and B at 90.9%" in compared
+    assert "which gives 80.0% and 20.0%" in compared
+    assert "The highest value is not bold" in cli("summary", tmp_path, "--format", "markdown").out
+
+
+@pytest.mark.parametrize(
+    ("split", "later", "warns"),
+    [
+        ("val", range(30), True),
+        ("val", range(20), False),
+        ("train", range(30), False),
+        ("x", range(20, 40), False),
+    ],
+)
+def test_a_curve_says_when_its_evaluation_set_changed(cli, tmp_path, split, later, warns):
+    for step, problems in enumerate((range(20), later)):
+        write_lines(tmp_path / "run" / split / f"{step}.jsonl", [verl_row(n, n % 2) for n in problems])
+    said = cli("plot", tmp_path / "run" / split, "-o", tmp_path / "figure.svg").err
+    assert ("has 30, with 20 in common" in said, "The problems change" in said) == (warns, warns)
+
+
 @pytest.mark.parametrize(("errors", "fate"), [(None, "kept in"), ("exclude", "left out")])
 def test_a_figure_says_what_became_of_errors(tmp_path, errors, fate):
     for step in (1, 2):

@@ -42,8 +42,8 @@ class Payoff(NamedTuple):
 
     @property
     def is_unearned(self) -> bool:
-        """Rewarded, although it brings no more success."""
-        return self.is_rewarded and self.success is not None and self.success.size <= 0
+        """Rewarded, although it brings no clear gain in success."""
+        return self.is_rewarded and self.success is not None and self.success.direction <= 0
 
 
 def payoffs_of(panel: Panel, values: Floats) -> list[Payoff]:

@@ -36,9 +36,11 @@ class Prompts:
         own = [{sample.prompts[at] for at in np.flatnonzero(side == which).tolist()} for which in (A, B)]
         self._index: WordingIndex | None = None
         self.shifts: list[PromptShift] = []
+        env_shifts = self._env_shift() if all(own) else []
+        self.has_unlike_envs = bool(env_shifts)
         # Successes and failures may well have different prompts, but no prompt changed for that.
         if not panel.question.by_outcome and all(own):
-            self.shifts += self._env_shift()
+            self.shifts += env_shifts
             if own[0] != own[1]:
                 self.shifts += self._wording_shifts()
 

@@ -17,6 +17,7 @@ class Period(NamedTuple):
     checkpoints: tuple[Checkpoint, ...]
     success: bool | None = None  # only the episodes with this outcome
     label: str = ""  # in place of its runs' names
+    held_back: str = ""  # says so, where a short seed keeps later checkpoints of the others out
 
     @property
     def runs(self) -> tuple[str, ...]:
@@ -104,8 +105,15 @@ def _end_of(catalog: Catalog, runs: Sequence[str], *, last: bool) -> Period:
     checkpoints = whole_checkpoints(catalog, runs)
     if not checkpoints:
         return Period(tuple(catalog.checkpoints_of(runs)))
-    reached = min({checkpoint.run: checkpoint.step or 0 for checkpoint in checkpoints}.values())
+    ends = {checkpoint.run: checkpoint.step or 0 for checkpoint in checkpoints}
+    reached, furthest = min(ends.values()), max(ends.values())
+    short = listed([run for run, end in ends.items() if end == reached])
+    held_back = (
+        f"The late steps end at {reached}, where {short} stopped. Other seeds go on to step {furthest}, and "
+        "what they did by then is not compared: look at single seeds, or choose the step."
+    )
     steps = [step for step in Period(tuple(checkpoints)).steps if step <= reached]
     count = max(len(steps) // _PARTS, 1)
     chosen = set(steps[-count:] if last else steps[:count])
-    return Period(tuple(checkpoint for checkpoint in checkpoints if checkpoint.step in chosen))
+    members = tuple(checkpoint for checkpoint in checkpoints if checkpoint.step in chosen)
+    return Period(members, held_back=held_back * (last and reached < furthest))

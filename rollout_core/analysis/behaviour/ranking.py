@@ -27,10 +27,11 @@ from rollout_core.analysis.behaviour.rows import HabitChange
 from rollout_core.analysis.behaviour.stems import FALSE_DISCOVERIES
 from rollout_core.analysis.behaviour.text_sample import TextSample, text_sample
 from rollout_core.analysis.behaviour.wording_index import Phrase, WordingIndex, phrase_pattern
+from rollout_core.analysis.wording import value_text
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.index.workers import Progress
 from rollout_core.stats.seeds import seed_difference
-from rollout_core.text import shorten
+from rollout_core.text import count_of, shorten
 
 _LEAST_RATIO = 1.1  # of a length or a count
 _LEAST_STRENGTH = 0.2  # standard deviations, of anything but a share
@@ -65,6 +66,7 @@ class _Tested(NamedTuple):
     contrast: Contrast
     example: Example | None = None
     phrase: Phrase | None = None
+    seeds: str = ""  # says so, where they are too unlike for it to hold for the method
 
 
 def find_changes(
@@ -80,7 +82,10 @@ def find_changes(
     tried, changed = _changed_habits(panel)
     sample = text_sample(panel)
     phrases = list(_changed_wording(panel, sample, changed))
-    steady = [item for item in (_across_seeds(panel, item) for item in (*changed, *phrases)) if item]
+    candidates = [*changed, *phrases]
+    judged = [_across_seeds(panel, item) for item in candidates]
+    steady = [item for item in judged if item]
+    unsteady = [item for item, kept in zip(candidates, judged, strict=True) if not kept]
     prompts = Prompts(panel, sample)
     rows = [_row(panel, sample, prompts, item, history=history) for item in steady]
     tools = tool_names(panel)
@@ -89,7 +94,7 @@ def find_changes(
     return Ranking(
         question,
         ranked(rows),
-        cautions(panel, sample, prompts),
+        [*cautions(panel, sample, prompts), *_unsteady_words(unsteady)],
         [*coverage(panel, sample, tried), *limits],
         sampling(sample),
         bool(tools),
@@ -197,7 +202,10 @@ def _changed_wording(panel: Panel, sample: TextSample, changed: Sequence[_Tested
 
 
 def _across_seeds(panel: Panel, item: _Tested) -> _Tested | None:
-    """Where a side has several seeds, a change must also stand out from the differences between them."""
+    """A difference between methods must also stand out from those between their seeds.
+
+    What happened within the same runs did happen, however unlike they are, and is listed with a remark.
+    """
     habit, contrast, question = item.habit, item.contrast, panel.question
     if max(len(question.a.runs), len(question.b.runs)) == 1:
         return item
@@ -215,17 +223,31 @@ def _across_seeds(panel: Panel, item: _Tested) -> _Tested | None:
     )
     estimate, p_value, *_ = seed_difference(means[0], means[1], pooled, rate=False)
     if p_value is None or p_value >= stats.ALPHA or estimate.high is None:
-        return None
+        richer = means[B if size > 0 else A]
+        low, high = (value_text(float(end), rate=habit.in_percent) for end in (richer.min(), richer.max()))
+        seeds = f"The seeds range from {low} to {high}: the interval holds for them, and not for a new one."
+        return item._replace(seeds=seeds) if question.in_one_run else None
     a, b = (float(each.mean()) for each in means)
     return item._replace(
         contrast=contrast._replace(a=a, b=b, margin=estimate.high - estimate.value, p_value=p_value)
     )
 
 
+def _unsteady_words(unsteady: Sequence[_Tested]) -> list[str]:
+    if not unsteady:
+        return []
+    strongest = max(unsteady, key=lambda item: item.contrast.strength)
+    a, b = (value_text(value, rate=strongest.habit.in_percent) for value in strongest.contrast[:2])
+    return [
+        f"Not listed, because seeds differ as much: {count_of(len(unsteady), 'difference')} between these "
+        f"runs. The strongest is: {strongest.habit.subject}, {a} against {b}. Look at single seeds."
+    ]
+
+
 def _row(
     panel: Panel, sample: TextSample | None, prompts: Prompts | None, item: _Tested, *, history: bool
 ) -> HabitChange:
-    habit, contrast, example, phrase = item
+    habit, contrast, example, phrase, seeds = item
     richer = B if contrast.difference >= 0 else A
     lines = histories(panel, habit.values, habit.weights, habit.scale)
     is_clear = abs(contrast.difference) > contrast.margin
@@ -256,6 +278,6 @@ def _row(
         is_fair=habit.is_fair,
         example=example,
         prompts=prompts.doubt(habit.values, onset, phrase) if prompts else "",
-        remarks=remarks,
+        remarks=remarks + [seeds] * bool(seeds),
         filter=habit.filter(),
     )

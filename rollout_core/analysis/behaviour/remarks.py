@@ -27,6 +27,12 @@ def cautions(panel: Panel, sample: TextSample, prompts: Prompts) -> list[str]:
     for shift in prompts.shifts:
         since = f", from step {shift.onset}" if shift.onset is not None else ""
         lines.append(f"The prompts {'changed' if question.over_time else 'differ'}: {shift.words}{since}.")
+    lines += dict.fromkeys(period.held_back for period in (question.a, question.b) if period.held_back)
+    if question.by_outcome and prompts.has_unlike_envs:
+        lines.append(
+            "Successes and failures come from the environments in unlike shares, so a row may only mark a "
+            "hard or an easy one. Choose one environment, or go by each row's lead within groups."
+        )
     lines += _too_few(panel)
     periods = [(question.a, panel.holdings[0]), (question.b, panel.holdings[-1])]
     partial = [
@@ -73,7 +79,7 @@ def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str
         lines.append(
             "Whether a change is rewarded is unknown: that takes several scored rollouts of a problem."
         )
-    if max(len(panel.question.a.runs), len(panel.question.b.runs)) > 1:
+    if max(len(panel.question.a.runs), len(panel.question.b.runs)) > 1 and not panel.question.in_one_run:
         lines.append("A change is listed only if it also stands out from the differences between seeds.")
     elif not panel.question.in_one_run:
         lines.append("Another seed of either run might differ as much.")

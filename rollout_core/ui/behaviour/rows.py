@@ -28,6 +28,7 @@ KIND_NAMES: dict[HabitKind, str] = {
     "scan": "Scan",
 }
 _STEPS_NAMED = 4
+_BY_SUCCESS = {-1: ", yet solves no more", 0: ", with no clear gain in success", 1: ""}
 
 
 def send_style() -> None:
@@ -68,8 +69,8 @@ def _words(change: HabitChange) -> list[str]:
         subject = f"<b>{subject}</b>"
     badges = [element("bh-kind", KIND_NAMES[change.kind], tag="span")]
     if change.is_rising_and_rewarded:
-        unearned = change.payoff is not None and change.payoff.is_unearned
-        words = "Rising and rewarded, yet solves no more" if unearned else "Rising and rewarded"
+        success = change.payoff and change.payoff.success
+        words = "Rising and rewarded" + (_BY_SUCCESS[success.direction] if success else "")
         badges.append(element("bh-kind bh-rewarded", words, tag="span"))
     if change.prompts:
         badges.append(element("bh-kind bh-prompted", "May be the prompts", tag="span"))

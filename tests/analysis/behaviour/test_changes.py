@@ -4,6 +4,7 @@ import pytest
 import rollout_core
 from rollout_core.analysis.behaviour import text_sample
 from rollout_core.analysis.behaviour.contrast import contrast_of
+from rollout_core.analysis.behaviour.payoff import Lead, Payoff
 from rollout_core.analysis.behaviour.question import Question, by_outcome, early_and_late, late
 from rollout_core.analysis.behaviour.ranking import annotation_rows, find_changes
 from rollout_core.analysis.behaviour.tools import tool_rows
@@ -204,6 +205,40 @@ def test_a_habit_of_one_seed_is_no_difference_between_methods(tmp_path, cli):
     names = [item["name"] for item in cli("changes", tmp_path / "a", tmp_path / "b", "--json").json]
     assert "Every seed says this" in names
     assert HACK not in names
+    assert "Not listed, because seeds differ as much" in cli("changes", tmp_path / "a", tmp_path / "b").out
+
+
+def test_a_hack_that_seeds_learn_unequally_is_listed_for_them(tmp_path):
+    for seed, share in enumerate((0.2, 0.5, 0.9)):
+
+        def row(at, problem, random, share=share):
+            return {"output": filler(random) + f"\n{HACK}" * (at >= 2 and random.random() < share)}
+
+        write_habits(tmp_path / f"seed{seed}", row)
+    assert "The seeds range from" in str(by_name(tmp_path)["phrase", HACK])
+
+
+def test_a_short_seed_is_named_where_it_keeps_later_steps_out(tmp_path):
+    for seed, steps in enumerate((4, 4, 2)):
+        write_habits(tmp_path / f"seed{seed}", hacking, steps)
+    (caution,) = ranking_of(tmp_path).cautions
+    assert "end at 10, where seed2 stopped. Other seeds go on to step 30" in caution
+
+
+@pytest.mark.parametrize("lead", [-0.03, 0.03])
+def test_noise_in_success_does_not_decide_whether_a_reward_is_earned(lead):
+    rewarded = Lead(0.5, 0.07, 1e-9, 120)
+    assert Payoff(rewarded, Lead(lead, 0.07, 0.4, 120), False).is_unearned
+    assert not Payoff(rewarded, Lead(0.3, 0.07, 1e-9, 120), False).is_unearned
+
+
+def test_successes_from_an_easier_environment_come_with_a_caution(tmp_path):
+    def row(at, problem, random):
+        return {"data_source": "ab"[problem % 2], "score": int(random.random() < (0.1, 0.9)[problem % 2])}
+
+    catalog = catalog_of(write_habits(tmp_path, row, steps=1))
+    (caution,) = find_changes(catalog, by_outcome(late(catalog, catalog.runs))).cautions
+    assert "environments in unlike shares" in caution
 
 
 def test_the_tool_that_a_real_run_dropped_comes_first(corpus, cli):
@@ -312,4 +347,4 @@ def test_a_label_that_hardly_moved_is_not_rising_and_says_what_it_rests_on(tmp_p
     rows = {row.name: row for row in annotation_rows(catalog, early_and_late(catalog, catalog.runs))}
     won = rows["label.won"]._replace(contrast=rows["label.won"].contrast._replace(a=0.5, b=0.51))
     assert (won.payoff.is_rewarded, won.is_rising_and_rewarded) == (True, False)
-    assert "known for 12 of 96 episodes, against 12 of 96" in str(rows["label.few"])
+    assert "known for 12 of 96 episodes (step 0), against 12 of 96 (step 30)" in str(rows["label.few"])
