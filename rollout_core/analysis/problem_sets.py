@@ -7,26 +7,27 @@ import numpy as np
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.metrics import REWARD
 from rollout_core.analysis.samples import played_at
-from rollout_core.analysis.scope import Scope
+from rollout_core.analysis.scope import Scope, env_label
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint
 
 _MANY_UNMATCHED = 0.1  # of the larger set
-_MOST_RUNS = 24  # each costs a look at two checkpoints
+_MOST_LINES = 24  # each costs a look at two checkpoints
 
 
 def changed_problems(catalog: Catalog, curve: Curve, scope: Scope) -> str:
-    """In words, for the first run of which that is so."""
-    lines: dict[str, list[Checkpoint]] = defaultdict(list)
+    """In words, for the first line of which that is so."""
+    lines: dict[tuple[str, Scope], list[Checkpoint]] = defaultdict(list)
     for point in curve.points:
+        own = scope._replace(envs=(env_label(point.env),)) if curve.by_env else scope
         for member in point.members if point.estimate else ():
             is_whole = member not in catalog.partial and member.step is not None
             if is_whole and catalog.run_info[member.run].split != "train":
-                lines[member.run].append(member)
-    for line in list(lines.values())[:_MOST_RUNS]:
+                lines[member.run, own].append(member)
+    for (_, own), line in list(lines.items())[:_MOST_LINES]:
         first, last = (end(line, key=lambda checkpoint: checkpoint.step or 0) for end in (min, max))
-        if first != last and (change := _change(catalog, first, last, scope)):
-            return change
+        if first != last and (change := _change(catalog, first, last, own)):
+            return f"in {own.envs[0]}, {change}" if curve.by_env else change
     return ""
 
 

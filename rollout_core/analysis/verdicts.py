@@ -268,7 +268,8 @@ def _on_shared_problems(comparison: Comparison) -> str:
 
 def _ahead(board: Leaderboard) -> str:
     ahead = [str(rank.checkpoint) for rank in board.ranks if rank.standing == "ahead on shared problems"]
-    return f"On the problems that they share, weighed equally, it loses to {listed(ahead)}." if ahead else ""
+    weights = " weighed equally," * board.is_reweighted
+    return f"On the problems that they share,{weights} it loses to {listed(ahead)}." if ahead else ""
 
 
 def _has_many_unknown(comparison: Comparison) -> bool:
