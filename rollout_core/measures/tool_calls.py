@@ -9,11 +9,11 @@ import orjson
 
 from rollout_core.episode import Episode, Message, ToolCall, Turn
 from rollout_core.formats.dialects.call_ids import call_answered
+from rollout_core.measures.tool_failures import failure_in
 from rollout_core.text import encodable, shorten
 
 UNREADABLE = "(unreadable call)"
 _MOST_TOOLS = 64  # in one episode
-_LONGEST_MESSAGE = 160
 
 # A call that was cut off, or never closed, runs to the next call or the end.
 _CALL_OPENING = re.compile(r"<(tool_call|function_call)>|<(search|python)>(?=.{0,9999}?</\2>)", re.DOTALL)
@@ -25,17 +25,6 @@ _NAME = re.compile(
 )
 _RESULT_OPENING = re.compile(r"<(tool_response|tool_result|information)>")
 _ACTION_NAME = re.compile(r"\s*(?:([^\W\d][\w-]{0,39})\s*(?:[\[(]|$)|(\d{1,2})$)")
-_FAILURE = re.compile(
-    r"""^\W{0,4}(?:(?:[\w.]+[._]|(?-i:[\w.]+(?=E)))?(?:error|exception)\b(?!s|\W*(?:null|none|false|0\b|["']{2}))|invalid\b|failed\b|failure\b
-        |fatal\b|unknown\ (?:tool|function|command|action)|permission\ denied|timed\ out|错误)
-    |^Traceback\ \(most\ recent\ call\ last\)|^(?-i:\w+(?:Error|Exception)):
-    |^\{[^{}\[]{0,200}?["'](?:error["']\s*:\s*(?!null|none|false|0\b|["']{2}|\[\]|\{\}|\s)
-        |(?:is_?error["']\s*:\s*true|(?:ok|success)["']\s*:\s*false|status["']\s*:\s*["'](?:error|fail)))
-    |<returncode>[1-9-]|^\W?(?:command\ )?(?:exit(?:ed)?|return)[\ _]?(?:with\ )?(?:code|status):?\ [1-9]
-    |got\ an\ unexpected\ keyword\ argument|missing\ \d+\ required\ positional|:\ command\ not\ found""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_TRACEBACK = "Traceback (most recent call last)"
 
 
 @dataclass(slots=True)
@@ -79,16 +68,6 @@ def tool_uses(episode: Episode, turns: Sequence[tuple[Message, Turn]]) -> list[T
                     use.message = use.message or failure
             previous = call
     return list(uses.values())
-
-
-def failure_in(result: str) -> str | None:
-    """The message, if a tool's result reads as a failure."""
-    result = result.strip()
-    if _TRACEBACK in result:
-        return shorten(result[-2000:].rpartition("\n")[2], _LONGEST_MESSAGE)
-    if _FAILURE.search(result[:400]):
-        return shorten(" ".join(result[:400].split()), _LONGEST_MESSAGE)
-    return None
 
 
 def _written_calls(text: str) -> Sequence[ToolCall]:

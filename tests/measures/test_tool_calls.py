@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from rollout_core.episode import Episode, Message, ToolCall, Turn
@@ -5,7 +7,8 @@ from rollout_core.formats.dialects.atif_steps import step_messages
 from rollout_core.formats.dialects.chat import as_messages
 from rollout_core.formats.dialects.responses import response_messages
 from rollout_core.measures.text_measures import played_turns
-from rollout_core.measures.tool_calls import UNREADABLE, ToolUse, failure_in, tool_uses
+from rollout_core.measures.tool_calls import UNREADABLE, ToolUse, tool_uses
+from rollout_core.measures.tool_failures import failure_in
 from rollout_core.transcript.entries import entries_of
 
 
@@ -74,6 +77,16 @@ def test_actions_are_named_by_their_verb_and_free_text_is_none():
         ("Terrorism is the use of violence", False),
         ("Errors: 0", False),
         ("[]", False),
+        ("cd: can't cd to x\n[The command completed with exit code 2.]", True),
+        ("1 failed\n[Command finished with exit code 1]\n[Current working directory: /w]", True),
+        ("out\n" * 500 + "Exit code: 1", True),
+        ("Exit code 127\n" + "out\n" * 500, True),
+        (json.dumps({"stdout": "out " * 500, "exit_code": 1}), True),
+        (json.dumps({"returncode": -9, "stdout": "out " * 500}), True),
+        (json.dumps({"stdout": "Traceback (most recent call last)", "exit_code": 0}), False),
+        ("ValueError: in an old log\n[The command completed with exit code 0.]", False),
+        ("The script gives exit code 1 if it fails.", False),
+        ("Error handling is described in the manual.", False),
     ],
 )
 def test_what_reads_as_a_failure(result, failed):
@@ -116,3 +129,10 @@ def test_results_that_come_out_of_order_go_by_their_ids(messages):
     assert uses_in(*messages) == [ToolUse("a", 1, 0, 1, 0), ToolUse("b", 1, 0, 1, 1, "Error: locked")]
     assert [entry.answering for entry in entries_of(Episode(messages=messages))] == ["", "b", "a"]
     assert messages[1] == Message("tool", "Error: locked")
+
+
+def test_a_result_that_is_flagged_as_an_error_has_failed():
+    use = {"type": "tool_use", "id": "1", "name": "a"}
+    flagged = {"type": "tool_result", "tool_use_id": "1", "content": "No such file", "is_error": True}
+    messages = as_messages([{"role": "assistant", "content": [use]}, {"role": "user", "content": [flagged]}])
+    assert uses_in(*messages) == [ToolUse("a", 1, 0, 1, 1, "Error: No such file")]

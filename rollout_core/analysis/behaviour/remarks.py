@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rollout_core.analysis.behaviour.contrast import A, B
+from rollout_core.analysis.behaviour.contrast import NEITHER, A, B
 from rollout_core.analysis.behaviour.panel import Panel
 from rollout_core.analysis.behaviour.prompts import Prompts
 from rollout_core.analysis.behaviour.text_sample import TextSample
@@ -70,6 +70,10 @@ def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str
     lines = [_sizes(panel)]
     if compared:
         lines.append(f"Compared: {', '.join(compared)}.")
+    if "tools" in compared:
+        lines.append("A call counts as failed by its exit code, or by wording such as “Error:”.")
+    if panel.question.over_time and (panel.side == NEITHER).any():
+        lines.append("A habit that came and went between the two sides shows only if you compare its steps.")
     if missing:
         lines.append(f"Not known for both sides: {', '.join(missing)}.")
     if panel.has_unlike_groups:

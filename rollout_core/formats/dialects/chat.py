@@ -70,6 +70,11 @@ def as_text(value: Any) -> str:
     return json.dumps(plain(value), ensure_ascii=False)
 
 
+def as_failure(result: str) -> str:
+    """A failure that is flagged apart is said in the text, where readers and searches will find it."""
+    return result if result.lstrip().lower().startswith("error") else f"Error: {result}"
+
+
 def as_images(value: Any) -> tuple[Image, ...]:
     images, size = [], 0
     for image in filter(None, map(_image, value if isinstance(value, list | tuple) else [value])):
@@ -158,7 +163,7 @@ def _without_results(item: Any) -> list[Any]:
     """Anthropic's results are blocks of a user's message. Each becomes a message, before the rest."""
     blocks = as_list(as_mapping(item).get("content"))
     results = [
-        {"role": "tool", "content": block.get("content"), "tool_call_id": block.get("tool_use_id")}
+        {**block, "role": "tool", "tool_call_id": block.get("tool_use_id")}
         for block in blocks
         if _is_result(block)
     ]
@@ -198,9 +203,10 @@ def _message(item: Any, default_role: str) -> Message:
         else:
             texts.append(as_text(block.get("refusal" if kind == "refusal" else "text", part)))
             size = _within_limit(size + len(texts[-1]))
+    text = "\n".join(texts)
     return Message(
         role,
-        "\n".join(texts),
+        as_failure(text) if item.get("type") == "tool_result" and item.get("is_error") is True else text,
         _tool_calls(calls),
         tuple(images),
         "\n".join(as_texts(thought for thought in thoughts if thought)) or None,
