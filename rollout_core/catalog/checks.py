@@ -99,7 +99,7 @@ def _contradiction(dump: PlacedDump, count: Suspects) -> str:
     paid, unpaid = count.paid_failures, count.number - count.paid_failures
     found = (
         f"{field} contradicts the score, which is only ever right or wrong, in {count}: {paid:,} failed and "
-        f"scored 1, and {unpaid:,} succeeded and did not. Success follows {field}"
+        f"scored 1, and {unpaid:,} succeeded and did not. Rates go by the field {field}"
     )
     if paid and unpaid and abs(paid - unpaid) <= _EVEN * count.number**0.5:
         return (

@@ -83,15 +83,24 @@ class ProbeSummary:
         outcomes = 2 if self.success_rate not in (None, 0, 1) else 1
         return len({round(reward, 9) for reward in self.rewards if reward is not None}) > outcomes
 
+    @property
+    def n_problems(self) -> int:
+        return math.ceil(self.n_episodes / self.rollouts)
+
+    @property
+    def has_most_groups(self) -> bool:
+        """If errors broke up most groups, the few whole ones are no measure of the rest."""
+        return bool(self.groups) and 2 * self.n_groups >= self.n_problems
+
     def measures(self, group_size: int) -> bool:
-        return bool(self.groups) and group_size <= self.rollouts
+        return self.has_most_groups and group_size <= self.rollouts
 
     def mixed_at(self, group_size: int) -> float | None:
         """The share of groups of this size that are mixed: measured if it can be, else estimated."""
         if self.measures(group_size):
             counts = (self.groups, [self.rollouts] * len(self.groups), group_size)
             return float((pass_at_k(*counts) - pass_hat_k(*counts)).mean())
-        if self.groups:
+        if self.has_most_groups:
             rate = fmean(self.groups) / self.rollouts
             return _mixed_in_larger_groups(rate, self.mixed_at(2) or 0.0, group_size)
         return None if self.success_rate is None else mixed_group_chance(self.success_rate, group_size)

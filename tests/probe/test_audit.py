@@ -65,6 +65,14 @@ def test_junk_plays_every_level():
     assert found == {("junk_success", 4), ("junk_reward", 4)}
 
 
+def test_a_grader_that_raises_on_wrong_answers_is_not_called_hackable():
+    class Touchy(toys.AtChance):
+        def is_right(self, action):
+            return super().is_right(action) or (self.difficulty >= 3 and 1 / 0)
+
+    assert {finding.check for finding in findings_in(spec_of(Touchy))} == {"crash"}
+
+
 def test_the_stated_chance_and_inert_axes_are_respected():
     assert findings_in(spec_of(toys.Lenient, chance=0.35)) == []
     assert findings_in(spec_of(toys.Deaf, inert_axes=["terms"])) == []

@@ -56,3 +56,12 @@ def test_rollouts_that_never_differ_promise_no_mixed_groups_of_a_larger_size():
 def test_rewards_are_graded_where_they_vary_apart_from_success(rewards, graded):
     outcomes = [Outcome(seed, reward == 1, reward, 1, None, None) for seed, reward in enumerate(rewards)]
     assert summarize("E", 0, "random", outcomes).has_graded_rewards == graded
+
+
+def test_a_few_whole_groups_among_many_broken_ones_measure_nothing():
+    broken = [
+        Outcome(seed, n == 0, 0, 1, None, "timeout" if n > 1 else None) for seed in range(9) for n in range(4)
+    ]
+    summary = summarize("E", 0, "p", broken + [Outcome(9, False, 0, 1, None, None)] * 4)
+    assert (summary.n_groups, summary.measures(4)) == (1, False)
+    assert summary.mixed_at(4) == pytest.approx(1 - (9 / 22) ** 4 - (13 / 22) ** 4)

@@ -58,7 +58,8 @@ class _JunkSample:
         for offset in range(self._played, count):
             problem = first._replace(seed=subject.seed + offset)
             record = subject.trials.play(problem, self._player, most_turns=self._turns)
-            if not record.error:
+            # A step that raises is no win. Left out, a grader that raises on wrong answers would look open.
+            if not record.error or record.refused_action is not None:
                 self.records.append(record)
         self._played = max(count, self._played)
 

@@ -66,7 +66,7 @@ def _band_text(summaries: Sequence[ProbeSummary], group_size: int) -> str:
     graded = _GRADED * any(summary.has_graded_rewards for summary in summaries)
     if all(measured):
         return f"An orange outline marks where training can learn from success: as measured, {mixed}.{graded}"
-    if all(summary.groups for summary in summaries):
+    if all(summary.has_most_groups for summary in summaries):
         return (
             f"An orange outline marks where training can learn from success: {mixed}, as estimated from "
             f"the smaller groups that were played. Measure it with {group_size} rollouts.{graded}"
@@ -115,7 +115,8 @@ def _show_statistics(summaries: Sequence[ProbeSummary], group_size: int) -> int 
             "95% interval": x.interval_text,
             "Cut": x.n_cut if x.of_a_model else None,
             "Mixed": x.mixed_at(group_size) if x.measures(group_size) else None,
-            "Gradient": x.gradient_share,
+            "Gradient": x.gradient_share if x.has_most_groups else None,
+            "Whole groups": x.n_groups if x.rollouts > 1 else None,
             "Mixed, estimated": None if x.measures(group_size) else x.mixed_at(group_size),
             "Reward": x.mean_reward,
             "Std": x.std_reward,
@@ -127,7 +128,7 @@ def _show_statistics(summaries: Sequence[ProbeSummary], group_size: int) -> int 
         }
         for x in summaries
     )
-    optional = ("Cut", "Mixed", "Gradient", "Mixed, estimated")
+    optional = ("Cut", "Mixed", "Gradient", "Whole groups", "Mixed, estimated")
     frame = frame.drop(columns=[name for name in optional if frame[name].isna().all()])
     bound = "From smaller groups or, with none, 1 − p^G − (1−p)^G, as if problems were equally hard."
     columns = {name: number_column() for name in ("Reward", "Std", "Min", "Max")}
@@ -138,6 +139,7 @@ def _show_statistics(summaries: Sequence[ProbeSummary], group_size: int) -> int 
             f"The measured share of groups of {group_size} with a success and a failure."
         ),
         "Gradient": percent_column("The share of problems whose rollouts, all together, differ in reward."),
+        "Whole groups": number_column("Problems with every rollout judged. Mixed rests on these.", places=0),
         "Mixed, estimated": percent_column(bound),
         "Turns": number_column(places=1),
     }

@@ -146,8 +146,8 @@ def _show_counts(view: View, place: Selection, column: str, standing: ScanStandi
     if standing.lopsided:
         notices.warning(
             f"At {count_of(len(standing.lopsided), 'checkpoint')}, such as {standing.lopsided[0]}, the "
-            "scanned episodes are no random sample: others arrived later, or were not open. "
-            "Scan all of them there."
+            "scanned episodes are no random sample: others arrived later or were not open, or these only "
+            "repeat episodes that were scanned elsewhere. Scan all of them there."
         )
 
 
