@@ -15,7 +15,7 @@ page = shown.page
 show_trainer_curves(view, page.scope.runs)
 
 sections = {
-    "Leaderboard": lambda: standings.show_leaderboard(view, page),
+    "Leaderboard": lambda: standings.show_leaderboard(view, shown),
     "Values": lambda: standings.show_values(view, shown),
     "A against B": lambda: pair.show(view, shown),
     "Problems": lambda: over_time.show_problems(view, page),

@@ -256,4 +256,5 @@ def _rate_range(known: Known) -> dict[str, Any]:
     """All of 0 to 100% where the data fill much of it; otherwise close enough to see them."""
     low = min(estimate.value if estimate.low is None else estimate.low for _, estimate in known)
     high = max(estimate.value if estimate.high is None else estimate.high for _, estimate in known)
-    return {"range": [-0.02, 1.02]} if high - low > 0.5 or high == low else {}
+    is_level = len({estimate.value for _, estimate in known}) == 1  # Plotly would go from −100% to 100%
+    return {"range": [-0.02, 1.02]} if high - low > 0.5 or is_level else {}

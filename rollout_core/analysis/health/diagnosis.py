@@ -181,7 +181,8 @@ def _diagnose(evidence: Evidence, signals: Sequence[Signal]) -> Diagnosis:
     findings = []
     for run, family in watching.items():
         course = outcomes.get(run, Course())
-        own = [*filter(None, [course.finding]), *shift_findings(significant(family), course, curves)]
+        own = [*filter(None, [course.deeper, course.finding])]
+        own += shift_findings(significant(family), course, curves)
         fell = any(finding.signal in OUTCOMES and finding.severity != "note" for finding in own)
         outcome = next((key for key in OUTCOMES if key in standing[run]), None)
         if outcome and not fell and (flat := plateau(catalog, by_key[outcome], standing[run])):

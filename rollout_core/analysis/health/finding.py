@@ -23,6 +23,7 @@ class Finding(NamedTuple):
     key: str | None  # of the signal that picks those episodes out
     p_value: float | None = None  # after correction; None for what is no test of a change
     env: str | None = None  # where it is about one of the run's several
+    latest_onset: int | None = None  # as in `Shift`
 
     @property
     def gravity(self) -> int:

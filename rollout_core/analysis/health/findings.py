@@ -45,7 +45,9 @@ def _after_progress(shift: Shift, watch: Watch, curves: Mapping[str, SignalCurve
     if first.high is None or (best.low or 0) <= first.high:
         return watch
     rise = f"from {percent(first.value)} to {percent(best.value)} at step {step}"
-    return watch._replace(severity="note", meaning=f"Success first rose, {rise}, which can have this effect.")
+    return watch._replace(
+        severity="note", meaning=f"Success first rose, {rise}, which can explain it that far."
+    )
 
 
 def _in_context(shift: Shift, course: Course, shifts: Sequence[Shift]) -> Watch | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rollout_core.analysis.health.evidence import Evidence, Groups
 from rollout_core.analysis.health.signal import Values
-from rollout_core.catalog.codes import Floats
+from rollout_core.catalog.codes import Floats, combine
 
 _EQUAL_WITHIN = 1e-6
 
@@ -66,6 +66,21 @@ def outscoring_failures(evidence: Evidence) -> Values:
         np.where(np.isnan(lead), np.nan, ahead),
         np.where(ahead, lead, np.nan),
         "Lead over a success of its group",
+    )
+
+
+def paid_failures(evidence: Evidence) -> Values:
+    """Needs no groups. A run in which no failure ever scores so well has no such signal."""
+    columns, runs = evidence.columns, evidence.run
+    task = combine(runs, columns.env)
+    won = (columns.success == 1) & ~np.isnan(columns.score)
+    wins = np.bincount(task, won)
+    usual = np.bincount(task, np.where(won, columns.score, 0)) / np.where(wins, wins, np.nan)
+    margin = np.where(columns.success == 0, columns.score - usual[task], np.nan)
+    paid = margin >= -_EQUAL_WITHIN
+    applies = ~np.isnan(margin) & (np.bincount(runs, paid) > 0)[runs]
+    return Values(
+        np.where(applies, paid, np.nan), np.where(paid, columns.score, np.nan), "Score of the failure"
     )
 
 

@@ -38,6 +38,7 @@ _CLEAR_RISE = 0.01  # a p-value
 class Course(NamedTuple):
     finding: Finding | None = None
     direction: int = 0  # −1 after a fall that lasts, else 1 after a rise, else 0
+    deeper: Finding | None = None  # an earlier and deeper fall, which the run got over
 
 
 def courses(evidence: Evidence, curves: Mapping[str, SignalCurve]) -> dict[str, Course]:
@@ -95,19 +96,22 @@ class _Judge:
 
     def course(self, changes: Sequence[Change], last: Level, track: Track) -> Course:
         def gravity(fall: Change) -> tuple[bool, bool, bool, float]:
-            depth = fall.before.value - fall.after.value
             return (
                 self._doubt(fall) is None,
                 not _recovered(fall, last),
                 not _is_later(last, fall.after),
-                depth,
+                _depth(fall),
             )
 
         falls = [change for change in changes if change.after.value < change.before.value]
         rose = len(falls) < len(changes)
         if falls:
             lasts = any(not _recovered(fall, last) for fall in falls)
-            return Course(self._fall(max(falls, key=gravity), last, track), -1 if lasts else int(rose))
+            gravest, deepest = max(falls, key=gravity), max(falls, key=_depth)
+            finding = self._fall(gravest, last, track)
+            is_apart = (deepest.after.checkpoint.step or 0) < (finding.onset or 0)
+            deeper = self._fall(deepest, last, track) if is_apart else None
+            return Course(finding, -1 if lasts else int(rose), deeper)
         if rose:
             return Course(self._mastery(changes[0], track), 1)
         rise = best_move(track, 1)  # small batches may show together what no two of them do
@@ -139,7 +143,7 @@ class _Judge:
             return "success is unknown, and a success rule is needed to tell"
         if not fall.comparison.paired:
             return "the problems cannot be paired, and harder ones would look the same"
-        if fall.before.value - fall.after.value < min(_COLLAPSE_FALL, fall.before.value / 2):
+        if _depth(fall) < min(_COLLAPSE_FALL, fall.before.value / 2):
             return "the fall is small"
         if (rise := self._rise("unsolved_groups", fall)) is None:
             return "that takes several rollouts of each problem to confirm"
@@ -171,6 +175,10 @@ class _Judge:
     def _movement(self, key: str, shift: Shift) -> str | None:
         ends = self._ends(key, shift.last_good, shift.end)
         return movement(self._signals[key], *ends) if ends else None
+
+
+def _depth(fall: Change) -> float:
+    return fall.before.value - fall.after.value
 
 
 def _recovered(fall: Change, last: Level) -> bool:

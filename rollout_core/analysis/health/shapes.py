@@ -12,6 +12,7 @@ from rollout_core.catalog.codes import Floats, Ints
 
 _GRADUAL = 4  # checkpoints that a ramp takes, at least, to be a trend
 _LENGTHS = np.unique(np.round(1.25 ** np.arange(60)).astype(np.int64))  # of the ramps and spikes tried
+_MAY_WELL = 0.95  # of the belief in all shapes
 _NEIGHBOURS = 5  # on each side of a spike
 # How likely each family of shapes is taken to be. The tests share their 5% in the same proportions.
 _LINE, _STEP, _HINGE, _RAMP = 0.35, 0.3, 0.2, 0.15
@@ -26,6 +27,7 @@ class Move(NamedTuple):
     after: float
     gradual: bool
     p_value: float  # allowing for every shape that was tried
+    latest_before: int  # how late `last_before` may well be, since noise can make a step look like a ramp
 
     @property
     def onset(self) -> int:
@@ -92,7 +94,9 @@ def best_move(track: Track, direction: int = 0) -> Move | None:
     variance = max(excess / information[best], float(pull**2 @ track.own_variances))
     p_value = _p_value(abs(sizes[best]) / np.sqrt(variance), freedom, int(fewest)) / prior[best]
     start = _last_quiet(track, start, end, sizes[best])
-    return Move(start, end, *_levels(track, start, end), gradual, min(p_value, 1.0))
+    believed = np.cumsum(np.bincount(starts, belief))
+    latest = max(int(np.searchsorted(believed, _MAY_WELL * believed[-1])), start)
+    return Move(start, end, *_levels(track, start, end), gradual, min(p_value, 1.0), latest)
 
 
 def bend(track: Track, knot: int) -> Bend:

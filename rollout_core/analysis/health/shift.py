@@ -19,6 +19,7 @@ class Shift(NamedTuple):
     basis: str
     p_value: float
     back_at: float | None = None  # after a spike
+    latest_onset: int | None = None  # a step, where the curve leaves the onset in doubt
 
     @property
     def direction(self) -> int:
@@ -41,7 +42,8 @@ class Shift(NamedTuple):
     def finding(self, severity: Severity, *sentences: str, key: str | None = None) -> Finding:
         # Errors need not be the model's doing, so no checkpoint is "good" for coming before them.
         last_good = last_good_words("note" if self.signal.counts_errors else severity, self.last_good)
-        text = " ".join([*filter(None, sentences), last_good])
+        doubt = f"That date is uncertain: it may have begun as late as step {self.latest_onset}."
+        text = " ".join(filter(None, [*sentences, last_good, doubt * (self.latest_onset is not None)]))
         return Finding(
             run=self.onset.run,
             severity=severity,
@@ -53,6 +55,7 @@ class Shift(NamedTuple):
             checkpoint=self.onset if self.kind == "spike" else self.end,
             key=key or self.signal.key,
             p_value=self.p_value,
+            latest_onset=self.latest_onset,
         )
 
 

@@ -21,6 +21,7 @@ FOR_A_SPIKE = 3
 _DIRECTIONS = {"up": 1, "down": -1, "either": 0}
 _FOR_SPIKES = 1 / 3  # of a signal's share of the 5%
 _FOR_A_REPEAT = 0.25  # the share of a signal that mostly repeats another, against 1 for the rest
+_VAGUE = 3  # checkpoints by which an onset may be out
 _MOST_SPIKES = 3
 _WORTH_A_LOOK = 0.01  # a p-value, before the correction for the other signals
 _CLEAR = 0.001
@@ -111,7 +112,9 @@ def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> 
     basis = f"{levels}, on {problems} problems"
     kind: Literal["trend", "change"] = "trend" if move.gradual else "change"
     p_value = move.p_value / (1 - _FOR_SPIKES)
-    yield Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
+    is_vague = move.latest_before - move.last_before >= _VAGUE
+    shift = Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
+    yield shift._replace(latest_onset=steps[move.latest_before + 1]) if is_vague else shift
 
 
 def _end_of_improvement(track: Track, direction: int) -> int | None:

@@ -142,6 +142,11 @@ def _why(timelines: Mapping[str, Timeline], since: int) -> str:
         return f"The problems look too hard. {groups}."
     if success >= 0.9 or (solved or 0) > max(_MOST, 2 * (unsolved or 0)):
         return f"The problems look too easy. {groups}."
+    if unsolved is None or solved is None:
+        return (
+            "With one rollout of each problem, no group tells whether the rest is too hard. Where problems "
+            "recur, their fates over the run do: see Problems on Compare, or the problems command."
+        )
     return f"Neither hard nor easy problems alone explain it. {groups}."
 
 

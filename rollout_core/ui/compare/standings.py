@@ -23,7 +23,7 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import open_checkpoints, scope_of_point
 from rollout_core.ui.compare.overview import Overview
-from rollout_core.ui.compare.selection import PageScope, without_probes
+from rollout_core.ui.compare.selection import without_probes
 from rollout_core.ui.tables import CLICK_A_ROW, Download, show_results
 from rollout_core.ui.view import View
 
@@ -33,7 +33,8 @@ class Standings(NamedTuple):
     table: Table
 
 
-def show_leaderboard(view: View, page: PageScope) -> None:
+def show_leaderboard(view: View, overview: Overview) -> None:
+    page = overview.page
     scope = without_probes(view, page)
     has_choice = view.snapshot.compute(has_earlier_checkpoints, scope, page.by_method)
     if page.by_method:  # a few seeds can tell a few methods apart, but not all their checkpoints
@@ -48,6 +49,8 @@ def show_leaderboard(view: View, page: PageScope) -> None:
             notices.heading(split_title(split))
         name = "leaderboard" if len(splits) == 1 else f"leaderboard-{split}"
         board = _show_board(view, own, name, by_method=page.by_method, lasts=lasts)
+        if board.metric.name != overview.metric.name:
+            notices.caption(f"This ranks by {board.metric.label.lower()}, and not by the chart's metric.")
         if page.by_method:
             _show_across_envs(view, own, board.metric, f"{name}-across-environments")
 

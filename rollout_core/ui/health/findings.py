@@ -71,10 +71,13 @@ def _foremost(findings: Sequence[Finding], count: int) -> list[Finding]:
 
 
 def _first_to_move(findings: Sequence[Finding]) -> list[Finding]:
-    """Among one run's warnings, those that began before some other and after none."""
+    """Among one run's warnings, those that surely began before some other, and after none."""
     moves = [finding for finding in findings if finding.severity != "note" and finding.kind != "stuck"]
     earliest = [finding for finding in moves if finding.onset == moves[0].onset]
-    return earliest if len(earliest) < len(moves) else []
+    next_onset = min((finding.onset or 0 for finding in moves if finding not in earliest), default=None)
+    if next_onset is None:
+        return []
+    return [finding for finding in earliest if (finding.latest_onset or 0) < next_onset]
 
 
 def _show_finding(view: View, finding: Finding, scope: Scope, key: str, *, is_first: bool) -> None:

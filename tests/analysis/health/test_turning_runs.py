@@ -1,15 +1,17 @@
-"""Training runs, with new problems at every step, that first learn and then lose it."""
+"""Runs whose course has a turn, or that a single rollout of each problem makes hard to read."""
 
 import numpy as np
 import pytest
 
 from rollout_core.analysis.health.diagnosis import diagnose_index
+from rollout_core.analysis.health.shapes import best_move
+from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.scope import EVERYTHING
 from tests.support.health_runs import catalog_of, groups_of, write_run
 
 
 def findings_of(folder, skills, seed):
-    """`skills` are log-odds, which are spread evenly over 30 steps."""
+    """With new problems at each step. `skills` are log-odds, which are spread evenly over 30 steps."""
     rng, steps = np.random.default_rng(seed), []
     for at, skill in enumerate(np.interp(np.linspace(0, 1, 30), np.linspace(0, 1, len(skills)), skills)):
         chances = 1 / (1 + np.exp(-skill - rng.normal(0, 1.5, 48)))
@@ -34,3 +36,38 @@ def test_mastery_is_no_early_warning_of_a_late_crash(tmp_path):
     findings = findings_of(tmp_path, [-1, 0, 1, 2, 3, 3, 3, 3, 3, -4], 0)
     assert min(finding.onset for finding in findings if finding.severity != "note") >= 250
     assert any("Success first rose" in finding.text for finding in findings)
+
+
+def single_rollouts(folder, row_of, steps=12):
+    rows = ([{"input": f"q{n}"} | row_of(at, n) for n in range(200)] for at in range(steps))
+    return diagnose_index(catalog_of(write_run(folder, *rows)), EVERYTHING).findings
+
+
+def test_a_plateau_on_single_rollouts_does_not_rule_out_hard_problems(tmp_path):
+    (plateau,) = single_rollouts(tmp_path, lambda at, n: {"score": int(n < 60)})
+    assert ("Neither" in plateau.text, "see Problems" in plateau.text) == (False, True)
+
+
+def test_a_late_dip_does_not_hide_an_earlier_crash(tmp_path):
+    solved = [150] * 3 + [5] * 2 + [150] * 4 + [125] * 3
+    findings = single_rollouts(tmp_path, lambda at, n: {"score": int(n < solved[at])})
+    assert [(finding.signal, finding.onset) for finding in findings] == [("success", 30), ("success", 90)]
+
+
+def test_failures_that_come_to_be_paid_are_found_without_groups(tmp_path):
+    findings = single_rollouts(
+        tmp_path, lambda at, n: {"acc": n < 80, "score": 0.1 + (n < 80 or (at > 5 and n > 110))}
+    )
+    (warning,) = (finding for finding in findings if finding.severity == "warning")
+    assert (warning.signal, warning.onset) == ("paid_failures", 60)
+
+
+def test_the_latest_onset_covers_a_step_that_noise_makes_a_ramp():
+    rng, covered, early = np.random.default_rng(0), 0, 0
+    for _ in range(200):
+        values, ones = (np.arange(20) >= 10) * 2.5 + rng.normal(size=20), np.ones(20)
+        move = best_move(Track(np.arange(20), values, values, ones, ones, np.full(20, 60), True), 1)
+        early += move.last_before <= 6
+        covered += move.latest_before >= 8
+    assert early >= 20
+    assert covered >= 180
