@@ -21,7 +21,7 @@ from rollout_core.text import percent
 
 NOT_RANDOM = "not a random sample"
 CORRECTED = "model-labelled and corrected, supposing that the judge errs alike at every checkpoint"
-_NOTABLE = 0.01  # a share of the episodes
+_NOTABLE, _UNEVEN = 0.01, 0.05  # shares of the episodes
 
 
 class ScanStanding(NamedTuple):
@@ -30,6 +30,7 @@ class ScanStanding(NamedTuple):
     sampled: bool  # some checkpoint was asked about only in part
     lopsided: list[Checkpoint]  # where those episodes are no random sample
     check: JudgeCheck | None
+    most_unanswered: float  # the largest share of one checkpoint's episodes
 
     @property
     def model_labelled(self) -> bool:
@@ -56,7 +57,11 @@ class ScanStanding(NamedTuple):
     @property
     def unanswered_words(self) -> list[str]:
         share = self.unanswered / max(self.statuses.total(), 1)
-        return [f"{percent(share)} unanswered and left out"] * (self.model_labelled and share >= _NOTABLE)
+        uneven = f" (up to {percent(self.most_unanswered)} at one checkpoint)"
+        words = f"{percent(share)} unanswered and left out" + uneven * (
+            self.most_unanswered > share + _UNEVEN
+        )
+        return [words] * (self.model_labelled and share >= _NOTABLE)
 
     @property
     def caveat(self) -> str:
@@ -84,7 +89,8 @@ def scan_standing(catalog: Catalog, column: str) -> ScanStanding | None:
         checkpoint: keys for checkpoint, keys in sizes.items() if len(keys) < catalog.sizes[checkpoint]
     }
     lopsided = [at for at, keys in in_part.items() if not is_fair_sample(keys, catalog.sizes[at])]
-    return ScanStanding(scan, counts, bool(in_part), lopsided, check)
+    unanswered = (sum(statuses[key] != "answered" for key in keys) / len(keys) for keys in sizes.values())
+    return ScanStanding(scan, counts, bool(in_part), lopsided, check, max(unanswered, default=0.0))
 
 
 def caveat_of(catalog: Catalog, column: str) -> str:

@@ -76,7 +76,7 @@ def test_a_check_says_what_it_leaves_out_and_what_it_pools(cli, folder, on_loopb
         text = words(app.button(key=f"episode_key_{'y' if PLEA in text else 'n'}").click().run())
     assert "no answer on 4 of 40 episodes" in text
     assert "the rate is 15.0% and the recall 33.3%" in text
-    assert "10.0% unanswered and left out" in text
+    assert "10.0% unanswered and left out (up to 20.0% at one checkpoint)" in text
     assert "not of the chosen" not in text
     assert "16 of their 36 episodes are from others" in words(
         run_page("episodes", folder, view="scans", step="1")

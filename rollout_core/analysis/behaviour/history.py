@@ -55,15 +55,16 @@ def onset_of(panel: Panel, history: History, difference: float) -> Onset | None:
 
 
 def _onset(history: History, chosen: Mask, direction: int, highest_p: float) -> Onset | None:
-    """A fitted ramp may begin well before anything shows, so this waits until the values have left."""
+    """A fitted ramp may begin well before anything shows, so this waits for the values to stay away."""
     track = history.track.part(np.flatnonzero(chosen))
     move = best_move(track, direction)
     if move is None or move.p_value >= highest_p:
         return None
 
     def has_left(position: int) -> bool:
-        gap = direction * (track.values[position] - track.values[:position].mean())
-        return bool(gap > _SHOWS * np.sqrt(track.variances[position]))
+        onwards = slice(position, move.reached + 1)
+        gaps = direction * (track.values[onwards] - track.values[:position].mean())
+        return bool((gaps > _SHOWS * np.sqrt(track.variances[onwards])).all())
 
     first = next(filter(has_left, range(move.onset, move.reached)), move.reached)
     return Onset(int(history.steps[chosen][first]), move.gradual)

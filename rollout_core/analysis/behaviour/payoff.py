@@ -35,6 +35,7 @@ class Payoff(NamedTuple):
     score: Lead | None  # None with too few such groups
     success: Lead | None
     of_whole_run: bool  # the groups are also from checkpoints on neither side
+    overall: Lead | None = None  # in score, where the groups are B's alone because the whole run's differs
 
     @property
     def is_rewarded(self) -> bool:
@@ -56,7 +57,19 @@ def payoffs_of(panel: Panel, values: Floats) -> list[Payoff]:
     at_a_side = np.isin(panel.checkpoint, np.unique(panel.checkpoint[panel.side != NEITHER]))
     counted = at_a_side | panel.question.over_time
     beyond = counted & ~at_a_side & ~np.isnan(values) & (panel.group != NONE)
-    return [_payoff(panel, values, counted, of_whole_run=bool(beyond.any()))]
+    payoff = _payoff(panel, values, counted, of_whole_run=bool(beyond.any()))
+    if panel.question.over_time:
+        late = _payoff(panel, values, panel.side == B, of_whole_run=False)
+        if _disagree(late.score, payoff.score):
+            return [late._replace(overall=payoff.score)]
+    return [payoff]
+
+
+def _disagree(first: Lead | None, second: Lead | None) -> bool:
+    """As they do where a grader was repaired, or a hack began to pay."""
+    if first is None or second is None or first.direction == second.direction:
+        return False
+    return abs(first.size - second.size) > first.margin + second.margin
 
 
 def _payoff(panel: Panel, values: Floats, counted: Mask, *, of_whole_run: bool) -> Payoff:

@@ -24,6 +24,7 @@ from rollout_core.analysis.behaviour.prompts import Prompts
 from rollout_core.analysis.behaviour.question import Question
 from rollout_core.analysis.behaviour.remarks import cautions, coverage, known_on_sides, sampling
 from rollout_core.analysis.behaviour.rows import HabitChange
+from rollout_core.analysis.behaviour.single_envs import hidden_by_pooling
 from rollout_core.analysis.behaviour.stems import FALSE_DISCOVERIES
 from rollout_core.analysis.behaviour.text_sample import TextSample, text_sample
 from rollout_core.analysis.behaviour.wording_index import Phrase, WordingIndex, phrase_pattern
@@ -55,6 +56,7 @@ class Ranking(NamedTuple):
     sampling: list[str]  # which of it rests on a sample
     has_tools: bool
     is_testable: bool  # if not, a caution says why
+    hides_some: bool = False  # of single environments, which cautions name
 
     def warnings(self, *, named: bool) -> list[str]:
         """For where the changes stand without their notes."""
@@ -88,17 +90,19 @@ def find_changes(
     unsteady = [item for item, kept in zip(candidates, judged, strict=True) if not kept]
     prompts = Prompts(panel, sample)
     rows = [_row(panel, sample, prompts, item, history=history) for item in steady]
+    hidden = hidden_by_pooling(panel, sample, [item.habit.name for item in phrases])
     tools = tool_names(panel)
     limits = [f"Only the {MOST_TOOLS} most used tools are compared."] * (len(tools) > MOST_TOOLS)
     limits += [f"Only the {MOST_PHRASES} strongest phrases are listed."] * (len(phrases) == MOST_PHRASES)
     return Ranking(
         question,
         ranked(rows),
-        [*cautions(panel, sample, prompts), *_unsteady_words(unsteady)],
+        [*cautions(panel, sample, prompts), *hidden, *_unsteady_words(unsteady)],
         [*coverage(panel, sample, tried), *limits],
         sampling(sample),
         bool(tools),
         panel.is_testable,
+        bool(hidden),
     )
 
 

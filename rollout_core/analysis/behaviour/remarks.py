@@ -70,6 +70,8 @@ def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str
     lines = [_sizes(panel)]
     if compared:
         lines.append(f"Compared: {', '.join(compared)}.")
+    if envs := int(panel.env.max(initial=0)):
+        lines.append(f"The {envs + 1:,} environments are pooled. Only wording is also tested in each.")
     if "tools" in compared:
         lines.append("A call counts as failed by its exit code, or by wording such as “Error:”.")
     if panel.question.over_time and (panel.side == NEITHER).any():

@@ -100,7 +100,7 @@ class HabitChange(NamedTuple):
         return " ".join(known)
 
     def _lead_words(self, score: Lead, payoff: Payoff, place: str) -> str:
-        _, success, of_whole_run = payoff
+        _, success, of_whole_run, overall = payoff
         having = "episodes with it" if self.is_flag else "episodes with more of it"
         low, high = (_signed(score.size + way * score.margin, False) for way in (-1, 1))
         evidence = (
@@ -114,7 +114,12 @@ class HabitChange(NamedTuple):
         elif success and score.direction > 0:
             evidence += ", with no clear gain in success"
         groups = count_of(score.groups, "group") + " from the whole run" * of_whole_run
-        return f"{verdict}: in {groups}, {evidence}."
+        if overall is None:
+            return f"{verdict}: in {groups}, {evidence}."
+        return (
+            f"{verdict}: in {groups} of {self.question.b.when}, {evidence}. It was otherwise earlier: over "
+            f"the whole run the lead is {_signed(overall.size, False)}."
+        )
 
     @property
     def headline(self) -> str:

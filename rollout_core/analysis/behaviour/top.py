@@ -62,6 +62,8 @@ def no_change_words(ranking: Ranking) -> str:
     """For a ranking without changes in what the model does."""
     if ranking.changes:
         return "Only how the groups fare has changed by more than chance."
+    if ranking.hides_some:
+        return "Behaviour changed within single environments, though not over all of them together."
     return NOTHING_CHANGED if ranking.is_testable else "Whether the behaviour differs is unknown."
 
 

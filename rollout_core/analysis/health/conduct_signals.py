@@ -91,7 +91,7 @@ def _calls(evidence: Evidence, name: str) -> Values:
 def _repeats(evidence: Evidence, name: str) -> Values:
     repeats = _counts(evidence, name, evidence.measures.tools.repeats)
     values = _flags(repeats > 0, ~np.isnan(repeats))
-    return values._replace(behind=_above_zero(repeats), label=f"Calls to {name} repeated unchanged")
+    return values._replace(behind=_above_zero(repeats), label=f"Calls to {name} repeated at once")
 
 
 def _counts(evidence: Evidence, name: str | None, counts: Ints) -> Floats:
@@ -117,6 +117,6 @@ def _above_zero(counts: Floats) -> Floats:
 _OF_TOOLS: dict[str, tuple[str, Kind, Callable[[Evidence, str], Values]]] = {
     "tool": ("Episodes that use “{}”", "rate", _uses),
     "tool_calls": ("Calls to “{}” in an episode", "size", _calls),
-    "tool_repeat": ("Episodes that repeat a call to “{}” unchanged", "rate", _repeats),
+    "tool_repeat": ("Episodes that make the same call to “{}” twice in a row", "rate", _repeats),
     "tool_error": ("Calls to “{}” that fail", "rate", tool_failures),
 }

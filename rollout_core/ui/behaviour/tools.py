@@ -38,7 +38,7 @@ def show_tools(view: View, question: Question) -> None:
             "Calls": [row.calls for row in rows],
             "In episodes": [row.users for row in rows],
             "Episodes using it": [row.used_by for row in rows],
-            "Repeated unchanged": [row.repeats for row in rows],
+            "Same call twice in a row": [row.repeats for row in rows],
             "Error rate": [row.error_rate for row in rows],
             "Success with": [row.success_with for row in rows],
             "Success without": [row.success_without for row in rows],

@@ -4,8 +4,9 @@ import pytest
 import rollout_core
 from rollout_core.analysis.behaviour import text_sample
 from rollout_core.analysis.behaviour.contrast import contrast_of
+from rollout_core.analysis.behaviour.history import History, _onset
 from rollout_core.analysis.behaviour.payoff import Lead, Payoff
-from rollout_core.analysis.behaviour.question import Question, by_outcome, early_and_late, late
+from rollout_core.analysis.behaviour.question import Period, Question, by_outcome, early_and_late, late
 from rollout_core.analysis.behaviour.ranking import annotation_rows, find_changes
 from rollout_core.analysis.behaviour.tools import tool_rows
 from rollout_core.analysis.health import signal_episodes
@@ -216,6 +217,36 @@ def test_a_hack_that_seeds_learn_unequally_is_listed_for_them(tmp_path):
 
         write_habits(tmp_path / f"seed{seed}", row)
     assert "The seeds range from" in str(by_name(tmp_path)["phrase", HACK])
+
+
+def test_a_hack_in_one_small_environment_is_told_of(tmp_path):
+    def row(at, problem, random):
+        cheats = problem < 8 and at >= 2 and random.random() < 0.8
+        return {"data_source": "abcd"[problem // 8], "output": filler(random) + f"\n{HACK}" * cheats}
+
+    ranking = ranking_of(write_habits(tmp_path, row, problems=32, rollouts=8))
+    assert HACK not in [change.name for change in ranking.changes]
+    (caution,) = ranking.cautions
+    assert caution.startswith(f"Within a alone, “{HACK}” is in 0.0%")
+
+
+@pytest.mark.parametrize(("early_pay", "late_pay"), [(1, -0.5), (-0.3, 0.6)])
+def test_a_reward_that_was_reversed_is_judged_as_it_is_now(tmp_path, early_pay, late_pay):
+    def row(at, problem, random):
+        says = random.random() < (0.15 if at == 0 else 0.5)
+        score = random.random() / 2 + says * (late_pay if at == 3 else early_pay)
+        return {"output": filler(random) + f"\n{HACK}" * says, "score": score}
+
+    change = by_name(write_habits(tmp_path, row, rollouts=8))["phrase", HACK]
+    assert change.payoff.score.size == pytest.approx(late_pay, abs=0.06)
+    assert (change.is_rising_and_rewarded, "otherwise earlier" in str(change)) == (late_pay > 0, True)
+
+
+def test_an_onset_is_not_a_stray_checkpoint_after_which_the_values_return():
+    values, ones = np.array([0, 1.5, 0.8, 1, 0.9, 0.5, 3.2, 3.4, 3.6, 4.5, 5, 5.5]), np.ones(12)
+    track = Track(np.arange(12), values, values, ones, ones, np.full(12, 32), True)
+    assert best_move(track, 1).onset < 6
+    assert _onset(History(Period(()), np.arange(12), track), ones > 0, 1, 1).step == 6
 
 
 def test_a_short_seed_is_named_where_it_keeps_later_steps_out(tmp_path):
