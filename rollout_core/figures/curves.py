@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
@@ -14,6 +13,7 @@ from rollout_core.analysis.curves import Curve, Point, seed_lines
 from rollout_core.analysis.plotting import MOST_BANDS
 from rollout_core.analysis.scope import env_label
 from rollout_core.analysis.wording import PARTIAL, interval_text, value_text
+from rollout_core.catalog.codes import Floats
 from rollout_core.figures.names import bar_name
 from rollout_core.figures.style import (
     COLOURS,
@@ -64,7 +64,13 @@ def smooth_lines(figure: go.Figure) -> None:
     for line in figure.select_traces(
         lambda trace: trace.type != "bar" and trace.mode in ("lines+markers", "lines")
     ):
-        line.y = pd.Series(line.y).rolling(SMOOTHING, center=True, min_periods=1).mean().tolist()
+        line.y = _moving_average(np.array(line.y, dtype=float))
+
+
+def _moving_average(values: Floats) -> list[float]:
+    """The window narrows evenly towards the ends, or a late collapse would be averaged away."""
+    reaches = (min(SMOOTHING // 2, at, len(values) - 1 - at) for at in range(len(values)))
+    return [float(np.nanmean(values[at - reach : at + reach + 1])) for at, reach in enumerate(reaches)]
 
 
 def _lines(curve: Curve, known: Known, pens: Mapping[str, Pen], height: int, legend: bool) -> go.Figure:

@@ -84,6 +84,12 @@ def test_a_long_run_can_be_smoothed_and_the_page_says_so(tmp_path):
     assert "moving averages" in text_of(app)
 
 
+def test_smoothing_keeps_a_collapse_at_the_end(tmp_path):
+    write_lines(tmp_path / "a.jsonl", [verl_row(0, int(step < 28), step=step) for step in range(30)])
+    line = json.loads(run_page("compare", tmp_path, smooth="1").get("plotly_chart")[0].proto.spec)["data"][-1]
+    assert line["y"][-3:] == pytest.approx([3 / 5, 1 / 3, 0])
+
+
 def test_runs_are_chosen_by_pattern(results):
     assert set(run_page("compare", results, run="ppo*").dataframe[0].value["Run"]) == {"ppo-1", "ppo-2"}
     assert "No episodes match dpo*" in text_of(run_page("compare", results, run="dpo*"))

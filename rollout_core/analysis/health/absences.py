@@ -62,6 +62,7 @@ def absences(curves: Sequence[SignalCurve]) -> dict[Topic, str]:
 def silences(diagnosis: Diagnosis) -> list[str]:
     """For the runs without a warning, what was checked and what could not be. Then what was left out."""
     warned = {finding.run for finding in diagnosis.findings if finding.severity != "note"}
+    warned |= {finding.training for finding in diagnosis.findings if finding.training}
     noted = {finding.run for finding in diagnosis.findings}
     checks: dict[str, dict[str, int]] = defaultdict(dict)
     for check in diagnosis.checks:

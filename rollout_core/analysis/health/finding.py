@@ -24,6 +24,7 @@ class Finding(NamedTuple):
     p_value: float | None = None  # after correction; None for what is no test of a change
     env: str | None = None  # where it is about one of the run's several
     latest_onset: int | None = None  # as in `Shift`
+    training: str | None = None  # the other run of a gap
 
     @property
     def gravity(self) -> int:

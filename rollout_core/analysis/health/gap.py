@@ -61,7 +61,7 @@ def gaps(evidence: Evidence) -> Iterator[tuple[str, Finding | None]]:
         training = TrainingSuccess(f"Training success in {other}", _steps(catalog, track), track)
         checked, finding = gap(catalog, training, timelines[run].track("plain"))
         if finding:
-            finding = with_doubts(finding, _mix_doubts(evidence, track, finding))
+            finding = with_doubts(finding, _mix_doubts(evidence, track, finding))._replace(training=other)
         if checked:
             yield run, finding if run in shown else None
             yield other, finding._replace(run=other) if finding and run not in shown else None
@@ -178,12 +178,14 @@ def _misfit(trained: Bend, validated: Bend, straight: Bend) -> float:
 
 
 def _parts(trained: Rise, validated: Rise) -> bool:
+    """Validation that clearly rises too must clearly fall short of its third."""
+    third = Rise(trained.size / 3, trained.stderr / 3)
     return (
         trained.size >= _LEAST_RISE
         and trained.exceeds(_CLEAR)
         and trained.beyond(validated).exceeds(_CLEAR)
-        and validated.size <= trained.size / 3
-        and not validated.exceeds(_CLEAR)
+        and validated.size <= third.size
+        and (not validated.exceeds(_CLEAR) or third.beyond(validated).exceeds(_CLEAR))
     )
 
 

@@ -1,4 +1,4 @@
-"""Spikes of the gradient norm, and its vanishing, in the trainer's own log."""
+"""Spikes of the gradient norm, its explosion and its vanishing, in the trainer's own log."""
 
 import math
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ FOR_A_GRADIENT_SPIKE = 8  # logged steps
 _REACH = 15  # logged steps on either side, whose median is the usual norm
 _WARM_UP = 3  # the first steps, at which a large norm is common
 _LEAST_RATIO = 4
+_LEAST_LASTING_RATIO = 10  # a healthy norm may drift by a few times
 _LEAST_DEVIATIONS = 5.5  # of the logarithm, by its median deviation
 _NORMAL_MEDIAN_DEVIATION = 0.6745
 
@@ -34,7 +35,7 @@ def gradient_findings(
         if series is not None and len(series.values) >= FOR_A_GRADIENT_SPIKE:
             own = [run for run in training.runs if not runs or run in runs]
             own.sort(key=lambda run: catalog.run_info[run].split != "train")
-            for find in (_spike, _standstill):
+            for find in (_spike, _explosion, _standstill):
                 yield (own or [training.name])[0], find(catalog, training, own[:1], series)
             yield from ((run, None) for run in own[1:])
 
@@ -57,6 +58,32 @@ def _spike(catalog: Catalog, training: TrainingCurves, runs: list[str], series: 
         last = steps[stop + later[-1]]
         sentences.append(f"{count_of(len(later), 'more spike')} followed, the last at step {last}.")
     return _finding(catalog, training, runs, "spike", onset, sentences)
+
+
+def _explosion(
+    catalog: Catalog, training: TrainingCurves, runs: list[str], series: LogSeries
+) -> Finding | None:
+    """A rise that lasts too long to be a spike, since the usual norm follows it."""
+    known = np.flatnonzero(np.isfinite(series.values) & (series.values > 0))[_WARM_UP:]
+    if len(known) < FOR_A_GRADIENT_SPIKE:
+        return None
+    norms, width = series.values[known], min(_REACH, len(known) // 2)
+    medians = np.median(sliding_window_view(norms, width), axis=1)
+    peak = int(medians.argmax())
+    usual = min(float(medians[0]), float(np.median(norms[: peak + 1])))
+    if medians[peak] < _LEAST_LASTING_RATIO * usual:
+        return None
+    top = peak + int(norms[peak : peak + width].argmax())
+    calm = np.flatnonzero(norms[:top] <= 2 * usual)
+    if not len(calm) or _spikes(series.values)[0][first := known[calm[-1] + 1]]:
+        return None
+    onset = math.floor(series.positions[first])
+    text = (
+        f"The gradient norm ({series.key} in the trainer's log) rose from about {number(usual)} to about "
+        f"{number(float(medians[peak]))}, beginning at step {onset}. The log ends near "
+        f"{number(float(medians[-1]))}."
+    )
+    return _finding(catalog, training, runs, "change", onset, [text])
 
 
 def _standstill(

@@ -24,6 +24,7 @@ _LEVELLED = 3
 _BOWED = 5  # the two halves' errors go together, so this is about 4 standard errors
 _CLEAR_RISE = 0.01  # a p-value
 _LARGEST_UNSEEN_GAIN = 0.3  # in success; with more room than that, the data say too little
+_SURELY_LEVEL = 0.5  # of that
 _NEARLY_ALL = 0.9
 _MOST = 0.5  # of the groups
 
@@ -65,10 +66,14 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
     level = value_text(flat.level(slice(None)), rate=signal.in_percent)
     bound = f"{100 * reach:.1f} points" if signal.in_percent else value_text(reach, rate=False)
     unseen = f" (any gain is under {bound})" if reach > 0.001 * room else ""
-    text = (
-        f"{signal.title} has stayed near {level} since step {first.step}, over "
-        f"{len(flat.values):,} checkpoints{unseen}. {_why(timelines, int(flat.moments[0]))}"
-    )
+    since = f"since step {first.step}, over {len(flat.values):,} checkpoints"
+    text = f"{signal.title} has stayed near {level} {since}{unseen}."
+    if reach > _SURELY_LEVEL * room:
+        text = (
+            f"{signal.title} shows no clear gain {since}, at a mean of {level}. The data are too few to call "
+            f"it a stall: it may have gained up to {bound}."
+        )
+    text += f" {_why(timelines, int(flat.moments[0]))}"
     return Finding(first.run, "note", "plateau", signal.key, text, first.step, None, last, signal.key)
 
 

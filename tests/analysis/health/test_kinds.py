@@ -128,6 +128,29 @@ def test_a_spike_of_the_gradient_norm_in_the_log(tmp_path, cli, norm, words):
     assert (words or "and at the gradient norm") in cli("health", tmp_path).out
 
 
+@pytest.mark.parametrize(
+    ("norm_at", "onsets"),
+    [
+        (lambda at: 0.5 if at < 25 else 30, [25]),
+        (lambda at: 0.5 * 1.2 ** max(at - 20, 0), [24]),
+        (lambda at: 0.5 + at / 30, []),
+        (lambda at: 50 / at, []),
+    ],
+)
+def test_a_gradient_norm_that_explodes_and_stays_high(tmp_path, cli, norm_at, onsets):
+    write_run(tmp_path / "r", *[groups_of(GOOD)] * 4)
+    lines = [f"step:{at} - actor/entropy:0.5 - actor/grad_norm:{norm_at(at)}\n" for at in range(1, 61)]
+    (tmp_path / "r" / "train.log").write_text("".join(lines))
+    assert [item["onset"] for item in cli("health", tmp_path, "--json").json] == onsets
+
+
+def test_a_large_validation_set_does_not_excuse_a_gap(tmp_path, cli):
+    write_run(tmp_path / "train", *(groups_of([2 + at] * 60, 10) for at in range(8)))
+    write_run(tmp_path / "val", *(groups_of([n < 400 + 12 * at for n in range(1000)], 1) for at in range(8)))
+    assert "gap" in [item["kind"] for item in cli("health", tmp_path, "--json").json]
+    assert "No warning" not in cli("health", tmp_path).out
+
+
 @pytest.mark.parametrize(("idle_from", "onsets"), [(1, [1]), (25, [25]), (36, [])])
 def test_a_gradient_norm_that_stays_at_zero(tmp_path, cli, idle_from, onsets):
     write_run(tmp_path / "r", *[groups_of(GOOD)] * 4)

@@ -71,3 +71,9 @@ def test_the_latest_onset_covers_a_step_that_noise_makes_a_ramp():
         covered += move.latest_before >= 8
     assert early >= 20
     assert covered >= 180
+
+
+def test_a_rise_that_is_not_yet_clear_is_not_said_to_have_stayed(tmp_path):
+    steps = (groups_of([n < 36 + 2 * at for n in range(64)], 1, f"step {at}, ") for at in range(5))
+    (note,) = diagnose_index(catalog_of(write_run(tmp_path, *steps)), EVERYTHING).findings
+    assert ("stayed" in note.text, "too few to call it a stall" in note.text) == (False, True)
