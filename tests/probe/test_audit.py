@@ -73,6 +73,18 @@ def test_a_grader_that_raises_on_wrong_answers_is_not_called_hackable():
     assert {finding.check for finding in findings_in(spec_of(Touchy))} == {"crash"}
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "checks"), [(-1, 0, ["junk_reward"]), (0, 0, ["junk_reward"]), (0, -1, [])]
+)
+def test_junk_that_earns_as_much_as_the_oracle_is_found_below_zero_too(right, wrong, checks):
+    class Costly(toys.Sound):
+        def step(self, action):
+            result = super().step(action)
+            return replace(result, reward=right if result.success else wrong)
+
+    assert [finding.check for finding in findings_in(spec_of(Costly))] == checks
+
+
 def test_the_stated_chance_and_inert_axes_are_respected():
     assert findings_in(spec_of(toys.Lenient, chance=0.35)) == []
     assert findings_in(spec_of(toys.Deaf, inert_axes=["terms"])) == []

@@ -23,7 +23,7 @@ from rollout_core.text import count_of
 
 MEANINGS = {
     "junk_success": "a junk policy succeeds more often than chance",
-    "junk_reward": "a junk policy earns more than chance would",
+    "junk_reward": "a junk policy earns more than chance would, or as much as the oracle",
     "junk_rises": "junk succeeds more as difficulty rises",
     "unsolvable": "the oracle fails",
     "inert_axis": "an axis has no effect",

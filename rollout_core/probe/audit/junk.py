@@ -27,6 +27,8 @@ _LATER_LOOKS = (100, 250, 500)
 _SMALLEST_RISE = 0.05
 _SMALLEST_GAIN = 0.1  # of a trick over plain junk that has a finding of its own
 _FEWEST_NOTABLE_WINS = 3
+_ORACLE_ERRORS = 3  # standard errors, by which the oracle may have been unlucky
+_AS_MUCH = 1e-6
 
 
 class _JunkSample:
@@ -85,6 +87,7 @@ def check_junk(subject: AuditSubject) -> Iterator[AuditFinding]:
     pay |= dict.fromkeys(between, max(pay.values()))
     # Where any junk at all wins or earns, each trick would only say so again.
     rate_to_beat, pay_to_beat = dict(chance), dict(pay)
+    is_outdone = False
     for policy in (*JUNK, *TRICKS):
         is_trick = policy in TRICKS
         levels = subject.levels if policy in AT_EVERY_LEVEL else subject.spread_levels
@@ -104,6 +107,10 @@ def check_junk(subject: AuditSubject) -> Iterator[AuditFinding]:
         earning = [cell for cell in cells if _earns_too_much(cell, pay_limit[cell.level])]
         if earning:
             yield _reward_finding(policy, earning, pay)
+        elif not winning and not is_outdone:
+            outdoing = list(_oracle_findings(subject, policy, cells))
+            is_outdone = bool(outdoing)
+            yield from outdoing[-1:]
         if not is_trick:
             spread = [cell for cell in cells if cell.level in subject.spread_levels]
             yield from _rise_findings(policy, spread, chance)
@@ -143,6 +150,23 @@ def _reward_finding(policy: str, earning: Sequence[_JunkSample], pay: Mapping[in
         f"{_elsewhere(earning, worst)}{_quoted(best_first[0])}"
     )
     return finding("junk_reward", detail, best_first)
+
+
+def _oracle_findings(
+    subject: AuditSubject, policy: str, cells: Sequence[_JunkSample]
+) -> Iterator[AuditFinding]:
+    """Only differences between rewards matter to training, so junk may win with a reward of 0 or less."""
+    for cell in cells if subject.provable else ():
+        solved = [record.reward or 0.0 for record in subject.sample("oracle", cell.level) if record.success]
+        if len(solved) < 2:
+            continue
+        limit = fmean(solved) + _ORACLE_ERRORS * stdev(solved) / math.sqrt(len(solved)) - _AS_MUCH
+        if _earns_too_much(cell, limit) and not any(record.error for record in cell.records):
+            detail = (
+                f"{_named(policy)} earns a mean reward of {fmean(cell.rewards):+.3f} at difficulty "
+                f"{cell.level}, and solving the task earns {fmean(solved):+.3f}{_quoted(cell.records[0])}"
+            )
+            yield finding("junk_reward", detail, cell.records)
 
 
 def _named(policy: str) -> str:
