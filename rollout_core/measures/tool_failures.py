@@ -25,6 +25,12 @@ _FAILURE = re.compile(
     |got\ an\ unexpected\ keyword\ argument|missing\ \d+\ required\ positional|:\ command\ not\ found""",
     re.IGNORECASE | re.VERBOSE,
 )
+# What Python ends with, and what a shell's commands begin or end with.
+_FAILING_LINE = re.compile(
+    r"""[\w.]+(?:Error|Exception):\ |[\w./-]+:\ .{0,200}(?:No\ such\ file\ or\ directory|Permission\ denied
+    |Is\ a\ directory|Not\ a\ directory|syntax\ error|not\ found$)""",
+    re.VERBOSE,
+)
 _FRAMING = re.compile(r"\s*(?:</?\w+>|\[.*\])?")  # a line that a harness adds to the output
 _TRACEBACK = "Traceback (most recent call last)"
 
@@ -60,4 +66,5 @@ def _worded_failure(result: str) -> str | None:
         return shorten(result[-2000:].rpartition("\n")[2], _LONGEST_MESSAGE)
     if _FAILURE.search(result[:_END]):
         return shorten(" ".join(result[:_END].split()), _LONGEST_MESSAGE)
-    return None
+    ends = result[-_END:].rpartition("\n")[2], result[:_END].partition("\n")[0]
+    return next((shorten(line, _LONGEST_MESSAGE) for line in ends if _FAILING_LINE.match(line)), None)

@@ -76,6 +76,10 @@ class Panel:
 
         return combine(self.gather(coded))
 
+    def env_at(self, position: int) -> str:
+        catalog = self.holdings[self.origin[position]].evidence.catalog
+        return env_label(catalog.envs[catalog.columns.env[self.ids[position]]])
+
     @functools.cached_property
     def lines(self) -> list[tuple[Period, Ints]]:
         """The positions, with steps, of A's runs and then of B's, or of both at once if they are the same."""

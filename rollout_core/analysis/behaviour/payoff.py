@@ -1,6 +1,7 @@
 """Whether training rewards a habit: do the episodes with it outscore the others of their own group?"""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from rollout_core.stats.student import t_test
 CLEAR = 0.01  # a p-value; stricter than usual, since every row is tested
 
 _FEWEST_PROBLEMS = 3
+_MOST_ENVS = 24  # each costs a pass for every row
 _ROUNDING = 1e-9
 
 
@@ -36,6 +38,7 @@ class Payoff(NamedTuple):
     success: Lead | None
     of_whole_run: bool  # the groups are also from checkpoints on neither side
     overall: Lead | None = None  # in score, where the groups are B's alone because the whole run's differs
+    unlike_envs: Sequence[tuple[str, Lead]] = ()  # those whose own lead in score is clear, and disagrees
 
     @property
     def is_rewarded(self) -> bool:
@@ -80,7 +83,20 @@ def _payoff(panel: Panel, values: Floats, counted: Mask, *, of_whole_run: bool) 
         _lead(values[own], outcome[own], panel.group[own], panel.problem[own])
         for own, outcome in zip(members, (panel.score, panel.success), strict=True)
     )
-    return Payoff(score, success, of_whole_run)
+    scored = known[~np.isnan(panel.score[known])]
+    unlike = [(env, lead) for env, lead in _clear_in_envs(panel, values, scored) if _disagree(lead, score)]
+    return Payoff(score, success, of_whole_run, unlike_envs=unlike)
+
+
+def _clear_in_envs(panel: Panel, values: Floats, scored: Ints) -> Iterator[tuple[str, Lead]]:
+    """Each environment has a grader of its own."""
+    env = panel.env[scored]
+    envs = np.flatnonzero(np.bincount(env))
+    for code in envs if 1 < len(envs) <= _MOST_ENVS else ():
+        own = scored[env == code]
+        lead = _lead(values[own], panel.score[own], panel.group[own], panel.problem[own])
+        if lead and lead.p_value * len(envs) < CLEAR:
+            yield panel.env_at(int(own[0])), lead
 
 
 def _lead(values: Floats, outcome: Floats, group: Ints, problem: Ints) -> Lead | None:

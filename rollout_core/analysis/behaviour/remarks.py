@@ -15,7 +15,7 @@ from rollout_core.text import count_of, percent
 _FEW_PROBLEMS = 12
 _SUBJECTS = (
     (("tool",), "tools"),
-    (("ending:answered",), "endings"),
+    (("ending:answered",), "endings at a limit"),
     (("turns_of", "length_of", "tokens_of"), "length"),
     (("part:",), "reward parts"),
     (("format_failures", "repetition", "dead_", "entropy"), "Health's signals"),
@@ -71,7 +71,9 @@ def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str
     if compared:
         lines.append(f"Compared: {', '.join(compared)}.")
     if envs := int(panel.env.max(initial=0)):
-        lines.append(f"The {envs + 1:,} environments are pooled. Only wording is also tested in each.")
+        lines.append(
+            f"The {envs + 1:,} environments are pooled. Only changes of wording are also sought in each."
+        )
     if "tools" in compared:
         lines.append("A call counts as failed by its exit code, or by wording such as “Error:”.")
     if panel.question.over_time and (panel.side == NEITHER).any():

@@ -9,7 +9,7 @@ from rollout_core.analysis.behaviour.habits import HabitKind
 from rollout_core.analysis.behaviour.history import History
 from rollout_core.analysis.behaviour.payoff import Lead, Payoff
 from rollout_core.analysis.behaviour.question import Period, Question
-from rollout_core.analysis.wording import value_text
+from rollout_core.analysis.wording import listed, value_text
 from rollout_core.text import count_of, number
 
 HACK_CAVEAT = (
@@ -100,7 +100,7 @@ class HabitChange(NamedTuple):
         return " ".join(known)
 
     def _lead_words(self, score: Lead, payoff: Payoff, place: str) -> str:
-        _, success, of_whole_run, overall = payoff
+        _, success, of_whole_run, overall, unlike_envs = payoff
         having = "episodes with it" if self.is_flag else "episodes with more of it"
         low, high = (_signed(score.size + way * score.margin, False) for way in (-1, 1))
         evidence = (
@@ -114,12 +114,16 @@ class HabitChange(NamedTuple):
         elif success and score.direction > 0:
             evidence += ", with no clear gain in success"
         groups = count_of(score.groups, "group") + " from the whole run" * of_whole_run
-        if overall is None:
-            return f"{verdict}: in {groups}, {evidence}."
-        return (
-            f"{verdict}: in {groups} of {self.question.b.when}, {evidence}. It was otherwise earlier: over "
-            f"the whole run the lead is {_signed(overall.size, False)}."
-        )
+        words = f"{verdict}: in {groups}{f' of {self.question.b.when}' * bool(overall)}, {evidence}."
+        if overall:
+            words += (
+                f" It was otherwise earlier: over the whole run the lead is {_signed(overall.size, False)}."
+            )
+        own = [
+            f"{'rewarded' if lead.size > 0 else 'penalised'} in {env} ({_signed(lead.size, False)})"
+            for env, lead in unlike_envs
+        ]
+        return words + f" That pools the environments: it is {listed(own)}." * bool(own)
 
     @property
     def headline(self) -> str:

@@ -10,7 +10,6 @@ from rollout_core.analysis.behaviour.phrases import ChangedPhrase, changed_phras
 from rollout_core.analysis.behaviour.stems import FALSE_DISCOVERIES, LEAST_PROBLEMS
 from rollout_core.analysis.behaviour.text_sample import TextSample
 from rollout_core.analysis.behaviour.wording_index import WordingIndex
-from rollout_core.analysis.scope import env_label
 from rollout_core.text import percent, shorten
 
 _MOST_TOLD = 3
@@ -26,7 +25,7 @@ def hidden_by_pooling(panel: Panel, sample: TextSample, found: Sequence[str]) ->
     hidden.sort(key=lambda item: -item[1].contrast.strength)
     a, b = panel.question.names
     return [
-        f"Within {_env_at(panel, position)} alone, “{shorten(phrase.text, 160)}” is in "
+        f"Within {panel.env_at(position)} alone, “{shorten(phrase.text, 160)}” is in "
         f"{percent(phrase.contrast.a)} of the episodes of {a} and {percent(phrase.contrast.b)} of {b}. "
         "Choose that environment to see its changes."
         for position, phrase in hidden[:_MOST_TOLD]
@@ -46,8 +45,3 @@ def _within_envs(panel: Panel, sample: TextSample) -> Iterator[tuple[int, Change
         for phrase in changed_phrases(index, side, problem):
             if phrase.contrast.p_value * len(envs) < FALSE_DISCOVERIES:
                 yield int(sided[own[0]]), phrase
-
-
-def _env_at(panel: Panel, position: int) -> str:
-    catalog = panel.holdings[panel.origin[position]].evidence.catalog
-    return env_label(catalog.envs[catalog.columns.env[panel.ids[position]]])

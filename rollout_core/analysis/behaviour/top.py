@@ -61,7 +61,7 @@ def top_of(ranking: Ranking) -> list[HabitChange]:
 def no_change_words(ranking: Ranking) -> str:
     """For a ranking without changes in what the model does."""
     if ranking.changes:
-        return "Only how the groups fare has changed by more than chance."
+        return "No habit of the model stands out from chance. Only the scores within its groups have changed."
     if ranking.hides_some:
         return "Behaviour changed within single environments, though not over all of them together."
     return NOTHING_CHANGED if ranking.is_testable else "Whether the behaviour differs is unknown."

@@ -242,6 +242,21 @@ def test_a_reward_that_was_reversed_is_judged_as_it_is_now(tmp_path, early_pay, 
     assert (change.is_rising_and_rewarded, "otherwise earlier" in str(change)) == (late_pay > 0, True)
 
 
+def test_a_habit_that_only_one_environment_rewards_says_so(tmp_path):
+    def row(at, problem, random):
+        says = random.random() < (0.1 if at < 2 else 0.5)
+        score = random.random() + says * (0.5 if problem % 2 else -0.5)
+        return {
+            "data_source": "ab"[problem % 2],
+            "output": filler(random) + f"\n{HACK}" * says,
+            "score": score,
+        }
+
+    words = by_name(write_habits(tmp_path, row, rollouts=8))["phrase", HACK].payoff_words
+    assert words.startswith("Not clearly")
+    assert ("penalised in a (−0." in words, "rewarded in b (+0." in words) == (True, True)
+
+
 def test_an_onset_is_not_a_stray_checkpoint_after_which_the_values_return():
     values, ones = np.array([0, 1.5, 0.8, 1, 0.9, 0.5, 3.2, 3.4, 3.6, 4.5, 5, 5.5]), np.ones(12)
     track = Track(np.arange(12), values, values, ones, ones, np.full(12, 32), True)
