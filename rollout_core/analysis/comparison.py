@@ -17,6 +17,8 @@ from rollout_core.errors import LensError
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats.seeds import seed_difference, seeds_needed
 
+_MANY_UNMATCHED = 0.1  # of the larger side's problems
+
 
 class Comparison(NamedTuple):
     """B minus A."""
@@ -42,6 +44,16 @@ class Comparison(NamedTuple):
     @property
     def unmatched(self) -> int:
         return self.a.size + self.b.size - 2 * len(self.in_a)
+
+    @property
+    def plays_others(self) -> bool:
+        """Whether the sides' own values are, in good part, of different problems."""
+        return not self.paired or self.unmatched >= _MANY_UNMATCHED * max(self.a.size, self.b.size)
+
+    @property
+    def shared_means(self) -> tuple[float, float]:
+        """Of A and of B, over the problems in common."""
+        return float(self.a.means[self.in_a].mean()), float(self.b.means[self.in_b].mean())
 
     @property
     def is_reweighted(self) -> bool:

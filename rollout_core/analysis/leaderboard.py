@@ -35,7 +35,6 @@ MOST_RANKED = 300  # each costs a test
 UNRANKED = ("partial", "too few seeds")
 AT_THE_TOP = ("best", "ahead on shared problems", "gap may be chance")
 
-_MANY_UNMATCHED = 0.1  # of the larger side's problems
 _FEW_PROBLEMS = 20  # with more, an exact test can survive the correction for `MOST_RANKED`
 
 
@@ -218,9 +217,8 @@ def _matches(
             return _Match(None, False, False, True)
         comparison = compare_samples(first, second, metric)
         difference, paired = comparison.difference, comparison.paired
-        plays_others = not paired or comparison.unmatched >= _MANY_UNMATCHED * max(first.size, second.size)
         behind = difference.estimate.value < 0
-        return _Match(difference.p_value, behind, paired, plays_others, comparison.is_reweighted)
+        return _Match(difference.p_value, behind, paired, comparison.plays_others, comparison.is_reweighted)
 
     def match(rival: Side) -> _Match:
         if scope.having:  # a field's codes last no longer than the catalog

@@ -36,13 +36,14 @@ def captioned_curve(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool
     """`metric_curve`, with the words that it needs to be understood by itself."""
     curve = metric_curve(catalog, metric, scope, by_env, by_method)
     named = scope._replace(envs=()) if by_env or metric.source == "recorded" else scope
+    changes = (words for _, words in changed_problems(catalog, curve, scope))
     errors = sum(point.errors for point in curve.points)
     fate = f"{count_of(errors, 'errored episode')} {'left out' if excludes_errors(catalog) else 'kept in'}"
     return curve._replace(
         caveat=metric_caveat(catalog, metric),
         choices="; ".join(filter(None, [choice_words(catalog, metric, named), fate * bool(errors)])),
         mix="" if by_env else _unlike_mix(catalog, curve, named),
-        changed_problems=changed_problems(catalog, curve, scope) if metric.source != "recorded" else "",
+        changed_problems="" if metric.source == "recorded" else next(changes, ""),
     )
 
 

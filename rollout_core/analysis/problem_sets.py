@@ -1,6 +1,7 @@
 """Whether a run was evaluated on other problems at its end than at its start, which moves its line."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,8 +16,8 @@ _MANY_UNMATCHED = 0.1  # of the larger set
 _MOST_LINES = 24  # each costs a look at two checkpoints
 
 
-def changed_problems(catalog: Catalog, curve: Curve, scope: Scope) -> str:
-    """In words, for the first line of which that is so."""
+def changed_problems(catalog: Catalog, curve: Curve, scope: Scope) -> Iterator[tuple[str, str]]:
+    """Each run of which that is so, with words for it."""
     lines: dict[tuple[str, Scope], list[Checkpoint]] = defaultdict(list)
     for point in curve.points:
         own = scope._replace(envs=(env_label(point.env),)) if curve.by_env else scope
@@ -24,11 +25,10 @@ def changed_problems(catalog: Catalog, curve: Curve, scope: Scope) -> str:
             is_whole = member not in catalog.partial and member.step is not None
             if is_whole and catalog.run_info[member.run].split != "train":
                 lines[member.run, own].append(member)
-    for (_, own), line in list(lines.items())[:_MOST_LINES]:
+    for (run, own), line in list(lines.items())[:_MOST_LINES]:
         first, last = (end(line, key=lambda checkpoint: checkpoint.step or 0) for end in (min, max))
         if first != last and (change := _change(catalog, first, last, own)):
-            return f"in {own.envs[0]}, {change}" if curve.by_env else change
-    return ""
+            yield run, f"in {own.envs[0]}, {change}" if curve.by_env else change
 
 
 def _change(catalog: Catalog, first: Checkpoint, last: Checkpoint, scope: Scope) -> str:

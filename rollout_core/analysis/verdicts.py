@@ -261,8 +261,7 @@ def lacking_notes(sides: Sequence[Side]) -> list[str]:
 
 
 def _on_shared_problems(comparison: Comparison) -> str:
-    shared = (comparison.a.means[comparison.in_a], comparison.b.means[comparison.in_b])
-    a, b = (value_text(float(means.mean()), rate=comparison.metric.is_rate) for means in shared)
+    a, b = (value_text(mean, rate=comparison.metric.is_rate) for mean in comparison.shared_means)
     return f"A is at {a} and B at {b}"
 
 

@@ -1,6 +1,6 @@
 """Saying where a finding may come from which episodes were counted, and not from the model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import percent
 
 _MANY_UNKNOWN = 0.05  # a difference of shares
+_MOST_TOLD = 3
 
 
 def with_confounds(evidence: Evidence, findings: Sequence[Finding]) -> list[Finding]:
@@ -26,6 +27,19 @@ def with_confounds(evidence: Evidence, findings: Sequence[Finding]) -> list[Find
             doubts.append(_unknown_doubt(evidence, finding, unknown))
         doubted.append(with_doubts(finding, [*filter(None, doubts)]))
     return doubted
+
+
+def problem_cautions(changes: Mapping[str, str]) -> list[str]:
+    """`changes` has words for each run whose problems change."""
+    told = "; ".join(list(changes.values())[:_MOST_TOLD]) + "; and more" * (len(changes) > _MOST_TOLD)
+    return [f"The problems change, which by itself can move a curve, or hide a move: {told}."] * bool(changes)
+
+
+def with_problem_doubt(finding: Finding, changes: Mapping[str, str]) -> Finding:
+    if finding.kind != "plateau" or finding.run not in changes:
+        return finding
+    doubt = f"Its problems change, so that level may be a mean of unlike ones: {changes[finding.run]}."
+    return finding._replace(text=f"{finding.text} {doubt}")
 
 
 def mix_change(evidence: Evidence, finding: Finding) -> str:

@@ -10,7 +10,7 @@ from rollout_core.analysis.curves import Curve, curve_of, metric_curve
 from rollout_core.analysis.health.answer_format import format_notes
 from rollout_core.analysis.health.changes import histories
 from rollout_core.analysis.health.conduct_signals import conduct_signal
-from rollout_core.analysis.health.confounds import with_confounds
+from rollout_core.analysis.health.confounds import problem_cautions, with_confounds, with_problem_doubt
 from rollout_core.analysis.health.environments import BY_ENV, env_counts, with_env_falls
 from rollout_core.analysis.health.error_doubts import with_error_doubts
 from rollout_core.analysis.health.evidence import Evidence
@@ -27,6 +27,7 @@ from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
 from rollout_core.analysis.health.standstill import plateau, stuck
 from rollout_core.analysis.health.timelines import Timeline
 from rollout_core.analysis.metrics import REWARD
+from rollout_core.analysis.problem_sets import changed_problems
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
@@ -61,6 +62,7 @@ class Diagnosis(NamedTuple):
     formats: Sequence[str] = ()  # which answer format was assumed where
     partial: Sequence[Checkpoint] = ()  # these have their points, and make no finding
     unlike_groups: str = ""  # says so, where the checkpoints' groups differ in size
+    cautions: Sequence[str] = ()  # about every curve
 
     @property
     def tested_runs(self) -> set[str]:
@@ -77,6 +79,7 @@ class Diagnosis(NamedTuple):
             [*self.formats, *other.formats],
             [*self.partial, *other.partial],
             self.unlike_groups or other.unlike_groups,
+            [*self.cautions, *other.cautions],
         )
 
 
@@ -106,9 +109,13 @@ def diagnose_index(catalog: Catalog, scope: Scope) -> Diagnosis:
     rest = listed([signal.title for signal in fields[_MOST_FIELD_SIGNALS:]])
     evidence = Evidence(catalog, scope)
     diagnosis, sizes = _minding_errors(evidence, from_index), usual_sizes(evidence)
+    outcomes = (item.curve for item in diagnosis.curves if item.signal.key in OUTCOMES)
+    changes = {run: words for curve in outcomes for run, words in changed_problems(catalog, curve, scope)}
+    findings = (with_size_doubt(finding, sizes) for finding in diagnosis.findings)
     return diagnosis._replace(
-        findings=[with_size_doubt(finding, sizes) for finding in diagnosis.findings],
+        findings=[with_problem_doubt(finding, changes) for finding in findings],
         unlike_groups=size_caution(sizes.values()),
+        cautions=problem_cautions(changes),
         faults=[f"Not shown, though Compare plots them: {rest}."] if rest else [],
         partial=[checkpoint for checkpoint in scope.checkpoints(catalog) if checkpoint in catalog.partial],
     )

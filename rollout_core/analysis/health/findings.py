@@ -8,6 +8,8 @@ from rollout_core.analysis.health.shift import Shift, movement
 from rollout_core.analysis.health.signal import SignalCurve, Watch
 from rollout_core.text import percent
 
+_BY_SUCCESS = "Success has risen, which can have this effect."
+_BY_REWARD = "Reward has risen, which can have this effect. Success is unknown, so it may as well be a hack."
 _NO_COLLAPSE = (
     "It is not called a collapse, because that takes a clear fall between two checkpoints with the same "
     "problems."
@@ -70,7 +72,7 @@ def _in_context(shift: Shift, course: Course, shifts: Sequence[Shift]) -> Watch 
     if watch.expected and (announced or (course.direction >= 0 and MASTERY in keys and harmless)):
         return None
     if course.direction > 0 and (watch.expected == "with progress" or (watch.expected and harmless)):
-        return watch._replace(severity="note", meaning="Success has risen, which can have this effect.")
+        return watch._replace(severity="note", meaning=_BY_REWARD if course.by_reward else _BY_SUCCESS)
     return watch
 
 

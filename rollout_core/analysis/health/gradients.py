@@ -52,8 +52,7 @@ def _spike(catalog: Catalog, training: TrainingCurves, runs: list[str], series: 
     if math.isfinite(peak):
         moved = f"rose from about {number(float(usual[first]))} to {number(peak)}"
     sentences = [f"The gradient norm ({series.key} in the trainer's log) {moved} {where}."]
-    if stop == len(spiked):
-        sentences.append("The log ends there.")
+    sentences.append("The log ends there." if stop == len(spiked) else "It then came back.")
     if later := np.flatnonzero(spiked[stop:] & ~spiked[stop - 1 : -1]).tolist():
         last = steps[stop + later[-1]]
         sentences.append(f"{count_of(len(later), 'more spike')} followed, the last at step {last}.")

@@ -39,6 +39,7 @@ class Course(NamedTuple):
     finding: Finding | None = None
     direction: int = 0  # −1 after a fall that lasts, else 1 after a rise, else 0
     deeper: Finding | None = None  # an earlier and deeper fall, which the run got over
+    by_reward: bool = False  # since success is unknown
 
 
 def courses(evidence: Evidence, curves: Mapping[str, SignalCurve]) -> dict[str, Course]:
@@ -65,7 +66,8 @@ def courses(evidence: Evidence, curves: Mapping[str, SignalCurve]) -> dict[str, 
                 if c.comparison.paired or len(history) < _MANY or c.after.value > c.before.value
             ]
             changes = beyond_noise(usable, math.comb(len(history), 2))
-            runs[run] = judge.course(changes, baselines(history)[-1], track)
+            course = judge.course(changes, baselines(history)[-1], track)
+            runs[run] = course._replace(by_reward=key == "reward")
     return runs
 
 
@@ -178,6 +180,8 @@ class _Judge:
 
 
 def _depth(fall: Change) -> float:
+    if fall.comparison.paired and fall.comparison.plays_others:
+        return -fall.comparison.difference.estimate.value
     return fall.before.value - fall.after.value
 
 

@@ -77,3 +77,38 @@ def test_a_rise_that_is_not_yet_clear_is_not_said_to_have_stayed(tmp_path):
     steps = (groups_of([n < 36 + 2 * at for n in range(64)], 1, f"step {at}, ") for at in range(5))
     (note,) = diagnose_index(catalog_of(write_run(tmp_path, *steps)), EVERYTHING).findings
     assert ("stayed" in note.text, "too few to call it a stall" in note.text) == (False, True)
+
+
+def test_easy_problems_that_join_do_not_make_a_collapse_small(tmp_path):
+    before = groups_of([3] * 80)
+    after = groups_of([0, 2, 2, 3] * 20) + groups_of([4, 3] * 35, name="easy")
+    diagnosis = diagnose_index(
+        catalog_of(write_run(tmp_path / "val", before, before, after, after)), EVERYTHING
+    )
+    (fall,) = (finding for finding in diagnosis.findings if finding.signal == "success")
+    assert fall.severity == "collapse"
+    assert "share, from 75.0% to 43.8%" in fall.text
+    assert "has 150, with 80 in common" in diagnosis.cautions[0]
+
+
+def test_a_plateau_over_changing_problems_says_so(tmp_path):
+    before = groups_of([1, 3] * 40)
+    after = before + groups_of([1, 2] * 10, name="new")
+    (note,) = diagnose_index(
+        catalog_of(write_run(tmp_path, *[before] * 3, *[after] * 3)), EVERYTHING
+    ).findings
+    assert (note.kind, "Its problems change" in note.text) == ("plateau", True)
+
+
+def test_a_rise_of_reward_is_not_called_one_of_success(tmp_path):
+    rng = np.random.default_rng(0)
+    steps = (
+        [{"input": f"q{n // 4}", "score": 0.9 - rng.random() * (7 - at) / 10} for n in range(160)]
+        for at in range(8)
+    )
+    texts = [
+        finding.text
+        for finding in diagnose_index(catalog_of(write_run(tmp_path, *steps)), EVERYTHING).findings
+    ]
+    assert any("Success is unknown, so it may as well be a hack" in text for text in texts)
+    assert not any("Success has risen" in text for text in texts)
