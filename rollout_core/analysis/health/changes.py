@@ -17,7 +17,7 @@ from rollout_core.analysis.health.timelines import is_whole
 from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.metrics import Metric
 from rollout_core.analysis.samples import sample_of
-from rollout_core.analysis.wording import basis_text, value_text
+from rollout_core.analysis.wording import basis_text
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint
 
@@ -40,6 +40,11 @@ class Change(NamedTuple):
     after: Level
     comparison: Comparison
     p_value: float
+
+    @property
+    def has_other_problems(self) -> bool:
+        """Whether the levels are also of many problems that the paired test leaves out."""
+        return self.comparison.paired and self.comparison.plays_others
 
 
 def histories(catalog: Catalog, curve: Curve) -> dict[str, list[Level]]:
@@ -106,11 +111,7 @@ def dated(catalog: Catalog, change: Change, track: Track) -> Shift:
     first, last = (checkpoints.index(level.checkpoint) for level in (change.before, change.after))
     direction = 1 if change.after.value > change.before.value else -1
     progress = (track.levels - change.before.value) / (change.after.value - change.before.value)
-    if (
-        change.comparison.plays_others
-        and track.paired
-        and (move_size := track.values[last] - track.values[first])
-    ):
+    if change.has_other_problems and track.paired and (move_size := track.values[last] - track.values[first]):
         progress = (track.values - track.values[first]) / move_size  # freed of which problems were played
     low, high = first, last
     while low > max(first - _CONTEXT, 0) and progress[low - 1] < 1 - _MOST_OF_IT:
@@ -125,7 +126,7 @@ def dated(catalog: Catalog, change: Change, track: Track) -> Shift:
         start -= 1
     while end < last and progress[end] - progress[start] < _MOST_OF_IT:
         end += 1
-    return Shift(
+    shift = Shift(
         change.signal,
         "change",
         checkpoints[start],
@@ -133,18 +134,16 @@ def dated(catalog: Catalog, change: Change, track: Track) -> Shift:
         checkpoints[end],
         float(track.levels[start]),
         float(track.levels[end]),
-        _basis(change),
+        basis_text(change.comparison),
         change.p_value,
     )
+    return _on_shared_problems(shift, change) if change.has_other_problems else shift
 
 
-def _basis(change: Change) -> str:
-    """The levels that are quoted are over all of a checkpoint's problems."""
-    comparison = change.comparison
-    if not comparison.paired or not comparison.plays_others:
-        return basis_text(comparison)
-    then, now = (value_text(mean, rate=change.signal.in_percent) for mean in comparison.shared_means)
-    return (
-        f"on changing problems; on the {len(comparison.in_a):,} that steps {change.before.checkpoint.step} "
-        f"and {change.after.checkpoint.step} share, from {then} to {now}"
+def _on_shared_problems(shift: Shift, change: Change) -> Shift:
+    before, after = change.comparison.shared_means
+    basis = (
+        f"as measured at steps {change.before.checkpoint.step} and {change.after.checkpoint.step}, on the "
+        f"{len(change.comparison.in_a):,} problems that they share; other figures are of all their problems"
     )
+    return shift._replace(before=before, after=after, basis=basis)

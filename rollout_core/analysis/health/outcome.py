@@ -180,13 +180,13 @@ class _Judge:
 
 
 def _depth(fall: Change) -> float:
-    if fall.comparison.paired and fall.comparison.plays_others:
+    if fall.has_other_problems:
         return -fall.comparison.difference.estimate.value
     return fall.before.value - fall.after.value
 
 
 def _recovered(fall: Change, last: Level) -> bool:
-    return _is_later(last, fall.after) and last.value >= (fall.before.value + fall.after.value) / 2
+    return _is_later(last, fall.after) and last.value >= fall.after.value + _depth(fall) / 2
 
 
 def _is_later(level: Level, other: Level) -> bool:

@@ -87,7 +87,7 @@ def test_easy_problems_that_join_do_not_make_a_collapse_small(tmp_path):
     )
     (fall,) = (finding for finding in diagnosis.findings if finding.signal == "success")
     assert fall.severity == "collapse"
-    assert "share, from 75.0% to 43.8%" in fall.text
+    assert "fell from 75.0% to 43.8% between steps 10 and 20" in fall.text
     assert "has 150, with 80 in common" in diagnosis.cautions[0]
 
 
