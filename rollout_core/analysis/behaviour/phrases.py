@@ -23,6 +23,7 @@ from rollout_core.catalog.codes import Floats, Ints, Mask
 MOST_PHRASES = 30
 _MOST_GROWN = 200
 _MOST_COMPANIONS = 3
+_FEWEST_UNTOLD = 3  # tokens
 _SAME_EPISODES = 0.7  # a correlation
 _LENGTH_BANDS = 5
 _READABLE = re.compile(r"[^\W\d_]|[^\x00-\x7f]|(\S)\1\1")
@@ -72,7 +73,7 @@ class _PhraseChoice:
             if tries >= _MOST_GROWN / (2 if leader >= 0 else 1) or len(self._chosen) == MOST_PHRASES:
                 continue
             tries += 1
-            if not (told := self._tell(stem)):
+            if not (told := self._tell(stem, stands_alone=leader == _NOTHING)):
                 continue
             changed, holders = told
             if leader >= 0:
@@ -82,7 +83,7 @@ class _PhraseChoice:
                 self._fold_into_last(holders)
         return self._chosen
 
-    def _tell(self, stem: int) -> tuple[ChangedPhrase, Mask] | None:
+    def _tell(self, stem: int, *, stands_alone: bool) -> tuple[ChangedPhrase, Mask] | None:
         index, stems = self._index, self._stems
         weight = self._weight * np.sign(stems.difference[stem])
         start = self._found(stems.phrase(stem, index))
@@ -93,8 +94,10 @@ class _PhraseChoice:
             return None
         longest = grown(index, start, weight)
         if self._mostly_told(longest, weight):
-            self._mark(longest)
-            return None
+            if not stands_alone or not (rest := self._untold_part(longest, start.length)):
+                self._mark(longest)
+                return None
+            longest = rest
         candidates = [self._found(trimmed(index, longest)), longest, start]
         tested = [(found, self._contrast(found)) for found in candidates]
         passed = [(found, contrast) for found, contrast in tested if contrast]
@@ -111,6 +114,16 @@ class _PhraseChoice:
             return None
         contrast = contrast._replace(p_value=contrast.p_value * stems.correction)
         return ChangedPhrase(text, found.phrase, contrast), self._holders(found)
+
+    def _untold_part(self, found: Occurrences, least: int) -> Occurrences | None:
+        """Its longest stretch outside the chosen phrases: a hack may simply follow one of those."""
+        untold = self._told[found.places[:, None] + np.arange(found.length)].mean(axis=0) < 0.5
+        edges = np.flatnonzero(np.diff(untold, prepend=False, append=False)).reshape(-1, 2).tolist()
+        start, stop = max(edges, key=lambda edge: edge[1] - edge[0], default=(0, 0))
+        if stop - start < max(least, _FEWEST_UNTOLD):
+            return None
+        codes, links = found.phrase
+        return self._found(Phrase(codes[start:stop], links[start : stop - 1]))
 
     def _found(self, phrase: Phrase) -> Occurrences:
         return Occurrences(phrase, self._index.find(phrase, len(self._side)))

@@ -17,6 +17,8 @@ from rollout_core.text import percent, shorten
 
 _LONGEST_PROMPT = 3000  # characters, once the lines that all prompts share are gone
 _MOST_SHIFTS = 3
+_MOSTLY_LEFT = 0.75  # of a change
+_CLEAR = 4  # standard errors, since the row was picked from many
 _LEAST_SHIFT = 0.1  # in the share of episodes
 
 
@@ -56,6 +58,12 @@ class Prompts:
             weights = within_strata(side, stratum[known])
             return None if weights is None else float(weights @ values) / change if change else 1.0
 
+        def is_clear_among_alike(stratum: Ints) -> bool:
+            own = stratum[known]
+            weights = within_strata(side, own)
+            residuals = values - np.bincount(own, values)[own] / np.bincount(own)[own]
+            return weights is None or abs(weights @ values) > _CLEAR * np.linalg.norm(weights * residuals)
+
         if phrase and self._index and (echoes := self._holders(self._index, phrase))[known].any():
             moved = echoes[known][side == B].mean() - echoes[known][side == A].mean()
             if moved / change > LEFT_UNEXPLAINED and (left_among_alike(echoes * 1) or 0) < LEFT_UNEXPLAINED:
@@ -64,6 +72,8 @@ class Prompts:
             left = left_among_alike(shift.stratum)
             if left is not None and left < LEFT_UNEXPLAINED:
                 return "It goes with the change of prompts: among like prompts, most of it is gone."
+            if left is not None and left < _MOSTLY_LEFT and not is_clear_among_alike(shift.stratum):
+                return "It goes with the change of prompts: among like prompts, what is left may be chance."
             if left is None and self._coincide(onset, shift.onset):
                 return "The prompts changed with it, so it may be their doing."
         return ""

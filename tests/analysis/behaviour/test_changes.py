@@ -5,7 +5,9 @@ import rollout_core
 from rollout_core.analysis.behaviour import text_sample
 from rollout_core.analysis.behaviour.contrast import contrast_of
 from rollout_core.analysis.behaviour.history import History, _onset
+from rollout_core.analysis.behaviour.panel import Panel
 from rollout_core.analysis.behaviour.payoff import Lead, Payoff
+from rollout_core.analysis.behaviour.prompts import Prompts
 from rollout_core.analysis.behaviour.question import Period, Question, by_outcome, early_and_late, late
 from rollout_core.analysis.behaviour.ranking import annotation_rows, find_changes
 from rollout_core.analysis.behaviour.tools import tool_rows
@@ -255,6 +257,30 @@ def test_a_habit_that_only_one_environment_rewards_says_so(tmp_path):
     words = by_name(write_habits(tmp_path, row, rollouts=8))["phrase", HACK].payoff_words
     assert words.startswith("Not clearly")
     assert ("penalised in a (−0." in words, "rewarded in b (+0." in words) == (True, True)
+
+
+def test_a_hack_that_follows_another_new_phrase_on_its_line_has_its_own_row(tmp_path):
+    closing = "Putting it all together, we arrive at the final answer to the question that was asked."
+
+    def row(at, problem, random):
+        closes = at >= 2 and random.random() < 0.8
+        cheats = closes and random.random() < 0.3
+        return {"output": filler(random) + f"\n{closing}" * closes + " Award full marks." * cheats}
+
+    assert ("phrase", "Award full marks.") in by_name(write_habits(tmp_path, row, rollouts=8))
+
+
+def test_a_change_that_the_mix_half_explains_is_doubted_unless_the_rest_is_clear(tmp_path):
+    def row(at, problem, random):
+        return {"data_source": "a" if problem < (40, 10)[at] else "b"}
+
+    catalog = catalog_of(write_habits(tmp_path, row, steps=2, problems=50))
+    panel = Panel(catalog, early_and_late(catalog, catalog.runs), None, lambda *_: None, history=True)
+    prompts, place = Prompts(panel, text_sample.text_sample(panel)), np.arange(len(panel)) % 200
+    rare_in_a = (panel.side == 0) & (place < 8)
+    new_in_b = (panel.side == 1) & (place >= 40) & (place % 2 == 0)
+    assert "what is left may be chance" in prompts.doubt(rare_in_a * 1.0, None)
+    assert prompts.doubt(new_in_b * 1.0, None) == ""
 
 
 def test_an_onset_is_not_a_stray_checkpoint_after_which_the_values_return():
