@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rollout_core.dataproto import Batch, plain
 from rollout_core.episode import Episode, Message
 from rollout_core.errors import LensError
+from rollout_core.formats.dialects.call_ids import in_call_order
 from rollout_core.formats.dialects.chat import response_length
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class Dump:
 def episode_record(episode: Episode) -> dict[str, Any]:
     """An episode as JSON values."""
     derived = {
-        "messages": [_message_record(message) for message in episode.messages],
+        "messages": [_message_record(message) for message in in_call_order(episode.messages)],
         "turn_rewards": [turn.reward for turn in episode.turn_records],
         "final_state": episode.final_state and episode.final_state.content,
         "fields": plain(episode.fields),

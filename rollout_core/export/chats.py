@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from rollout_core.episode import Episode, Message
+from rollout_core.formats.dialects.call_ids import in_call_order
 from rollout_core.formats.dialects.calls import NOTE
 
 _ROLES = {"environment": "user"}  # which chat templates do not know
@@ -18,7 +19,7 @@ _CALLS = pa.list_(pa.struct({"type": pa.string(), "function": _FUNCTION}))
 def chat_of(messages: Sequence[Message]) -> list[dict[str, Any]]:
     """In OpenAI's shape. A result that holds its own call is preceded by that call."""
     chat: list[dict[str, Any]] = []
-    for message in messages:
+    for message in in_call_order(messages):
         calls = [
             {"type": "function", "function": {"name": call.name, "arguments": call.arguments}}
             for call in message.tool_calls

@@ -59,7 +59,7 @@ def entries_of(episode: Episode) -> list[NumberedMessage]:
         else:
             called = called if message.role == "tool" and not message.tool_calls else ""
             at = call_answered(message)
-            tool = calls[at].name if at is not None and at < len(calls) else called
+            tool = f"{calls[at].name}, call {at + 1}" if at is not None and at < len(calls) else called
             entries.append(NumberedMessage(number, message, answering=tool, in_prompt=turn == 0 < replies))
     if episode.final_state:
         entries.append(NumberedMessage(len(entries) + 1, episode.final_state, is_final_state=True))

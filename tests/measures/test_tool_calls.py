@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from rollout_core.dump import episode_record
 from rollout_core.episode import Episode, Message, ToolCall, Turn
+from rollout_core.export.chats import chat_of
 from rollout_core.formats.dialects.atif_steps import step_messages
 from rollout_core.formats.dialects.chat import as_messages
 from rollout_core.formats.dialects.responses import response_messages
@@ -132,7 +134,14 @@ def answered_backwards():
 @pytest.mark.parametrize("messages", list(answered_backwards()))
 def test_results_that_come_out_of_order_go_by_their_ids(messages):
     assert uses_in(*messages) == [ToolUse("a", 1, 0, 1, 0), ToolUse("b", 1, 0, 1, 1, "Error: locked")]
-    assert [entry.answering for entry in entries_of(Episode(messages=messages))] == ["", "b", "a"]
+    assert [entry.answering for entry in entries_of(Episode(messages=messages))] == [
+        "",
+        "b, call 2",
+        "a, call 1",
+    ]
+    assert [message["content"] for message in chat_of(messages)] == ["", "fine", "Error: locked"]
+    exported = episode_record(Episode(messages=messages))["messages"]
+    assert [message["content"] for message in exported] == ["", "fine", "Error: locked"]
     assert messages[1] == Message("tool", "Error: locked")
 
 

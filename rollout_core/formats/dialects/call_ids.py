@@ -1,6 +1,7 @@
 """Which call a result answers. Parallel calls may finish in any order, and then only their ids tell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 from rollout_core.episode import Message
@@ -29,3 +30,9 @@ def tied(result: Message, call_id: Any, call_ids: Sequence[Any]) -> Message:
 def call_answered(message: Message) -> int | None:
     """A position among the calls of the turn before, where ids tell it."""
     return message.call if isinstance(message, _TiedResult) else None
+
+
+def in_call_order(messages: Iterable[Message]) -> list[Message]:
+    """For writing a chat without ids, in which only their order ties results to calls."""
+    runs = groupby(messages, lambda message: call_answered(message) is None)
+    return [result for _, run in runs for result in sorted(run, key=lambda each: call_answered(each) or 0)]
