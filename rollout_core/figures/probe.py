@@ -217,6 +217,7 @@ def _line(own: dict[int, ProbeSummary], colour: str, name: str) -> go.Scatter:
         name=name,
         mode="lines+markers",
         line={"color": colour, "width": 1.8},
+        marker_symbol=["circle-open" if x.is_incomplete or x.ci_low is None else "circle" for x, _ in sides],
         error_y={
             "array": [None if x.ci_high is None else x.ci_high - rate for x, rate in sides],
             "arrayminus": [None if x.ci_low is None else rate - x.ci_low for x, rate in sides],

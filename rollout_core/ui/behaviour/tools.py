@@ -14,7 +14,7 @@ from rollout_core.ui.view import View
 _SHARES = ("Episodes using it", "Error rate", "Success with", "Success without")
 _HINT = (
     "Click a row for the episodes that use the tool. The error rate is of the calls whose result the dump "
-    "holds, told by an exit code or by wording such as “Error:”, so it misses failures that say neither. "
+    "holds, told by an exit code or by wording such as “Error:”, which can err either way. "
     "Success with and without is no cause and effect: hard problems may call for a tool."
 )
 

@@ -21,6 +21,7 @@ from rollout_core.ui.tables import number_column, percent_column, show_table
 from rollout_core.ui.view import View
 
 _GRADED = " Rewards here also vary apart from success, so other cells may give a gradient too."
+_RINGS = "A ring leaves out some of its episodes, and one without a bar has too few for an interval."
 _OPENING = "opening_cell"
 _GROUP_SIZES = (4, 5, 8, 16, 32, 64)
 _USUAL_GROUP_SIZE = 8
@@ -50,7 +51,10 @@ def show(
         notices.caption(*marks)
     clicks = _show_maps(summaries, group_size)
     notices.heading("Success against difficulty, with 95% intervals")
-    notices.caption("The orange band is where most groups would be mixed, were problems equally hard.")
+    notices.caption(
+        "The orange band is where most groups would be mixed, were problems equally hard.",
+        _RINGS * any(x.is_incomplete or x.ci_low is None for x in summaries),
+    )
     clicks.append(clicked_position(success_curves(summaries, group_size), "probe_curves"))
     _show_histogram(summaries)
     notices.heading("Statistics")
