@@ -8,6 +8,8 @@ import time
 import pytest
 
 import rollout_core
+from rollout_core.analysis.comparison import compare_checkpoints
+from rollout_core.analysis.frames import differences_table
 from rollout_core.analysis.leaderboard import leaderboard
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.catalog.catalog import Catalog, open_catalog
@@ -235,6 +237,15 @@ def test_a_verdict_that_weighs_problems_says_how_the_curve_differs(cli, tmp_path
     assert "A is at 9.1% and B at 90.9%" in compared
     assert "which gives 80.0% and 20.0%" in compared
     assert "The highest value is not bold" in cli("summary", tmp_path, "--format", "markdown").out
+
+
+def test_a_tie_with_a_highest_that_loses_is_not_bold(tmp_path):
+    for step, scores in enumerate(([1, 1, 0, 0] * 20, *[[1, 0, 0, 0] * 20 + [1] * 80] * 2)):
+        write_scores(tmp_path / f"{step}.jsonl", scores)
+    catalog = open_catalog([tmp_path], Choices())
+    assert [checkpoint.step for checkpoint in leaderboard(catalog, EVERYTHING).top] == [0]
+    row = differences_table({"All": compare_checkpoints(catalog, *catalog.checkpoints[:2])}).frame.iloc[0]
+    assert row[["A", "B", "A, as paired", "B, as paired", "B − A"]].tolist() == [0.5, 0.625, 0.5, 0.25, -0.25]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ Style = Literal["percent", "number", "p"]
 
 LOW, HIGH = "95% from", "to"
 _SHORT_GROUPS = "With fewer than k"
+_AS_PAIRED = ("A, as paired", "B, as paired")
 _QUIET_WHEN_ZERO = ("Unknown", "Errors", "Rows skipped", _SHORT_GROUPS)
 _STANDINGS = {"best": "★ best", "partial": "⚠ partial"}
 
@@ -103,6 +104,7 @@ def differences_table(comparisons: Mapping[str, Comparison]) -> Table:
             "Environment": env,
             "A": comparison.a.estimate.value,
             "B": comparison.b.estimate.value,
+            **_as_paired(comparison),
             **_estimate("B − A", comparison.difference.estimate),
             "p": comparison.difference.p_value,
             "Paired": "yes" if comparison.paired else "no",
@@ -114,7 +116,13 @@ def differences_table(comparisons: Mapping[str, Comparison]) -> Table:
         for env, comparison in comparisons.items()
     ]
     rate = all(comparison.metric.is_rate for comparison in comparisons.values())
-    return Table(_frame(rows), {"p": "p", **_styles(rate, "A", "B", "B − A", LOW, HIGH)})
+    return Table(_frame(rows), {"p": "p", **_styles(rate, "A", "B", *_AS_PAIRED, "B − A", LOW, HIGH)})
+
+
+def _as_paired(comparison: Comparison) -> dict[str, float | None]:
+    """What the difference is of, where that is not A and B themselves."""
+    departs = comparison.paired and (comparison.plays_others or comparison.is_reweighted)
+    return dict(zip(_AS_PAIRED, comparison.shared_means if departs else (None, None), strict=True))
 
 
 def passes_table(points: Sequence[PassPoint]) -> Table:

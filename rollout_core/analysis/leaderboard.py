@@ -33,7 +33,6 @@ Standing = Literal[
 ]
 MOST_RANKED = 300  # each costs a test
 UNRANKED = ("partial", "too few seeds")
-AT_THE_TOP = ("best", "ahead on shared problems", "gap may be chance")
 
 _FEW_PROBLEMS = 20  # with more, an exact test can survive the correction for `MOST_RANKED`
 
@@ -65,6 +64,14 @@ class Leaderboard(NamedTuple):
     usual_size: int | None = None  # of its run's other checkpoints, where the best has fewer episodes
     mix: str = ""  # how the best and some other differ in their shares of the environments
     is_reweighted: bool = False  # as in `Comparison`
+
+    @property
+    def top(self) -> set[Checkpoint]:
+        """A tie with the highest is no tie with one that beats the highest."""
+        ahead = {rank.checkpoint for rank in self.ranks if rank.standing == "ahead on shared problems"}
+        return ahead or {
+            rank.checkpoint for rank in self.ranks if rank.standing in ("best", "gap may be chance")
+        }
 
     @property
     def label(self) -> str:
@@ -124,7 +131,7 @@ def _checked_for_errors(
     members = [member for row in rows for member in row.side.members]
     again = summaries(other, _runs_of(rows)._replace(envs=rows[0].part.scope.envs), by, members)
     otherwise = _ranked(other, [row for row in again if (row.side.name, row.part) in wanted], by, unlisted)
-    differs = _top(board) != _top(otherwise)
+    differs = board.top != otherwise.top
     return board._replace(excludes_errors=excludes_errors(catalog), otherwise=otherwise if differs else None)
 
 
@@ -186,10 +193,6 @@ def _untested(side: Side) -> Standing:
 
 def _order(rank: Rank) -> tuple[bool, bool, float]:
     return rank.estimate is None, rank.standing in UNRANKED, -rank.estimate.value if rank.estimate else 0
-
-
-def _top(board: Leaderboard) -> set[Checkpoint]:
-    return {rank.checkpoint for rank in board.ranks if rank.standing in AT_THE_TOP}
 
 
 def _highest(catalog: Catalog, scope: Scope, by_method: bool) -> tuple[list[Checkpoint], int]:

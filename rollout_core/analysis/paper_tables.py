@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from rollout_core.analysis.leaderboard import AT_THE_TOP, Leaderboard, Rank
+from rollout_core.analysis.leaderboard import Leaderboard, Rank
 from rollout_core.analysis.methods import Side
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.summary import Breakdown, Summary
 from rollout_core.analysis.verdicts import board_cautions
 from rollout_core.analysis.wording import errors_fate
+from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 from rollout_core.text import UNKNOWN, number, one_line, percent
 
@@ -52,8 +53,8 @@ def paper_table(
 ) -> PaperTable:
     """`rows` give the order. `names` are those of the environments or values that they are divided by."""
     cells = {
-        (rank.summary.side, rank.summary.part.scope): _value(rank, board)
-        for board in boards
+        (rank.summary.side, rank.summary.part.scope): _value(rank, board, top)
+        for board, top in ((board, board.top) for board in boards)
         for rank in board.ranks
     }
     measures = list(dict.fromkeys(board.label + " (%)" * board.metric.is_rate for board in boards))
@@ -127,9 +128,9 @@ def as_latex(table: PaperTable) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _value(rank: Rank, board: Leaderboard) -> PaperCell:
+def _value(rank: Rank, board: Leaderboard, top: Collection[Checkpoint]) -> PaperCell:
     text, interval, _ = _cell(rank.estimate, rate=board.metric.is_rate)
-    return PaperCell(text + "‡" * (rank.standing == "lower, unproven"), interval, rank.standing in AT_THE_TOP)
+    return PaperCell(text + "‡" * (rank.standing == "lower, unproven"), interval, rank.checkpoint in top)
 
 
 def _cell(estimate: Estimate | None, *, rate: bool) -> PaperCell:
@@ -168,7 +169,7 @@ def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], boards: 
     sentences = [
         f"{measure}, with 95% intervals {'across seeds' if seeded else 'over problems'}.",
         "Bold: the best, and those that cannot be told from it (Holm-corrected tests).",
-        "The highest value is not bold where it loses to another on their shared problems, weighed equally."
+        "The highest value is not bold where others beat it on shared problems: only those are."
         * any(rank.standing == "highest overall" for board in boards for rank in board.ranks),
         "† One seed, so any interval covers only the problems."
         * (seeded and any(len(side.members) == 1 for side in sides)),

@@ -181,6 +181,8 @@ def board_note(board: Leaderboard) -> str:
     if board.unlisted:
         listing = f"the {len(board.ranks):,} highest of {len(board.ranks) + board.unlisted:,}"
         return f"These are {listing}, each tested against the best, with Holm's correction for them all."
+    if board.ranks[0].standing == "highest overall":
+        return "Each is tested against the highest overall, and not against those that are ahead of it."
     which = "These are the last whole checkpoints. Each" if board.only_lasts else "Each checkpoint"
     return f"{which} is tested against the best, with Holm's correction for every pair."
 

@@ -38,7 +38,7 @@ def problem_cautions(changes: Mapping[str, str]) -> list[str]:
 def with_problem_doubt(finding: Finding, changes: Mapping[str, str]) -> Finding:
     if finding.kind != "plateau" or finding.run not in changes:
         return finding
-    doubt = f"Its problems change, so that level may be a mean of unlike ones: {changes[finding.run]}."
+    doubt = f"Its problems change, so its curve may show other levels: {changes[finding.run]}."
     return finding._replace(text=f"{finding.text} {doubt}")
 
 

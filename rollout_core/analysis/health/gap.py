@@ -59,7 +59,7 @@ def gaps(evidence: Evidence) -> Iterator[tuple[str, Finding | None]]:
             continue
         track = timelines[other].track("plain")
         training = TrainingSuccess(f"Training success in {other}", _steps(catalog, track), track)
-        checked, finding = gap(catalog, training, timelines[run].track("plain"))
+        checked, finding = gap(catalog, training, timelines[run].steady_track("plain"))
         if finding:
             finding = with_doubts(finding, _mix_doubts(evidence, track, finding))._replace(training=other)
         if checked:

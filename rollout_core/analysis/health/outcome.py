@@ -158,7 +158,14 @@ class _Judge:
         if not self._clearly_rose(MASTERY, rise.before.checkpoint, rise.after.checkpoint):
             return None
         shift = dated(self._catalog, rise, track)
-        text = f"{shift}, and all-pass dead groups {self._movement(MASTERY, shift)}. {IS_MASTERY}"
+        first, last = shift.last_good, shift.end
+        steps = ""
+        if not self._clearly_rose(MASTERY, first, last):  # they took longer than success did
+            first, last = rise.before.checkpoint, rise.after.checkpoint
+            steps = f" between steps {first.step} and {last.step}"
+        ends = self._ends(MASTERY, first, last) or (0.0, 0.0)
+        moved = movement(self._signals[MASTERY], *ends)
+        text = f"{shift}, and all-pass dead groups {moved}{steps}. {IS_MASTERY}"
         return shift.finding("note", key=MASTERY)._replace(text=text)
 
     def _clearly_rose(self, key: str, before: Checkpoint, after: Checkpoint) -> bool:

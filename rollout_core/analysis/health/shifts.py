@@ -44,7 +44,7 @@ def watched(
     while len(shifts) < _MOST_SPIKES and (found := _spike(catalog, signal, calm, direction)):
         shifts.append(found[0])
         calm = found[1]
-    if len(track.values) >= FOR_A_TREND:
+    if len(history) >= FOR_A_TREND:
         # Only a spike that is sure to be reported may be left out of the curve.
         clear = all(shift.p_value < _CLEAR for shift in shifts)
         shifts += _lasting(catalog, signal, calm if clear else track, direction)

@@ -52,7 +52,7 @@ def stuck(
 
 def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline]) -> Finding | None:
     """`signal` is the run's outcome, which has not fallen."""
-    track = timelines[signal.key].track("plain")
+    track = timelines[signal.key].steady_track("plain")
     start = _levelled_off(track)
     if start is None:
         return None

@@ -9,8 +9,11 @@ from rollout_core import stats
 from rollout_core.analysis.health.track import Scale, Track, track_of
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.catalog.codes import NONE, Floats, Ints, positions_by_code
+from rollout_core.catalog.codes import NONE, Floats, Ints, Mask, positions_by_code
 from rollout_core.runs.plan import Checkpoint
+
+_MANY_OTHERS = 0.1  # of the largest checkpoint's problems
+_FEWEST_STEADY = 10
 
 
 class Timeline(NamedTuple):
@@ -20,9 +23,15 @@ class Timeline(NamedTuple):
     problem: Ints  # from 0
     totals: Floats
     counts: Floats
+    steady: Mask  # where the run's problems changed, those that every checkpoint plays; else all
 
     def track(self, scale: Scale) -> Track:
-        return track_of(*self, scale)
+        return track_of(self.checkpoint, self.problem, self.totals, self.counts, scale)
+
+    def steady_track(self, scale: Scale) -> Track:
+        """For fitting a shape, which problems that come or go would bend."""
+        columns = self.checkpoint, self.problem, self.totals, self.counts * self.steady
+        return track_of(*columns, scale)
 
     def rate_since(self, checkpoint: int) -> stats.Estimate | None:
         """Over that checkpoint and the later ones, in which a problem is one cluster."""
@@ -48,6 +57,11 @@ class Timelines:
             for code, own in positions_by_code(run[self._checkpoint])
             if code != NONE
         }
+        chosen = self._chosen[member]
+        self._steady = {
+            name: _steady(self._checkpoint[own], problem, chosen[own])
+            for name, (own, problem) in self._runs.items()
+        }
 
     def of(self, runs: Iterable[str], values: Floats, weights: Floats | None = None) -> dict[str, Timeline]:
         """For those of the runs that have a known value."""
@@ -59,8 +73,18 @@ class Timelines:
         for run in filter(self._runs.__contains__, runs):
             own, problem = self._runs[run]
             if counts[own].any():
-                timelines[run] = Timeline(self._checkpoint[own], problem, totals[own], counts[own])
+                sums = totals[own], counts[own]
+                timelines[run] = Timeline(self._checkpoint[own], problem, *sums, self._steady[run])
         return timelines
+
+
+def _steady(checkpoint: Ints, problem: Ints, chosen: Mask) -> Mask:
+    sizes = np.unique(checkpoint[chosen], return_counts=True)[1]
+    always: Mask = np.bincount(problem, chosen) >= len(sizes)
+    least, most = max(sizes.min(initial=len(problem)) / 2, _FEWEST_STEADY), sizes.max(initial=0)
+    if least <= always.sum() <= (1 - _MANY_OTHERS) * most:
+        return always[problem]
+    return np.ones(len(problem), dtype=bool)
 
 
 def is_whole(catalog: Catalog, checkpoint: Checkpoint) -> bool:

@@ -112,3 +112,16 @@ def test_a_rise_of_reward_is_not_called_one_of_success(tmp_path):
     ]
     assert any("Success is unknown, so it may as well be a hack" in text for text in texts)
     assert not any("Success has risen" in text for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "falls"), [([1, 3], [0, 0], False), ([1, 3], [4, 4], False), ([0, 2], [4, 3], True)]
+)
+def test_a_set_that_grows_is_fitted_on_the_problems_that_stay(tmp_path, old, new, falls):
+    before, after = groups_of([1, 3] * 50), groups_of(old * 50) + groups_of(new * 33, name="new")
+    findings = diagnose_index(
+        catalog_of(write_run(tmp_path, *[before] * 5, *[after] * 5)), EVERYTHING
+    ).findings
+    (outcome,) = (finding for finding in findings if finding.signal == "success")
+    assert ("fell from 50.0% to 25.0%" in outcome.text, outcome.kind == "plateau") == (falls, not falls)
+    assert not any("mastery" in finding.text for finding in findings)
