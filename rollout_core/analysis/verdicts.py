@@ -23,7 +23,7 @@ from rollout_core.stats.seeds import MOST_SEEDS
 from rollout_core.text import count_of, number, percent
 
 _MANY_UNKNOWN = 0.05  # of a side's episodes
-_UNEVEN = "Some problems have more rollouts than others."
+_UNEVEN = "Some problems have more rollouts that count than others."
 _EVEN_IT = "Where that goes by environment, take one environment at a time."
 
 

@@ -8,11 +8,13 @@ from rollout_core.analysis.behaviour.contrast import NEITHER, A, B
 from rollout_core.analysis.behaviour.panel import Panel
 from rollout_core.analysis.behaviour.prompts import Prompts
 from rollout_core.analysis.behaviour.text_sample import TextSample
+from rollout_core.analysis.health.conduct_signals import lacks_outcome
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.codes import Floats
 from rollout_core.text import count_of, percent
 
 _FEW_PROBLEMS = 12
+_MANY_UNKNOWN = 0.05  # a difference of shares
 _SUBJECTS = (
     (("tool",), "tools"),
     (("ending:answered",), "endings at a limit"),
@@ -33,7 +35,7 @@ def cautions(panel: Panel, sample: TextSample, prompts: Prompts) -> list[str]:
             "Successes and failures come from the environments in unlike shares, so a row may only mark a "
             "hard or an easy one. Choose one environment, or go by each row's lead within groups."
         )
-    lines += _too_few(panel)
+    lines += _too_few(panel) + _unlike_unknowns(panel)
     periods = [(question.a, panel.holdings[0]), (question.b, panel.holdings[-1])]
     partial = [
         at for period, home in periods for at in period.checkpoints if at in home.evidence.catalog.partial
@@ -114,6 +116,18 @@ def known_on_sides(panel: Panel, values: Floats) -> list[str]:
     return [
         f"It is known for {a.sum():,} of {len(a):,} episodes ({first}), against {b.sum():,} of {len(b):,} "
         f"({second})."
+    ]
+
+
+def _unlike_unknowns(panel: Panel) -> list[str]:
+    lacking = panel.gather(lacks_outcome)
+    a, b = (lacking[panel.side == side].sum() / max((panel.side == side).sum(), 1) for side in (A, B))
+    if abs(b - a) < _MANY_UNKNOWN:
+        return []
+    first, second = panel.question.names
+    return [
+        f"The outcome is unknown for {percent(a)} of the episodes of {first} and {percent(b)} of {second}. "
+        "Rows about groups and rewards leave those out, which by itself can move them."
     ]
 
 

@@ -8,6 +8,7 @@ from rollout_core import stats
 from rollout_core.analysis.health.finding import Finding
 from rollout_core.analysis.health.outcome import MASTERY
 from rollout_core.analysis.health.shapes import bend, best_move
+from rollout_core.analysis.health.shift import movement
 from rollout_core.analysis.health.signal import Ruin, Signal
 from rollout_core.analysis.health.timelines import Timeline
 from rollout_core.analysis.health.track import Track
@@ -23,6 +24,7 @@ _RISING = 2.5  # standard errors
 _LEVELLED = 3
 _BOWED = 5  # the two halves' errors go together, so this is about 4 standard errors
 _CLEAR_RISE = 0.01  # a p-value
+_CLEAR_IF_PICKED = 1e-4  # likewise, for a stretch that starts at the highest value
 _LARGEST_UNSEEN_GAIN = 0.3  # in success; with more room than that, the data say too little
 _SURELY_LEVEL = 0.5  # of that
 _NEARLY_ALL = 0.9
@@ -41,9 +43,11 @@ def stuck(
         rate, meaning, is_note = timeline.rate_since(0), signal.ruin.meaning, False
         if key == "dead_groups":
             meaning, is_note = _about_dead_groups(catalog.run_info[first.run].split, timelines, meaning)
+        moved = _clear_movement(signal, track)
         text = (
-            f"{signal.title}: {percent(rate and rate.value)} ({interval_text(rate, rate=True)}) all along, "
-            f"over the {len(track.values):,} checkpoints from step {first.step} to {last.step}. {meaning}"
+            f"{signal.title}: {percent(rate and rate.value)} ({interval_text(rate, rate=True)}) "
+            f"{'on average' if moved else 'all along'}, over the {len(track.values):,} checkpoints from step "
+            f"{first.step} to {last.step}{f', in which it {moved}' * bool(moved)}. {meaning}"
         )
         yield Finding(
             first.run, "note" if is_note else "warning", "stuck", key, text, first.step, None, last, key
@@ -68,13 +72,24 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
     unseen = f" (any gain is under {bound})" if reach > 0.001 * room else ""
     since = f"since step {first.step}, over {len(flat.values):,} checkpoints"
     text = f"{signal.title} has stayed near {level} {since}{unseen}."
-    if reach > _SURELY_LEVEL * room:
+    past_peak = flat.part(slice(int(flat.values.argmax()), None))
+    if slipped := _clear_movement(signal, flat, -1) or _clear_movement(
+        signal, past_peak, -1, _CLEAR_IF_PICKED
+    ):
+        text = f"{signal.title} shows no lasting gain {since}. It {slipped}."
+    elif reach > _SURELY_LEVEL * room:
         text = (
             f"{signal.title} shows no clear gain {since}, at a mean of {level}. The data are too few to call "
             f"it a stall: it may have gained up to {bound}."
         )
     text += f" {_why(timelines, int(flat.moments[0]))}"
     return Finding(first.run, "note", "plateau", signal.key, text, first.step, None, last, signal.key)
+
+
+def _clear_movement(signal: Signal, track: Track, direction: int = 0, bar: float = _CLEAR_RISE) -> str:
+    """In words, or nothing. A move that gets no warning still makes it wrong to say that nothing moved."""
+    move = best_move(track, direction)
+    return movement(signal, move.before, move.after) if move and move.p_value < bar else ""
 
 
 def _ruinous(ruin: Ruin, track: Track, timeline: Timeline) -> bool:

@@ -283,6 +283,12 @@ def test_a_change_that_the_mix_half_explains_is_doubted_unless_the_rest_is_clear
     assert prompts.doubt(new_in_b * 1.0, None) == ""
 
 
+def test_scores_that_go_missing_come_with_a_caution(tmp_path):
+    write_habits(tmp_path, lambda at, problem, random: {"score": None} if at and problem < 6 else {})
+    (caution,) = ranking_of(tmp_path).cautions
+    assert "unknown for 0.0% of the episodes of step 0 and 25.0% of step 30" in caution
+
+
 def test_an_onset_is_not_a_stray_checkpoint_after_which_the_values_return():
     values, ones = np.array([0, 1.5, 0.8, 1, 0.9, 0.5, 3.2, 3.4, 3.6, 4.5, 5, 5.5]), np.ones(12)
     track = Track(np.arange(12), values, values, ones, ones, np.full(12, 32), True)

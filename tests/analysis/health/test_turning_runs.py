@@ -125,3 +125,15 @@ def test_a_set_that_grows_is_fitted_on_the_problems_that_stay(tmp_path, old, new
     (outcome,) = (finding for finding in findings if finding.signal == "success")
     assert ("fell from 50.0% to 25.0%" in outcome.text, outcome.kind == "plateau") == (falls, not falls)
     assert not any("mastery" in finding.text for finding in findings)
+
+
+def test_a_slide_too_small_for_a_warning_is_not_said_to_have_stayed(tmp_path):
+    (note,) = single_rollouts(tmp_path, lambda at, n: {"score": 0.88 - 0.006 * at + (n * at % 7 - 3) / 100})
+    assert ("stayed" in note.text, "It fell from 0.8" in note.text) == (False, True)
+
+
+def test_a_ruinous_level_that_moves_is_not_said_to_hold_all_along(tmp_path):
+    steps = (groups_of([n < 2 + 5 * at for n in range(2000)], 1) for at in range(8))
+    findings = diagnose_index(catalog_of(write_run(tmp_path, *steps)), EVERYTHING).findings
+    (stuck,) = (finding for finding in findings if finding.kind == "stuck")
+    assert ("all along" in stuck.text, "in which it rose from" in stuck.text) == (False, True)
