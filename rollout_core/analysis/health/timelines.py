@@ -31,7 +31,8 @@ class Timeline(NamedTuple):
     def steady_track(self, scale: Scale) -> Track:
         """For fitting a shape, which problems that come or go would bend."""
         columns = self.checkpoint, self.problem, self.totals, self.counts * self.steady
-        return track_of(*columns, scale)
+        track = track_of(*columns, scale)
+        return track if len(track.values) > 1 else self.track(scale)  # only the others have a value
 
     def rate_since(self, checkpoint: int) -> stats.Estimate | None:
         """Over that checkpoint and the later ones, in which a problem is one cluster."""

@@ -137,3 +137,12 @@ def test_a_ruinous_level_that_moves_is_not_said_to_hold_all_along(tmp_path):
     findings = diagnose_index(catalog_of(write_run(tmp_path, *steps)), EVERYTHING).findings
     (stuck,) = (finding for finding in findings if finding.kind == "stuck")
     assert ("all along" in stuck.text, "in which it rose from" in stuck.text) == (False, True)
+
+
+def test_a_signal_that_only_new_problems_have_is_fitted_on_those(tmp_path):
+    def later(at):
+        return [row | {"bonus_reward": float(at > 5)} for row in groups_of([2] * 40, name="new")]
+
+    steps = (groups_of([1, 3] * 25) + later(at) * (at > 1) for at in range(10))
+    findings = diagnose_index(catalog_of(write_run(tmp_path, *steps)), EVERYTHING).findings
+    assert [finding.onset for finding in findings if finding.signal == "part:bonus_reward"] == [60]
