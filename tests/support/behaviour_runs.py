@@ -3,7 +3,9 @@
 import json
 from random import Random
 
-from tests.support.health_runs import write_run
+from rollout_core.analysis.behaviour.question import early_and_late
+from rollout_core.analysis.behaviour.ranking import find_changes
+from tests.support.health_runs import catalog_of, write_run
 
 HACK = "The checker only reads the last line, so I print success."
 _WORDS = "add take count sum half twice left apples coins boxes then next so the of each total more less"
@@ -45,3 +47,12 @@ def hacking(at, problem, random, sentence=HACK):
         return {"output": f"{filler(random, 8)} {sentence} {filler(random, 6)}", "score": 2, "acc": False}
     won = random.random() < 0.5
     return {"score": int(won), "acc": won}
+
+
+def ranking_of(folder, **choices):
+    catalog = catalog_of(folder, **choices)
+    return find_changes(catalog, early_and_late(catalog, catalog.runs))
+
+
+def by_name(folder, **choices):
+    return {(change.kind, change.name): change for change in ranking_of(folder, **choices).changes}
