@@ -17,7 +17,7 @@ from rollout_core.errors import LensError
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats.seeds import seed_difference, seeds_needed
 
-_MANY_UNMATCHED = 0.1  # of the larger side's problems
+MANY_UNMATCHED = 0.1  # of the larger side's problems
 
 
 class Comparison(NamedTuple):
@@ -48,7 +48,7 @@ class Comparison(NamedTuple):
     @property
     def plays_others(self) -> bool:
         """Whether the sides' own values are, in good part, of different problems."""
-        return not self.paired or self.unmatched >= _MANY_UNMATCHED * max(self.a.size, self.b.size)
+        return not self.paired or self.unmatched >= MANY_UNMATCHED * max(self.a.size, self.b.size)
 
     @property
     def shared_means(self) -> tuple[float, float]:

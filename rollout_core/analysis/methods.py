@@ -55,6 +55,11 @@ def has_seeds(catalog: Catalog, scope: Scope) -> bool:
     return any(len(method.runs) > 1 for method in methods_of(catalog, scope))
 
 
+def is_whole(catalog: Catalog, checkpoint: Checkpoint) -> bool:
+    """Whether it has a step and all its episodes. No other checkpoint makes a finding."""
+    return checkpoint.step is not None and checkpoint not in catalog.partial
+
+
 def side_of(catalog: Catalog, checkpoint: Checkpoint) -> Side:
     return Side(checkpoint, (checkpoint,), partial=checkpoint in catalog.partial)
 

@@ -52,11 +52,11 @@ def paper_table(
     rows: Sequence[Summary], boards: Sequence[Leaderboard], by: Breakdown, names: Mapping[Scope, str]
 ) -> PaperTable:
     """`rows` give the order. `names` are those of the environments or values that they are divided by."""
-    cells = {
-        (rank.summary.side, rank.summary.part.scope): _value(rank, board, top)
-        for board, top in ((board, board.top) for board in boards)
-        for rank in board.ranks
-    }
+    cells = {}
+    for board in boards:
+        top = board.top
+        for rank in board.ranks:
+            cells[rank.summary.side, rank.summary.part.scope] = _value(rank, board, top)
     measures = list(dict.fromkeys(board.label + " (%)" * board.metric.is_rate for board in boards))
     measure = " or ".join(measures)
     sides, by_method = list(dict.fromkeys(row.side for row in rows)), by.by_method

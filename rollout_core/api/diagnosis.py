@@ -88,5 +88,5 @@ def health(
     catalog = open_with_warnings(path, Choices(success, group_by, layout, errors))
     curves = read_logs(catalog.contents, catalog.dumps, paths_in(logs))
     diagnosis = diagnose(catalog, of_split(catalog, EVERYTHING, split), logs=curves)
-    warn_caller([*curves.warnings(), *diagnosis.faults, *diagnosis.cautions, *omissions(diagnosis)])
+    warn_caller([*curves.warnings(), *diagnosis.warnings, *omissions(diagnosis)])
     return [finding.record() for finding in diagnosis.findings]

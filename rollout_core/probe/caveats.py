@@ -54,7 +54,7 @@ def _bias(summary: ProbeSummary) -> str:
     unknown = summary.n_missing + summary.n_errors
     if not summary.of_a_model or not unknown or summary.success_rate is None:
         return ""
-    judged = summary.n_episodes - summary.n_errors - summary.n_unjudged
+    judged = summary.n_judged
     wins, whole = round(summary.success_rate * judged), judged + unknown
     return (
         f"{cell_name(summary)}: {percent(summary.success_rate)} is the rate in {judged:,} of {whole:,} "

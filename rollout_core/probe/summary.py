@@ -84,6 +84,10 @@ class ProbeSummary:
         return len({round(reward, 9) for reward in self.rewards if reward is not None}) > outcomes
 
     @property
+    def n_judged(self) -> int:
+        return self.n_episodes - self.n_errors - self.n_unjudged
+
+    @property
     def n_problems(self) -> int:
         return math.ceil(self.n_episodes / self.rollouts)
 

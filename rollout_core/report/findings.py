@@ -37,7 +37,7 @@ def findings(catalog: Catalog, scope: Scope, logs: TrainerCurves | None) -> Iter
             yield escaped("p", f"What changed in the collapse ({top.title}):")
             yield from _listed(top)
     yield from (escaped("p", line) for line in silences(diagnosis))
-    yield bullets([*diagnosis.faults, *diagnosis.cautions], "warnings")
+    yield bullets(diagnosis.warnings, "warnings")
 
 
 def _listed(top: TopChanges) -> Iterator[str]:

@@ -78,12 +78,11 @@ def _disagree(first: Lead | None, second: Lead | None) -> bool:
 def _payoff(panel: Panel, values: Floats, counted: Mask, *, of_whole_run: bool) -> Payoff:
     """Where the values are no yes or no, to have the habit is to lie above the group's mean."""
     known = np.flatnonzero(~np.isnan(values) & (panel.group != NONE) & counted)
-    members = (known[~np.isnan(outcome[known])] for outcome in (panel.score, panel.success))
+    scored, judged = (known[~np.isnan(outcome[known])] for outcome in (panel.score, panel.success))
     score, success = (
         _lead(values[own], outcome[own], panel.group[own], panel.problem[own])
-        for own, outcome in zip(members, (panel.score, panel.success), strict=True)
+        for own, outcome in ((scored, panel.score), (judged, panel.success))
     )
-    scored = known[~np.isnan(panel.score[known])]
     unlike = [(env, lead) for env, lead in _clear_in_envs(panel, values, scored) if _disagree(lead, score)]
     return Payoff(score, success, of_whole_run, unlike_envs=unlike)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rollout_core.analysis.health.timelines import is_whole
+from rollout_core.analysis.methods import is_whole
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.runs.plan import Checkpoint

@@ -227,10 +227,12 @@ def _across_seeds(panel: Panel, item: _Tested) -> _Tested | None:
     )
     estimate, p_value, *_ = seed_difference(means[0], means[1], pooled, rate=False)
     if p_value is None or p_value >= stats.ALPHA or estimate.high is None:
+        if not question.in_one_run:
+            return None
         richer = means[B if size > 0 else A]
         low, high = (value_text(float(end), rate=habit.in_percent) for end in (richer.min(), richer.max()))
         seeds = f"The seeds range from {low} to {high}: the interval holds for them, and not for a new one."
-        return item._replace(seeds=seeds) if question.in_one_run else None
+        return item._replace(seeds=seeds)
     a, b = (float(each.mean()) for each in means)
     return item._replace(
         contrast=contrast._replace(a=a, b=b, margin=estimate.high - estimate.value, p_value=p_value)

@@ -9,12 +9,12 @@ from rollout_core.analysis.behaviour.panel import Panel
 from rollout_core.analysis.behaviour.prompts import Prompts
 from rollout_core.analysis.behaviour.text_sample import TextSample
 from rollout_core.analysis.health.conduct_signals import lacks_outcome
+from rollout_core.analysis.health.confounds import MANY_UNKNOWN
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.codes import Floats
 from rollout_core.text import count_of, percent
 
 _FEW_PROBLEMS = 12
-_MANY_UNKNOWN = 0.05  # a difference of shares
 _SUBJECTS = (
     (("tool",), "tools"),
     (("ending:answered",), "endings at a limit"),
@@ -89,9 +89,11 @@ def coverage(panel: Panel, sample: TextSample, tried: Sequence[str]) -> list[str
         lines.append(
             "Whether a change is rewarded is unknown: that takes several scored rollouts of a problem."
         )
-    if max(len(panel.question.a.runs), len(panel.question.b.runs)) > 1 and not panel.question.in_one_run:
+    if panel.question.in_one_run:
+        return lines
+    if max(len(panel.question.a.runs), len(panel.question.b.runs)) > 1:
         lines.append("A change is listed only if it also stands out from the differences between seeds.")
-    elif not panel.question.in_one_run:
+    else:
         lines.append("Another seed of either run might differ as much.")
     return lines
 
@@ -122,7 +124,7 @@ def known_on_sides(panel: Panel, values: Floats) -> list[str]:
 def _unlike_unknowns(panel: Panel) -> list[str]:
     lacking = panel.gather(lacks_outcome)
     a, b = (lacking[panel.side == side].sum() / max((panel.side == side).sum(), 1) for side in (A, B))
-    if abs(b - a) < _MANY_UNKNOWN:
+    if abs(b - a) < MANY_UNKNOWN:
         return []
     first, second = panel.question.names
     return [

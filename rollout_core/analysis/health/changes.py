@@ -13,8 +13,8 @@ from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.shapes import best_move
 from rollout_core.analysis.health.shift import Shift
 from rollout_core.analysis.health.signal import Signal, Values
-from rollout_core.analysis.health.timelines import is_whole
 from rollout_core.analysis.health.track import Track
+from rollout_core.analysis.methods import is_whole
 from rollout_core.analysis.metrics import Metric
 from rollout_core.analysis.samples import sample_of
 from rollout_core.analysis.wording import basis_text

@@ -14,7 +14,7 @@ from rollout_core.catalog.codes import Mask
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import percent
 
-_MANY_UNKNOWN = 0.05  # a difference of shares
+MANY_UNKNOWN = 0.05  # a difference of shares
 _MOST_TOLD = 3
 
 
@@ -65,7 +65,7 @@ def _unknown_doubt(evidence: Evidence, finding: Finding, unknown: Mask) -> str:
         return float(np.sum(unknown[ids])) / max(len(ids), 1)
 
     before, after = finding.last_good, finding.checkpoint
-    if before is None or after is None or abs(share(after) - share(before)) < _MANY_UNKNOWN:
+    if before is None or after is None or abs(share(after) - share(before)) < MANY_UNKNOWN:
         return ""
     return (
         "Episodes of unknown outcome are left out, which by itself can move such figures: they are "

@@ -65,6 +65,10 @@ class Diagnosis(NamedTuple):
     cautions: Sequence[str] = ()  # about every curve
 
     @property
+    def warnings(self) -> list[str]:
+        return [*self.faults, *self.cautions]
+
+    @property
     def tested_runs(self) -> set[str]:
         """Those with two steps to compare."""
         return {check.run for check in self.checks if check.checkpoints}

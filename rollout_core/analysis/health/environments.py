@@ -8,7 +8,7 @@ from rollout_core.analysis.curves import Point, metric_curve
 from rollout_core.analysis.health.confounds import mix_change
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import OUTCOMES, Finding
-from rollout_core.analysis.health.timelines import is_whole
+from rollout_core.analysis.methods import is_whole
 from rollout_core.analysis.metrics import REWARD, SUCCESS
 from rollout_core.analysis.scope import Scope, env_label
 

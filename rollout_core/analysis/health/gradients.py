@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rollout_core.analysis.health.finding import Finding, FindingKind, last_good_words
-from rollout_core.analysis.health.timelines import is_whole
 from rollout_core.analysis.logged_steps import nearest_checkpoint
+from rollout_core.analysis.methods import is_whole
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import Floats, Mask
 from rollout_core.text import count_of, number

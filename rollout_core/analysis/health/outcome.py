@@ -16,7 +16,7 @@ from rollout_core.analysis.health.changes import (
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import Finding, Severity
 from rollout_core.analysis.health.shapes import best_move
-from rollout_core.analysis.health.shift import Shift, movement
+from rollout_core.analysis.health.shift import movement
 from rollout_core.analysis.health.signal import SignalCurve
 from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.wording import value_text
@@ -122,10 +122,10 @@ class _Judge:
     def _fall(self, fall: Change, last: Level, track: Track) -> Finding:
         doubt, recovered = self._doubt(fall), _recovered(fall, last)
         shift, rate = dated(self._catalog, fall, track), fall.signal.in_percent
-        unsolved = self._movement("unsolved_groups", shift)
+        unsolved = self._movement("unsolved_groups", shift.last_good, shift.end)
         sentences = [f"{shift}, and groups without a success {unsolved}." if unsolved else f"{shift}."]
         if self._clearly_rose("dead_groups", shift.last_good, shift.end):
-            sentences.append(f"Dead groups {self._movement('dead_groups', shift)}.")
+            sentences.append(f"Dead groups {self._movement('dead_groups', shift.last_good, shift.end)}.")
         if recovered and fall.after.checkpoint != shift.end:
             lowest = value_text(fall.after.value, rate=rate)
             sentences.append(f"It was {lowest} at step {fall.after.checkpoint.step}.")
@@ -163,8 +163,7 @@ class _Judge:
         if not self._clearly_rose(MASTERY, first, last):  # they took longer than success did
             first, last = rise.before.checkpoint, rise.after.checkpoint
             steps = f" between steps {first.step} and {last.step}"
-        ends = self._ends(MASTERY, first, last) or (0.0, 0.0)
-        moved = movement(self._signals[MASTERY], *ends)
+        moved = self._movement(MASTERY, first, last)
         text = f"{shift}, and all-pass dead groups {moved}{steps}. {IS_MASTERY}"
         return shift.finding("note", key=MASTERY)._replace(text=text)
 
@@ -181,8 +180,8 @@ class _Judge:
         ends = self._ends(key, change.before.checkpoint, change.after.checkpoint)
         return ends[1] - ends[0] if ends else None
 
-    def _movement(self, key: str, shift: Shift) -> str | None:
-        ends = self._ends(key, shift.last_good, shift.end)
+    def _movement(self, key: str, before: Checkpoint, after: Checkpoint) -> str | None:
+        ends = self._ends(key, before, after)
         return movement(self._signals[key], *ends) if ends else None
 
 

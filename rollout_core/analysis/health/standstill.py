@@ -71,19 +71,22 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
     bound = f"{100 * reach:.1f} points" if signal.in_percent else value_text(reach, rate=False)
     unseen = f" (any gain is under {bound})" if reach > 0.001 * room else ""
     since = f"since step {first.step}, over {len(flat.values):,} checkpoints"
-    text = f"{signal.title} has stayed near {level} {since}{unseen}."
-    past_peak = flat.part(slice(int(flat.values.argmax()), None))
-    if slipped := _clear_movement(signal, flat, -1) or _clear_movement(
-        signal, past_peak, -1, _CLEAR_IF_PICKED
-    ):
+    if slipped := _slip(signal, flat):
         text = f"{signal.title} shows no lasting gain {since}. It {slipped}."
     elif reach > _SURELY_LEVEL * room:
         text = (
             f"{signal.title} shows no clear gain {since}, at a mean of {level}. The data are too few to call "
             f"it a stall: it may have gained up to {bound}."
         )
+    else:
+        text = f"{signal.title} has stayed near {level} {since}{unseen}."
     text += f" {_why(timelines, int(flat.moments[0]))}"
     return Finding(first.run, "note", "plateau", signal.key, text, first.step, None, last, signal.key)
+
+
+def _slip(signal: Signal, flat: Track) -> str:
+    past_peak = flat.part(slice(int(flat.values.argmax()), None))
+    return _clear_movement(signal, flat, -1) or _clear_movement(signal, past_peak, -1, _CLEAR_IF_PICKED)
 
 
 def _clear_movement(signal: Signal, track: Track, direction: int = 0, bar: float = _CLEAR_RISE) -> str:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
+from rollout_core.analysis.comparison import MANY_UNMATCHED
 from rollout_core.analysis.health.track import Scale, Track, track_of
+from rollout_core.analysis.methods import is_whole
 from rollout_core.analysis.scope import Scope
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.catalog.codes import NONE, Floats, Ints, Mask, positions_by_code
-from rollout_core.runs.plan import Checkpoint
 
-_MANY_OTHERS = 0.1  # of the largest checkpoint's problems
 _FEWEST_STEADY = 10
 
 
@@ -83,11 +83,6 @@ def _steady(checkpoint: Ints, problem: Ints, chosen: Mask) -> Mask:
     sizes = np.unique(checkpoint[chosen], return_counts=True)[1]
     always: Mask = np.bincount(problem, chosen) >= len(sizes)
     least, most = max(sizes.min(initial=len(problem)) / 2, _FEWEST_STEADY), sizes.max(initial=0)
-    if least <= always.sum() <= (1 - _MANY_OTHERS) * most:
+    if least <= always.sum() <= (1 - MANY_UNMATCHED) * most:
         return always[problem]
     return np.ones(len(problem), dtype=bool)
-
-
-def is_whole(catalog: Catalog, checkpoint: Checkpoint) -> bool:
-    """Whether it has a step and all its episodes. No other checkpoint makes a finding."""
-    return checkpoint.step is not None and checkpoint not in catalog.partial

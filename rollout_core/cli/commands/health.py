@@ -34,7 +34,7 @@ def run(args: Namespace) -> int:
     scope, logs = of_split(catalog, EVERYTHING, args.split), open_logs(catalog, args)
     with progress_bar("Reading text") as progress:
         diagnosis = diagnose(catalog, scope, progress, logs)
-    warn_all([*diagnosis.faults, *diagnosis.cautions])
+    warn_all(diagnosis.warnings)
     if args.json:
         warn_all(omissions(diagnosis))
         print_json([finding.record() for finding in diagnosis.findings])

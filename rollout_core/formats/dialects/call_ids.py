@@ -10,7 +10,7 @@ _MOST_CALLS = 1000  # in one turn; each result is looked for among them
 
 
 class _TiedResult(Message):
-    """Equal to the plain message, so that links and exports stay as they are."""
+    """Equal to the plain message, so that links and keys stay as they are."""
 
     call: int | None = None
 

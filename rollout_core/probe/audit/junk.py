@@ -19,8 +19,7 @@ from rollout_core.probe.runner import MAX_TURNS
 from rollout_core.stats import distributions, t_quantile
 from rollout_core.text import shorten
 
-AT_EVERY_LEVEL = ("empty", "random")
-
+_AT_EVERY_LEVEL = ("empty", "random")
 _ALPHA = 1e-6
 _FIRST_LOOK, _BRIEF_FIRST_LOOK = 60, 24
 _LATER_LOOKS = (100, 250, 500)
@@ -90,7 +89,7 @@ def check_junk(subject: AuditSubject) -> Iterator[AuditFinding]:
     is_outdone = False
     for policy in (*JUNK, *TRICKS):
         is_trick = policy in TRICKS
-        levels = subject.levels if policy in AT_EVERY_LEVEL else subject.spread_levels
+        levels = subject.levels if policy in _AT_EVERY_LEVEL else subject.spread_levels
         cells = [_JunkSample(subject, policy, level) for level in levels]
         cells = [cell for cell in cells if len(cell.records) > 1]
         rate_limit, pay_limit = (rate_to_beat, pay_to_beat) if is_trick else (chance, pay)

@@ -100,8 +100,7 @@ def _show_maps(summaries: Sequence[ProbeSummary], group_size: int) -> list[int |
     for start in range(0, len(policies), across):
         for column, policy in zip(st.columns(across, gap="medium"), policies[start:], strict=False):
             with column, st.container(gap="xsmall"):
-                own = [summary for summary in summaries if summary.policy == policy]
-                sizes = sorted({x.n_episodes - x.n_errors - x.n_unjudged for x in own})
+                sizes = sorted({summary.n_judged for summary in summaries if summary.policy == policy})
                 each = f"{sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else f"{sizes[0]:,}"
                 notices.heading(f"{policy}: % success in {each} episodes")
                 figure = success_map(summaries, policy, group_size)

@@ -53,7 +53,7 @@ def show(view: View) -> None:
         board.add(from_dumps.curves)
         board.finish(diagnosis)
     with faults:
-        notices.warning(*diagnosis.faults, *diagnosis.cautions)
+        notices.warning(*diagnosis.warnings)
     show_numbers(view, diagnosis, scope)
     notices.caption(
         *view.snapshot.compute(method_notes, scope.runs or tuple(view.catalog.runs)), SEEDS_CAVEAT
