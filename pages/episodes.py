@@ -19,7 +19,9 @@ from rollout_core.ui.view import current_view
 view = current_view()
 require_episodes(view)
 address.prepare_page()
-keys.listen(None)
+# The list's handler stays until the next replaces it, since a press may cut this run short.
+if scan_view.is_open() or st.query_params.get("versus"):
+    keys.listen(None)
 if scan_view.is_open():
     scan_view.show(view)
     st.stop()

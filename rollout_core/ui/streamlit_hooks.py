@@ -11,6 +11,7 @@ import streamlit as st
 from streamlit import delta_generator
 
 _TEST_IDS = {
+    "app": "stApp",
     "main": "stMain",
     "main-block": "stMainBlockContainer",
     "sidebar-content": "stSidebarUserContent",

@@ -5,10 +5,11 @@ from html import unescape
 from unittest import mock
 
 import pytest
+import streamlit as st
 
 import rollout_core
 from rollout_core.ui import shell
-from rollout_core.ui.episodes import messages
+from rollout_core.ui.episodes import keys, messages
 from tests.support.dumps import verl_row, write_lines, write_scores
 from tests.support.pages import run_page, text_of
 from tests.support.tokens import write_id_dump, write_tokenizer
@@ -206,3 +207,14 @@ def test_turns_that_were_told_from_role_lines_say_so(tmp_path):
     write_lines(tmp_path / "1.jsonl", [verl_row(0, 1, output=output) for output in outputs])
     said = [words(run_page("episodes", tmp_path, episode=f"1.jsonl:{index}")) for index in (0, 1)]
     assert ["whether the model wrote such a line" in text for text in said] == [False, True]
+
+
+def test_a_press_counts_though_it_cuts_a_run_short(folder):
+    app = run_page("episodes", folder)
+    first = listed(app)
+    with mock.patch("rollout_core.ui.episodes.results.find", side_effect=lambda *_: st.stop()):
+        app.run()
+    with mock.patch("rollout_core.ui.episodes.keys.show_outcome", side_effect=lambda: keys.press("j")):
+        app.run()
+    assert "Reply 1.1." in shown(app)
+    assert listed(app) == first

@@ -18,7 +18,9 @@ function sendPresses(setTriggerValue) {
     presses.batch = { id: Math.random().toString(36).slice(2), presses: presses.waiting.splice(0) };
     presses.sent = -RESEND_AFTER;
   }
-  if (presses.batch && performance.now() - presses.sent >= RESEND_AFTER) {
+  // To send a batch again while the server runs would cut it short.
+  const isRunning = document.querySelector(":--app")?.dataset.testScriptState === "running";
+  if (presses.batch && performance.now() - presses.sent >= RESEND_AFTER && !(isRunning && presses.sent > 0)) {
     presses.sent = performance.now();
     setTriggerValue("press", { ...presses.batch, sent: presses.sent });
   }

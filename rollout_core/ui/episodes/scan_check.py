@@ -38,6 +38,8 @@ class CheckWalker:
     name: str
 
     def __call__(self, key: str, *arguments: object) -> None:
+        if st.query_params.get("view") != "check":
+            return
         labelling.require_writing()
         passed: list[tuple[int, str] | None] = st.session_state.setdefault(_PASSED, [])
         if key == "u" and passed:
