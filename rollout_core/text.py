@@ -9,7 +9,12 @@ UNKNOWN = "–"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Control codes other than tab and line feed, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_JSON_OBJECT = re.compile(r'\{\s*"')
+# An object's opening, and all that follows while it is made of JSON's tokens. The last string may be cut off.
+_JSON_STRETCH = re.compile(
+    r"""\{\s*+"[^"\n]*+"\s*+:
+    (?:"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\s{}\[\]:,\d.eE+-]++|[Tt]rue|[Ff]alse|null|None|NaN)*+""",
+    re.VERBOSE | re.DOTALL,
+)
 _JSON_ESCAPE = re.compile(r'\\(?:["\\/nrt]|u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}|u[0-9a-fA-F]{4})')
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -27,12 +32,11 @@ def encodable(text: str) -> str:
 def unescaped(text: str) -> str:
     """With the strings of any JSON in it as they were meant, so that the code in a tool call reads as code.
 
-    The JSON may be cut off, or stand among prose. What comes before its first object stays as it is.
+    The JSON may be cut off, or stand among prose. The prose stays as it is, since it may hold LaTeX.
     """
-    if "\\" not in text or not (opening := _JSON_OBJECT.search(text)):
+    if "\\" not in text:
         return text
-    start = opening.start()
-    return text[:start] + _JSON_ESCAPE.sub(lambda escape: _meant_by(escape[0]), text[start:])
+    return _JSON_STRETCH.sub(lambda found: _JSON_ESCAPE.sub(lambda code: _meant_by(code[0]), found[0]), text)
 
 
 @functools.lru_cache(maxsize=2**14)

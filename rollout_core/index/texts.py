@@ -17,7 +17,7 @@ from rollout_core.index.parcels import Packed, pack_parcel, unpack_parcel
 from rollout_core.text import unescaped
 from rollout_core.values import digest
 
-_KIND = "texts3"  # a change to what the entry holds needs a new number
+_KIND = "texts4"  # a change to what the entry holds needs a new number
 _CODEC = "lz4_raw"  # unpacks three times as fast as Zstandard
 _BLOCK_CHARACTERS = 2**22
 
