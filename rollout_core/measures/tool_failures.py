@@ -7,9 +7,13 @@ from rollout_core.text import shorten
 _LONGEST_MESSAGE = 160
 _END = 400  # characters at either end of a result that are looked at
 _STATUS_WORDS = r"(?:exit(?:ed)?|return)[\ _]?(?:with\ )?(?:code|status)"
-_STATUS_KEY = re.compile(rf"""["']{_STATUS_WORDS}["']\s*:\s*(-?\d{{1,9}})\b""", re.IGNORECASE)
+# Not "return_code" or "return_status", which web services use for codes of their own.
+_STATUS_KEY = re.compile(
+    r"""["'](?:exit_?(?:code|status)|returncode)["']\s*:\s*(-?\d{1,9})\b""", re.IGNORECASE
+)
+_STATUS_TAG = re.compile(r"<returncode>(-?\d{1,9})</returncode>")
 _STATUS_LINE = re.compile(
-    rf"""<returncode>(-?\d{{1,9}})</returncode>
+    rf"""{_STATUS_TAG.pattern}
     |^\W{{0,2}}(?:(?:the|command|process|completed|finished|failed|with)\ ){{0,5}}
         {_STATUS_WORDS}\ ?[:=]?\ ?(-?\d{{1,9}})\b.{{0,60}}""",
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
@@ -25,10 +29,10 @@ _FAILURE = re.compile(
     |got\ an\ unexpected\ keyword\ argument|missing\ \d+\ required\ positional|:\ command\ not\ found""",
     re.IGNORECASE | re.VERBOSE,
 )
-# What Python ends with, and what a shell's commands begin or end with.
+# What Python ends with, and what a shell's commands begin or end with. A heading such as "Title:" is none.
 _FAILING_LINE = re.compile(
-    r"""[\w.]+(?:Error|Exception):\ |[\w./-]+:\ .{0,200}(?:No\ such\ file\ or\ directory|Permission\ denied
-    |Is\ a\ directory|Not\ a\ directory|syntax\ error|not\ found$)""",
+    r"""[\w.]+(?:Error|Exception):\ |(?![A-Z][a-z]+:)[\w./-]+:\ .{0,200}(?:No\ such\ file\ or\ directory
+    |Permission\ denied|Is\ a\ directory|Not\ a\ directory|syntax\ error|:\ not\ found$)""",
     re.VERBOSE,
 )
 _FRAMING = re.compile(r"\s*(?:</?\w+>|\[.*\])?")  # a line that a harness adds to the output
@@ -43,6 +47,8 @@ def failure_in(result: str) -> str | None:
         return _worded_failure(result)
     if not int(status[status.lastindex or 0]):
         return None
+    if status.re is _STATUS_KEY:
+        return shorten(" ".join(result[:_END].split()), _LONGEST_MESSAGE)
     output = result.replace(status[0], "").strip()
     lines = [line for line in output[-_END:].split("\n") if not _FRAMING.fullmatch(line)]
     return _worded_failure(output) or shorten(lines[-1] if lines else status[0], _LONGEST_MESSAGE)
@@ -51,6 +57,8 @@ def failure_in(result: str) -> str | None:
 def _stated_status(result: str) -> re.Match[str] | None:
     """A harness puts it before the output or after it. The output may quote others in between."""
     head, tail = result[:_END], result[-_END:]
+    if found := _STATUS_TAG.match(result):
+        return found
     if result.startswith("{"):
         found = _STATUS_KEY.search(tail) or _STATUS_KEY.search(head)
         if found:

@@ -94,10 +94,21 @@ def test_actions_are_named_by_their_verb_and_free_text_is_none():
         ("ValueError: in an old log\n[The command completed with exit code 0.]", False),
         ("The script gives exit code 1 if it fails.", False),
         ("Error handling is described in the manual.", False),
+        ("<returncode>0</returncode>\n<output>\nExit code: 1\n</output>", False),
+        ("<returncode>1</returncode>\n<output>\nExit code: 0\n</output>", True),
+        ('{"return_code": 200, "msg": "ok"}', False),
+        ('{"order": "W1", "return_status": 2}', False),
+        ("Title: HTTP 404 page not found", False),
+        ("Title: How to mend a syntax error", False),
+        ("sh: 1: foo: not found", True),
     ],
 )
 def test_what_reads_as_a_failure(result, failed):
     assert (failure_in(result) is not None) == failed
+
+
+def test_a_failure_in_json_is_quoted_whole():
+    assert failure_in('{"exit_code": 1, "msg": "no"}') == '{"exit_code": 1, "msg": "no"}'
 
 
 def test_a_numbered_action_belongs_to_its_environment():
