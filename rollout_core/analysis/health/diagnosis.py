@@ -21,7 +21,7 @@ from rollout_core.analysis.health.gap import gaps
 from rollout_core.analysis.health.gradients import GRADIENT_NORM, gradient_findings
 from rollout_core.analysis.health.group_sizes import size_caution, usual_sizes, with_size_doubt
 from rollout_core.analysis.health.outcome import MASTERY, Course, courses
-from rollout_core.analysis.health.shifts import FOR_A_TREND, Watched, significant, watched
+from rollout_core.analysis.health.shifts import Watched, significant, watched
 from rollout_core.analysis.health.signal import Signal, SignalCurve, Topic, Values
 from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
 from rollout_core.analysis.health.standstill import plateau, stuck
@@ -186,9 +186,7 @@ def _diagnose(evidence: Evidence, signals: Sequence[Signal]) -> Diagnosis:
                 standing[run][signal.key] = timeline
             if signal.watch:
                 checks.append(Check(run, signal.key, len(runs[run])))
-                is_fitted = len(runs[run]) >= FOR_A_TREND
-                track = timeline.steady_track(signal.scale) if is_fitted else timeline.track(signal.scale)
-                watching[run].append(watched(evidence, signal, signal.watch, values, runs[run], track))
+                watching[run].append(watched(evidence, signal, signal.watch, values, runs[run], timeline))
     by_key, outcomes = {key: item.signal for key, item in curves.items()}, courses(evidence, curves)
     findings = []
     for run, family in watching.items():

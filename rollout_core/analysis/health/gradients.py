@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rollout_core.analysis.health.finding import Finding, FindingKind, last_good_words
+from rollout_core.analysis.health.finding import Finding, FindingKind, Severity, last_good_words
 from rollout_core.analysis.logged_steps import nearest_checkpoint
 from rollout_core.analysis.methods import is_whole
 from rollout_core.catalog.catalog import Catalog
@@ -24,6 +24,11 @@ _LEAST_RATIO = 4
 _LEAST_LASTING_RATIO = 10  # a healthy norm may drift by a few times
 _LEAST_DEVIATIONS = 5.5  # of the logarithm, by its median deviation
 _NORMAL_MEDIAN_DEVIATION = 0.6745
+_FAR = 3  # a ratio between two levels
+_USUAL_CLIP = 1
+_STILL_SMALL = (
+    "That is still under the usual clip of 1, and a run that begins to earn rewards looks the same."
+)
 
 
 def gradient_findings(
@@ -41,22 +46,36 @@ def gradient_findings(
 
 
 def _spike(catalog: Catalog, training: TrainingCurves, runs: list[str], series: LogSeries) -> Finding | None:
-    spiked, usual = _spikes(series.values)
+    spiked = _spikes(series.values)
     if not spiked.any():
         return None
     first, steps = int(spiked.argmax()), np.floor(series.positions).astype(np.int64)
     stop = first + int(np.append(spiked[first:], False).argmin())
     peak, onset = float(series.values[first:stop].max()), int(steps[first])
     where = f"at step {onset}" if steps[stop - 1] == onset else f"at steps {onset} to {steps[stop - 1]}"
+    before, after = _levels_around(series.values, spiked, first)
     moved = "was NaN or infinite"
     if math.isfinite(peak):
-        moved = f"rose from about {number(float(usual[first]))} to {number(peak)}"
+        moved = f"rose from about {number(before)} to {number(peak)}"
     sentences = [f"The gradient norm ({series.key} in the trainer's log) {moved} {where}."]
-    sentences.append("The log ends there." if stop == len(spiked) else "It then came back.")
+    if stop == len(spiked):
+        sentences.append("The log ends there.")
+    elif before / _FAR < after < before * _FAR:
+        sentences.append("It then came back.")
+    else:
+        sentences.append(f"It then settled near {number(after)}.")
     if later := np.flatnonzero(spiked[stop:] & ~spiked[stop - 1 : -1]).tolist():
         last = steps[stop + later[-1]]
         sentences.append(f"{count_of(len(later), 'more spike')} followed, the last at step {last}.")
     return _finding(catalog, training, runs, "spike", onset, sentences)
+
+
+def _levels_around(norms: Floats, spiked: Mask, at: int) -> tuple[float, float]:
+    """The median norm of the calm steps on each side, or 0 where there is none."""
+    calm = np.flatnonzero(~spiked & (norms > 0))
+    sides = calm[calm < at][-_REACH:], calm[calm > at][:_REACH]
+    before, after = (float(np.median(norms[side])) if len(side) else 0.0 for side in sides)
+    return before, after
 
 
 def _explosion(
@@ -74,7 +93,10 @@ def _explosion(
         return None
     top = peak + int(norms[peak : peak + width].argmax())
     calm = np.flatnonzero(norms[:top] <= 2 * usual)
-    if not len(calm) or _spikes(series.values)[0][first := known[calm[-1] + 1]]:
+    if not len(calm):
+        return None
+    first, spiked = known[calm[-1] + 1], _spikes(series.values)
+    if spiked[first] and _levels_around(series.values, spiked, first)[1] < _LEAST_LASTING_RATIO * usual:
         return None
     onset = math.floor(series.positions[first])
     text = (
@@ -82,6 +104,8 @@ def _explosion(
         f"{number(float(medians[peak]))}, beginning at step {onset}. The log ends near "
         f"{number(float(medians[-1]))}."
     )
+    if medians[peak] < _USUAL_CLIP:
+        return _finding(catalog, training, runs, "change", onset, [text, _STILL_SMALL], "note")
     return _finding(catalog, training, runs, "change", onset, [text])
 
 
@@ -107,17 +131,18 @@ def _finding(
     kind: FindingKind,
     onset: int,
     sentences: list[str],
+    severity: Severity = "warning",
 ) -> Finding:
     earlier = [at for at in catalog.checkpoints_of(runs) if is_whole(catalog, at) and (at.step or 0) < onset]
     last_good = earlier[-1] if earlier else None
-    text = " ".join([*sentences, *([last_good_words("warning", last_good)] if last_good else [])])
+    text = " ".join([*sentences, *([last_good_words(severity, last_good)] if last_good else [])])
     run, checkpoint = (runs or [training.name])[0], nearest_checkpoint(catalog, runs, onset)
-    return Finding(run, "warning", kind, GRADIENT_NORM, text, onset, last_good, checkpoint, None)
+    return Finding(run, severity, kind, GRADIENT_NORM, text, onset, last_good, checkpoint, None)
 
 
-def _spikes(norms: Floats) -> tuple[Mask, Floats]:
-    """For each step, whether it stands out, and the usual norm around it. A norm of 0 is a skipped update."""
-    spiked, usual = ~np.isfinite(norms), np.full(len(norms), np.nan)
+def _spikes(norms: Floats) -> Mask:
+    """For each step, whether it stands out. A norm of 0 is a skipped update."""
+    spiked: Mask = ~np.isfinite(norms)
     known = np.flatnonzero(~spiked & (norms > 0))
     if len(known) >= FOR_A_GRADIENT_SPIKE:
         logs, width = np.log(norms[known]), min(2 * _REACH + 1, len(known))
@@ -134,5 +159,4 @@ def _spikes(norms: Floats) -> tuple[Mask, Floats]:
         begins = high & ~np.append(False, high[:-1])
         stretch = np.cumsum(begins)
         spiked[known] = high & (np.bincount(stretch, high & sudden)[stretch] > 0)
-        usual[known] = np.exp(around)
-    return spiked, usual
+    return spiked

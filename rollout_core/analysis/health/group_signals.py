@@ -6,7 +6,7 @@ import numpy as np
 
 from rollout_core.analysis.health.evidence import Evidence, Groups
 from rollout_core.analysis.health.signal import Values
-from rollout_core.catalog.codes import Floats, combine
+from rollout_core.catalog.codes import Floats, Ints, combine
 
 _EQUAL_WITHIN = 1e-6
 
@@ -72,11 +72,17 @@ def outscoring_failures(evidence: Evidence) -> Values:
 def paid_failures(evidence: Evidence) -> Values:
     """Needs no groups. A run in which no failure ever scores so well has no such signal."""
     columns, runs = evidence.columns, evidence.run
-    task = combine(runs, columns.env)
     won = (columns.success == 1) & ~np.isnan(columns.score)
-    wins = np.bincount(task, won)
-    usual = np.bincount(task, np.where(won, columns.score, 0)) / np.where(wins, wins, np.nan)
-    margin = np.where(columns.success == 0, columns.score - usual[task], np.nan)
+
+    def mean_success(part: Ints) -> Floats:
+        task = combine(part, columns.env)
+        wins = np.bincount(task, won)
+        means: Floats = np.bincount(task, np.where(won, columns.score, 0)) / np.where(wins, wins, np.nan)
+        return means[task]
+
+    usual = mean_success(columns.checkpoint)
+    usual = np.where(np.isnan(usual), mean_success(runs), usual)
+    margin = np.where(columns.success == 0, columns.score - usual, np.nan)
     paid = margin >= -_EQUAL_WITHIN
     applies = ~np.isnan(margin) & (np.bincount(runs, paid) > 0)[runs]
     return Values(

@@ -9,9 +9,11 @@ from rollout_core import stats
 from rollout_core.analysis.health.changes import FAMILIES, Level, baselines, dated, tested_change
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import OUTCOMES
+from rollout_core.analysis.health.group_sizes import DEPEND_ON_SIZE
 from rollout_core.analysis.health.shapes import best_move, best_spike
 from rollout_core.analysis.health.shift import Shift
 from rollout_core.analysis.health.signal import Signal, Values, Watch
+from rollout_core.analysis.health.timelines import Timeline
 from rollout_core.analysis.health.track import Track
 from rollout_core.catalog.catalog import Catalog
 
@@ -36,18 +38,28 @@ class Watched(NamedTuple):
 
 
 def watched(
-    evidence: Evidence, signal: Signal, watch: Watch, values: Values, history: Sequence[Level], track: Track
+    evidence: Evidence,
+    signal: Signal,
+    watch: Watch,
+    values: Values,
+    history: Sequence[Level],
+    timeline: Timeline,
 ) -> Watched:
     catalog, direction = evidence.catalog, _DIRECTIONS[watch.direction]
+    is_fitted = len(history) >= FOR_A_TREND
+    track = timeline.steady_track(signal.scale) if is_fitted else timeline.track(signal.scale)
     shifts: list[Shift] = []
     calm = track
     while len(shifts) < _MOST_SPIKES and (found := _spike(catalog, signal, calm, direction)):
         shifts.append(found[0])
         calm = found[1]
-    if len(history) >= FOR_A_TREND:
+    if is_fitted:
         # Only a spike that is sure to be reported may be left out of the curve.
         clear = all(shift.p_value < _CLEAR for shift in shifts)
-        shifts += _lasting(catalog, signal, calm if clear else track, direction)
+        lasting = list(_lasting(catalog, signal, calm if clear else track, direction))
+        if not any(shift.p_value < _CLEAR for shift in lasting):
+            lasting = list(_with_other_problems(catalog, signal, timeline, direction)) or lasting
+        shifts += lasting
     elif signal.key not in OUTCOMES and (before := _baseline(history, direction)):
         change = tested_change(evidence, signal, values, before, history[-1], watch.least)
         if change:
@@ -115,6 +127,17 @@ def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> 
     is_vague = move.latest_before - move.last_before >= _VAGUE
     shift = Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
     yield shift._replace(latest_onset=steps[move.latest_before + 1]) if is_vague else shift
+
+
+def _with_other_problems(
+    catalog: Catalog, signal: Signal, timeline: Timeline, direction: int
+) -> Iterator[Shift]:
+    """Trouble may lie in the problems that joined. That these are harder or easier is no trouble."""
+    if timeline.steady.all() or signal.key in (*OUTCOMES, *DEPEND_ON_SIZE):
+        return
+    for shift in _lasting(catalog, signal, timeline.unpaired_track(signal.scale), direction):
+        if shift.p_value < _CLEAR:
+            yield shift._replace(basis=f"{shift.basis}; those that stay throughout do not clearly show it")
 
 
 def _end_of_improvement(track: Track, direction: int) -> int | None:

@@ -82,8 +82,9 @@ FROM_INDEX = (
            "Of the failures whose group has a success, those that score higher than one.",
            Watch("up", 0.05, meaning="In those groups the reward favours failing.")),
     Signal("paid_failures", "Failures that score like a success", "Reward", "rate", groups.paid_failures,
-           "Of all failures, those that score at least the mean success of their run and environment.",
-           Watch("up", 0.1, meaning="The reward may be hacked.", repeats="outscoring_failures")),
+           "Of all failures, those that score at least the mean success of their step and environment.",
+           Watch("up", 0.1, meaning="The reward may be hacked, or another part of it outweighs success.",
+                 repeats="outscoring_failures")),
 )
 
 # These wait until the dumps' text and tensors have been read.

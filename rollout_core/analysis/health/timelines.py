@@ -34,6 +34,10 @@ class Timeline(NamedTuple):
         track = track_of(*columns, scale)
         return track if len(track.values) > 1 else self.track(scale)  # only the others have a value
 
+    def unpaired_track(self, scale: Scale) -> Track:
+        """Leaves in each problem's own level, and so what problems bring with them when they join."""
+        return track_of(self.checkpoint, np.arange(len(self.problem)), self.totals, self.counts, scale)
+
     def rate_since(self, checkpoint: int) -> stats.Estimate | None:
         """Over that checkpoint and the later ones, in which a problem is one cluster."""
         since = self.checkpoint >= checkpoint

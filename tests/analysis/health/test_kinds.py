@@ -138,10 +138,33 @@ def test_a_spike_of_the_gradient_norm_in_the_log(tmp_path, cli, norm, words):
     ],
 )
 def test_a_gradient_norm_that_explodes_and_stays_high(tmp_path, cli, norm_at, onsets):
-    write_run(tmp_path / "r", *[groups_of(GOOD)] * 4)
+    assert [item["onset"] for item in gradient_findings_of(tmp_path, cli, norm_at)] == onsets
+
+
+def gradient_findings_of(folder, cli, norm_at):
+    write_run(folder / "r", *[groups_of(GOOD)] * 4)
     lines = [f"step:{at} - actor/entropy:0.5 - actor/grad_norm:{norm_at(at)}\n" for at in range(1, 61)]
-    (tmp_path / "r" / "train.log").write_text("".join(lines))
-    assert [item["onset"] for item in cli("health", tmp_path, "--json").json] == onsets
+    (folder / "r" / "train.log").write_text("".join(lines))
+    return cli("health", folder, "--json").json
+
+
+@pytest.mark.parametrize(
+    ("after", "words", "kinds"),
+    [
+        (1, "It then came back.", {"spike"}),
+        (5, "It then settled near 5.000.", {"spike"}),
+        (30, "It then settled near 30.00.", {"spike", "change"}),
+    ],
+)
+def test_a_gradient_spike_says_where_the_norm_settles(tmp_path, cli, after, words, kinds):
+    found = gradient_findings_of(tmp_path, cli, lambda at: 1 if at < 25 else 600 if at == 25 else after)
+    assert {item["kind"] for item in found} == kinds
+    assert any(f"from about 1.000 to 600.0 at step 25. {words}" in item["text"] for item in found)
+
+
+def test_a_gradient_norm_that_starts_near_zero_and_settles_is_a_note(tmp_path, cli):
+    found = gradient_findings_of(tmp_path, cli, lambda at: 0.001 if at < 15 else 0.3)
+    assert [(item["level"], "last good" in item["text"]) for item in found] == [("note", False)]
 
 
 def test_a_large_validation_set_does_not_excuse_a_gap(tmp_path, cli):

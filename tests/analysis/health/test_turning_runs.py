@@ -7,7 +7,7 @@ from rollout_core.analysis.health.diagnosis import diagnose_index
 from rollout_core.analysis.health.shapes import best_move
 from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.scope import EVERYTHING
-from tests.support.health_runs import catalog_of, groups_of, write_run
+from tests.support.health_runs import catalog_of, diagnosis_of, groups_of, write_run
 
 
 def findings_of(folder, skills, seed):
@@ -146,3 +146,18 @@ def test_a_signal_that_only_new_problems_have_is_fitted_on_those(tmp_path):
     steps = (groups_of([1, 3] * 25) + later(at) * (at > 1) for at in range(10))
     findings = diagnose_index(catalog_of(write_run(tmp_path, *steps)), EVERYTHING).findings
     assert [finding.onset for finding in findings if finding.signal == "part:bonus_reward"] == [60]
+
+
+def test_trouble_that_lies_only_in_added_problems_is_found_and_said_to_be_theirs(tmp_path):
+    old = [row | {"finish_reason": "stop"} for row in groups_of([1, 3] * 20)]
+    new = [row | {"finish_reason": "length"} for row in groups_of([1, 3] * 20, name="new")]
+    findings = diagnosis_of(write_run(tmp_path, *[old] * 8, *[old + new] * 4)).findings
+    (cut,) = (finding for finding in findings if finding.severity == "warning")
+    assert (cut.signal, cut.onset) == ("at_token_limit", 80)
+    assert "from 0.0% to 50.0%" in cut.text
+    assert "those that stay throughout do not clearly show it" in cut.text
+
+
+def test_a_format_reward_that_all_learn_pays_no_failure_like_a_success(tmp_path):
+    findings = single_rollouts(tmp_path, lambda at, n: {"acc": n < 80, "score": (n < 80) + 2 * (at > 8)})
+    assert "paid_failures" not in [finding.signal for finding in findings]
