@@ -171,6 +171,10 @@ CHECKED = {
         [trials((0, 0), (0, 1), (0, 1))],
         [trials((0, 0), (0, 1), (1, 1))],
     ),
+    "every reply is there twice, in 80 of 80": (
+        [[verl_row(n // 4, n % 2, output=f"Try {n}") for n in range(40)] * 2],
+        [[verl_row(n // 8, n % 2, output=f"Try {n % 4 + n % 8 // 7}") for n in range(80)]],
+    ),
     "rollouts are all identical": (
         [[verl_row(n // 2, n // 2 % 2) for n in range(8)]],
         [[verl_row(n // 2, n // 2 % 2, output=f"Try {n}") for n in range(8)]],

@@ -11,6 +11,7 @@ from rollout_core.catalog.codes import (
     Mask,
     alike_in_each,
     any_in_each,
+    changes_in,
     combine,
     encode,
     size_of_each,
@@ -24,6 +25,7 @@ from rollout_core.text import count_of
 # Greedy decoding on a GPU is not quite repeatable, so a few problems may differ.
 _SHARE_OF_IDENTICAL_PROBLEMS = 0.9
 _FEWEST_IDENTICAL_PROBLEMS = 3
+_FEWEST_DOUBLED = 20  # replies beyond each problem's first, so that even counts are no chance
 _CONTRADICTION, _PAID_FAILURES = "success contradicts score", "paid failures"
 _EVEN = 2  # standard deviations within which two counts are taken as equal
 
@@ -152,6 +154,27 @@ def _no_sampling(dump: PlacedDump, count: Suspects) -> str:
     )
 
 
+def _saved_twice(rows: DumpRows) -> Mask:
+    """Where each reply comes an even number of times, their hashes cancel out."""
+    replies, cluster = rows.records["reply"], rows.grouping.cluster
+    bounds = np.append(np.flatnonzero(changes_in(rows.dump)), len(replies))
+    found = np.zeros(len(replies), bool)
+    for at in np.flatnonzero(np.bitwise_xor.reduceat(replies, bounds[:-1]) == 0):
+        own = slice(bounds[at], bounds[at + 1])
+        if replies[own].any():
+            counts = np.bincount(combine(cluster[own], encode(replies[own])[0]))
+            varied = len(counts) - len(np.unique(cluster[own]))
+            found[own] = varied >= _FEWEST_DOUBLED and not (counts % 2).any()
+    return found
+
+
+def _doubling(dump: PlacedDump, count: Suspects) -> str:
+    return (
+        f"every reply is there twice, in {count}, as when a step is written again after a resume. All are "
+        "counted, so groups look twice their size and pass@k too low; keep one copy"
+    )
+
+
 def _has_no_error(rows: DumpRows) -> Mask:
     sound: Mask = rows.records["error"] == 0
     return sound
@@ -171,6 +194,7 @@ def _missing_field(dump: PlacedDump, count: Suspects) -> str:
 CHECKS = (
     DataCheck(_CONTRADICTION, _contradicts_score, _score_is_a_verdict, _contradiction),
     DataCheck("trial saved twice", _repeats_a_trial, lambda dump, binary: True, _repetition),
+    DataCheck("rows saved twice", _saved_twice, lambda dump, binary: True, _doubling),
     DataCheck("identical rollouts", _identical_rollouts, lambda dump, binary: True, _no_sampling),
     DataCheck("judged field missing", _has_no_error, _lacks_judged_field, _missing_field),
 )
