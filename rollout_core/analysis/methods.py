@@ -90,6 +90,17 @@ def last_whole(sides: Sequence[Side]) -> Side:
     return max(sides, key=lambda side: (not side.partial, len(side.members), step_order(side.name.step)))
 
 
+def at_last_common_step(a: Sequence[Side], b: Sequence[Side]) -> tuple[Side, Side]:
+    """Of the steps with most seeds, since the seeds that ran longest may be the lucky ones."""
+    of_b = {side.name.step: side for side in b if not side.partial}
+    pairs = [(side, of_b[side.name.step]) for side in a if not side.partial and side.name.step in of_b]
+    return max(
+        pairs,
+        key=lambda pair: (sum(len(side.members) for side in pair), step_order(pair[0].name.step)),
+        default=(last_whole(a), last_whole(b)),
+    )
+
+
 def lasts_of(sides: Iterable[Side]) -> list[Side]:
     """`last_whole` for each run or method."""
     lines = defaultdict(list)

@@ -9,7 +9,15 @@ from rollout_core.analysis.addresses import unlike_splits
 from rollout_core.analysis.comparison import compare_by_env, compare_checkpoints, one_sided_envs
 from rollout_core.analysis.frames import aggregates_table, differences_table, leaderboard_table
 from rollout_core.analysis.leaderboard import has_earlier_checkpoints, leaderboard
-from rollout_core.analysis.methods import Side, has_seeds, lasts_of, passed_over, side_of, sides_of
+from rollout_core.analysis.methods import (
+    Side,
+    at_last_common_step,
+    has_seeds,
+    lasts_of,
+    passed_over,
+    side_of,
+    sides_of,
+)
 from rollout_core.analysis.metrics import LENGTH, REWARD, SUCCESS, TURNS, available_metrics
 from rollout_core.analysis.plotting import captioned_curve
 from rollout_core.analysis.scope import Scope
@@ -53,9 +61,10 @@ def leaderboards(catalog: Catalog, scope: Scope) -> Iterator[str]:
 
 
 def between_methods(catalog: Catalog, scope: Scope) -> Iterator[str]:
-    """On the split to open on, at each method's last whole checkpoint."""
+    """On the split to open on, at the steps that the Compare page opens on."""
     of_split, own = next(iter(_splits(catalog, scope).items()))
-    lasts = [side for side in lasts_of(sides_of(catalog, own, by_method=True)) if len(side.members) > 1]
+    sides = sides_of(catalog, own, by_method=True)
+    lasts = [side for side in lasts_of(sides) if len(side.members) > 1]
     if len(lasts) < 2:
         return
     few = len(lasts) <= _MOST_METHODS_PAIRED
@@ -64,8 +73,11 @@ def between_methods(catalog: Catalog, scope: Scope) -> Iterator[str]:
     yield bullets((line for side in lasts for line in passed_over(catalog, side)), "warnings")
     if len(pairs) > 1:
         yield escaped("p", "These p-values are not corrected for the number of pairs.", "note")
-    for a, b in pairs:
+    for pair in pairs:
+        a, b = at_last_common_step(*([s for s in sides if s.name.run == last.name.run] for last in pair))
         yield escaped("h3", f"A: {a}, B: {b}")
+        if (a, b) != pair:
+            yield escaped("p", "This is the last step that both have, with most of their seeds.", "note")
         yield from _compared(catalog, a, b, own)
 
 

@@ -24,3 +24,12 @@ def test_the_report_says_what_the_model_began_to_do(tmp_path):
         write_solving(tmp_path / f"{step}.jsonl", 20, output=reply)
     changes = report_html(catalog_of(tmp_path), EVERYTHING, "").split("What changed in behaviour")[1]
     assert "please accept this" in changes.split("Findings")[0]
+
+
+def test_methods_are_compared_at_a_step_that_both_have(tmp_path):
+    for method, steps in (("grpo", 2), ("ppo", 4)):
+        for seed in (1, 2):
+            write_run(tmp_path / method / f"seed{seed}", *[groups_of([1, 2, seed])] * steps)
+    page = report_html(catalog_of(tmp_path), EVERYTHING, "")
+    assert "A: grpo @ 10, B: ppo @ 10" in page
+    assert "the last step that both have" in page

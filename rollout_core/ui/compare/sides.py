@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from rollout_core.analysis.methods import Side, last_whole, methods_of, sides_of, step_order
+from rollout_core.analysis.methods import Side, at_last_common_step, last_whole, methods_of, sides_of
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.figures.names import short_names
 from rollout_core.ui import notices, url
@@ -84,20 +84,9 @@ def _choices(catalog: Catalog, page: PageScope) -> SideChoices:
         lines[side.name.run].append(side)
     seeded = [m.label for m in methods_of(catalog, page.scope) if page.by_method and len(m.runs) > 1]
     if len(seeded) > 1:
-        return SideChoices(dict(lines), by_name, _at_last_common_step(lines[seeded[0]], lines[seeded[1]]))
+        return SideChoices(dict(lines), by_name, at_last_common_step(lines[seeded[0]], lines[seeded[1]]))
     results = set(results_among(catalog.runs))
     whole = sorted((side for side in drawn if not side.partial), key=lambda side: side.runs[0] not in results)
     candidates = whole if len(whole) > 1 else list(dict.fromkeys([*whole, *by_name.values()]))
     own = [side for side in candidates if side.name.run == candidates[0].name.run]
     return SideChoices(dict(lines), by_name, (own[0], own[-1]) if len(own) > 1 else tuple(candidates[:2]))
-
-
-def _at_last_common_step(a: list[Side], b: list[Side]) -> tuple[Side, Side]:
-    """Of the steps with most seeds, since the seeds that ran longest may be the lucky ones."""
-    of_b = {side.name.step: side for side in b if not side.partial}
-    pairs = [(side, of_b[side.name.step]) for side in a if not side.partial and side.name.step in of_b]
-    return max(
-        pairs,
-        key=lambda pair: (sum(len(side.members) for side in pair), step_order(pair[0].name.step)),
-        default=(last_whole(a), last_whole(b)),
-    )
