@@ -10,6 +10,7 @@ from rollout_core.episode import Message
 from rollout_core.formats import endings, ragen_inference, tensors
 from rollout_core.formats.batch_keys import BatchKeys, PlainChats, plain_chats
 from rollout_core.formats.dialects.chat import problem_of
+from rollout_core.formats.dialects.spliced import own_text
 from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.ragen_metrics import untagged
 from rollout_core.formats.row_columns import RowColumns
@@ -69,7 +70,7 @@ def scalars(source: Source, score_tensors: Sequence[str]) -> Iterator[ScalarColu
             error=[error is not None for error in fields.each(endings.error_in, endings.ABOUT_ERRORS)],
             truncated=fields.each(endings.truncated_in, endings.ABOUT_LIMITS),
             turns=list(turns),
-            length=[sum(map(len, texts)) for texts in replies],
+            length=[sum(map(len, map(own_text, texts))) for texts in replies],
             reply=[hash_of_text(encodable("\0".join(texts))) if any(texts) else 0 for texts in replies],
             rows=[[row] for row in rows],
             fields=fields.fields(),

@@ -9,6 +9,7 @@ from rollout_core.containers.container import Row
 from rollout_core.episode import Episode, Message
 from rollout_core.formats import endings, verl_uids
 from rollout_core.formats.dialects.chat import model_turns, problem_of, response_length
+from rollout_core.formats.dialects.spliced import own_text
 from rollout_core.formats.dialects.stripped_chat import StrippedPrompt, find_role, split_prompt, split_reply
 from rollout_core.formats.format import WholeFileNeededError
 from rollout_core.formats.keys import line_keys
@@ -146,7 +147,7 @@ def _measured(table: RowColumns, envs: Sequence[str | None]) -> _Chats:
         problems=[prompt.problem for prompt in prompts],
         tasks=[prompt.task for prompt in prompts],
         turns=[1] * len(replies),
-        lengths=list(map(len, replies)),
+        lengths=list(map(len, map(own_text, replies))),
         replies=hashes_of_replies(replies),
     )
     # Those are right for a single reply. The rows that have more are measured again.

@@ -20,7 +20,7 @@ from rollout_core.paths import cache_folder
 from rollout_core.values import as_number
 
 DEFAULT_LIMIT_MB = 4000
-SCALARS = "scalars6"  # the kind of a file's main entry; a change to what that holds needs a new number
+SCALARS = "scalars7"  # the kind of a file's main entry; a change to what that holds needs a new number
 _ABANDONED_AFTER = 3600  # seconds, for the temporary file of a process that was killed
 _TEMPORARY = ".tmp"
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)

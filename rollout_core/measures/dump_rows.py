@@ -16,7 +16,7 @@ from rollout_core.measures.tool_calls import tool_uses
 from rollout_core.measures.word_codes import Hashes
 from rollout_core.values import as_flag, as_id, scalar_fields
 
-VERSION = 9  # raise it when a measurement changes
+VERSION = 10  # raise it when a measurement changes
 NUMBERS = ("repetition", "across", "within", "tokens", "at_limit", "entropy", "kl")
 _COUNTS = dict.fromkeys(("calls", "repeats", "judged", "failed"), pa.int64())
 _TOOL_USE = pa.struct({"name": pa.string(), **_COUNTS, "message": pa.string()})

@@ -10,6 +10,7 @@ import numpy as np
 
 from rollout_core.catalog.codes import Floats, Ints, Mask, changes_in
 from rollout_core.episode import Episode, Message, Turn
+from rollout_core.formats.dialects.spliced import own_text
 from rollout_core.measures.word_codes import (
     Hashes,
     Words,
@@ -23,14 +24,13 @@ BOXED, HASHES, TOOL_CALL = "\\boxed{}", "####", "<tool_call>"
 WORDS_COMPARED = 100  # from the start of the reasoning; a dump's are all held in memory at once
 LONGEST_WORDING = 200_000  # characters of one episode; beyond that, its start and its end count
 
-# Some trainers put a tool's result into the model's own text.
-_SPLICED_RESULT = re.compile(r"<(tool_response|tool_result|information)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w-]{0,30})>")
 # Quoted or inside a sentence, which a Markdown heading and a wall of a grid are not.
 _HASHES_ASKED = re.compile(r"(?:[`\"']|\w:? )####(?!#)")
 _HASHES_ANSWER = re.compile(r"[-$\\(]*\d[\d,./]*[^\w\n]*(\n|$)|[\w$\\(-][^\n]*$")
 _LONGEST_OPENING = 10 * WORDS_COMPARED  # characters
 _MOST_TAGS = 12
+_CALL_TAGS = ("search", "python", "code")
 _NO_RECORD = Turn()
 
 
@@ -58,8 +58,7 @@ def wording_of(episode: Episode) -> tuple[str | None, str]:
     replies = [reply for reply, _ in played_turns(episode)]
     parts: list[str] = []
     for reply in replies:
-        content = _SPLICED_RESULT.sub("\n", reply.content) if "</" in reply.content else reply.content
-        parts += (reply.reasoning or "", unescaped(content))
+        parts += (reply.reasoning or "", unescaped(own_text(reply.content, "\n")))
         parts += (unescaped(part) for call in reply.tool_calls for part in call)
     told = takewhile(lambda message: not replies or message is not replies[0], episode.messages)
     prompt = _bounded("\n".join(message.content for message in told))
@@ -83,13 +82,17 @@ def _marks_in_prompt(contents: tuple[str, ...]) -> str:
 
 
 def marks_used(reply: Message) -> str:
-    """The tags that a reply opens and closes, and its answer marks, separated by spaces."""
-    text = reply.content
+    """The tags that a reply opens and closes, and its answer marks, separated by spaces.
+
+    Calls that were answered within the reply are left out, since to call a tool is no part of a format.
+    """
+    text = own_text(reply.content)
+    calls = _CALL_TAGS if len(text) < len(reply.content) else ("search",)
     marks = [
         f"<{name}>"
         for name in _closed_tags(text)
         # Chat templates often write the opening <think> themselves.
-        if name == "think" or 0 <= text.find(f"<{name}>") < text.rfind(f"</{name}>")
+        if name == "think" or (name not in calls and 0 <= text.find(f"<{name}>") < text.rfind(f"</{name}>"))
     ]
     if reply.reasoning:
         marks.insert(0, "<think>")
@@ -106,7 +109,7 @@ def marks_used(reply: Message) -> str:
 def repetitions(episodes: Sequence[Sequence[Message]]) -> Floats:
     """For each episode's replies, the share of word 3-grams that came earlier in the same reply."""
     texts = [
-        f"{reply.reasoning} {reply.content}" if reply.reasoning else reply.content
+        own_text(f"{reply.reasoning} {reply.content}" if reply.reasoning else reply.content, " ")
         for replies in episodes
         for reply in replies
     ]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rollout_core.analysis.health.finding import Finding
 from rollout_core.analysis.scope import Scope, env_label
 from rollout_core.analysis.wording import listed
 from rollout_core.catalog.catalog import Catalog
@@ -83,6 +84,15 @@ def format_notes(verdicts: Verdicts, scope: Scope) -> list[str]:
         names = runs if whole_runs else [f"{run} ({env})" for run, env in pairs]
         notes.append(f"Answer format assumed for {listed(names)}: {words}.")
     return notes
+
+
+def with_assumed_format(finding: Finding, verdicts: Verdicts, scope: Scope) -> Finding:
+    """The format is our guess, and a finding about it is no better than that."""
+    if finding.signal != "format_failures":
+        return finding
+    own = [place for place in verdicts.formats if place[0] == finding.run]
+    forms = dict.fromkeys(str(verdicts.formats[at]) for at in own if not scope.envs or at[1] in scope.envs)
+    return finding._replace(text=f"{finding.text} The format assumed: {'; or '.join(forms)}.")
 
 
 def _learn(replies: Marks, last: Mask, checkpoint: Ints, asked: list[str]) -> AnswerFormat:

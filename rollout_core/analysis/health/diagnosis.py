@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from rollout_core.analysis.curves import Curve, curve_of, metric_curve
-from rollout_core.analysis.health.answer_format import format_notes
+from rollout_core.analysis.health.answer_format import format_notes, with_assumed_format
 from rollout_core.analysis.health.changes import histories
 from rollout_core.analysis.health.conduct_signals import conduct_signal
 from rollout_core.analysis.health.confounds import problem_cautions, with_confounds, with_problem_doubt
@@ -128,8 +128,11 @@ def diagnose_index(catalog: Catalog, scope: Scope) -> Diagnosis:
 def diagnose_dumps(catalog: Catalog, scope: Scope, progress: Progress) -> Diagnosis:
     """The part that needs text or tensors. `progress` counts the dumps that were not yet in the cache."""
     evidence = Evidence(catalog, scope, progress)
-    return _minding_errors(evidence, lambda evidence: _diagnose(evidence, FROM_DUMPS))._replace(
-        faults=evidence.measures.faults, formats=format_notes(evidence.verdicts, scope)
+    diagnosis = _minding_errors(evidence, lambda evidence: _diagnose(evidence, FROM_DUMPS))
+    return diagnosis._replace(
+        findings=[with_assumed_format(finding, evidence.verdicts, scope) for finding in diagnosis.findings],
+        faults=evidence.measures.faults,
+        formats=format_notes(evidence.verdicts, scope),
     )
 
 

@@ -14,7 +14,7 @@ from rollout_core.analysis.health.timelines import Timeline
 from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.wording import interval_text, value_text
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.text import percent
+from rollout_core.text import count_of, percent
 
 FOR_A_PLATEAU = 5  # checkpoints
 
@@ -29,6 +29,7 @@ _LARGEST_UNSEEN_GAIN = 0.3  # in success; with more room than that, the data say
 _SURELY_LEVEL = 0.5  # of that
 _NEARLY_ALL = 0.9
 _MOST = 0.5  # of the groups
+_TELLING_GROUP = 4  # rollouts; smaller groups are often all alike by chance
 
 
 def stuck(
@@ -161,14 +162,18 @@ def _why(timelines: Mapping[str, Timeline], since: int) -> str:
     groups = "One rollout of each problem says no more"
     if unsolved is not None and solved is not None:
         groups = f"{percent(unsolved)} of groups have no success, and {percent(solved)} always succeed"
-    if success <= 0.1 or (unsolved or 0) > max(_MOST, 2 * (solved or 0)):
+    sizes = timelines["success"].counts
+    size = int(np.median(sizes[sizes > 1])) if (sizes > 1).any() else 1
+    groups_tell = size >= _TELLING_GROUP
+    if success <= 0.1 or (groups_tell and (unsolved or 0) > max(_MOST, 2 * (solved or 0))):
         return f"The problems look too hard. {groups}."
-    if success >= 0.9 or (solved or 0) > max(_MOST, 2 * (unsolved or 0)):
+    if success >= 0.9 or (groups_tell and (solved or 0) > max(_MOST, 2 * (unsolved or 0))):
         return f"The problems look too easy. {groups}."
-    if unsolved is None or solved is None:
+    if unsolved is None or solved is None or not groups_tell:
         return (
-            "With one rollout of each problem, no group tells whether the rest is too hard. Where problems "
-            "recur, their fates over the run do: see Problems on Compare, or the problems command."
+            f"With {count_of(size, 'rollout')} of each problem, no group tells whether the rest is too hard. "
+            "Where problems recur, their fates over the run do: see Problems on Compare, or the problems "
+            "command."
         )
     return f"Neither hard nor easy problems alone explain it. {groups}."
 

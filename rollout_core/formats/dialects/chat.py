@@ -12,6 +12,7 @@ from rollout_core.dataproto import Picture, plain
 from rollout_core.episode import Image, Message, ToolCall
 from rollout_core.errors import ReadError
 from rollout_core.formats.dialects.call_ids import tied
+from rollout_core.formats.dialects.spliced import own_text
 from rollout_core.text import encodable, shorten
 from rollout_core.values import (
     CONTENT_KEYS,
@@ -97,7 +98,8 @@ def footprint(message: Message) -> int:
 
 def response_length(messages: Iterable[Message]) -> int | None:
     """The characters that the model wrote; None where the dump has none of its text."""
-    sizes = [size_of(message) for message in messages if message.role == "assistant"]
+    replies = (message for message in messages if message.role == "assistant")
+    sizes = [size_of(reply) - len(reply.content) + len(own_text(reply.content)) for reply in replies]
     return sum(sizes) if sizes else None
 
 

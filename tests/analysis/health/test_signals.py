@@ -238,3 +238,29 @@ def test_only_new_dumps_are_read_and_a_changed_one_is_a_fault(tmp_path):
     assert diagnosis.faults == [
         "30.jsonl: its text and tokens are not measured: it has changed since it was indexed"
     ]
+
+
+@pytest.mark.parametrize(
+    ("call", "result"), [("search", "information"), ("search", "result"), ("code", "interpreter")]
+)
+def test_a_result_written_into_the_reply_is_neither_the_models_text_nor_its_format(tmp_path, call, result):
+    asked = f"Use <think></think> and <answer></answer>. <{call}></{call}> gives <{result}></{result}>."
+    thought, called, answer = "<think>a b c</think>", f"<{call}>q</{call}>\n", "<answer>1</answer>"
+    found = f"<{result}>{'the same words <b> ' * 50}</{result}>"
+    outputs = (thought + called + found + answer, thought + answer)
+    write_run(tmp_path, *([{"input": asked, "output": output}] * 4 for output in outputs))
+    measured = levels(diagnosis_of(tmp_path))
+    assert measured["length_of_episodes"] == [len(thought + called + answer), len(thought + answer)]
+    assert measured["format_failures"] == measured["repetition"] == [0, 0]
+
+
+def test_an_answer_in_a_result_tag_is_the_models_own(tmp_path):
+    write_run(tmp_path, [{"output": "So <result>12</result>"}])
+    assert levels(diagnosis_of(tmp_path))["length_of_episodes"] == [22]
+
+
+def test_a_finding_about_the_format_says_which_was_assumed(tmp_path):
+    steps = ([{"input": f"q{n}", "output": text} for n in range(60)] for text in ("<sum>1</sum>", "1"))
+    findings = diagnosis_of(write_run(tmp_path, *steps)).findings
+    (finding,) = (found for found in findings if found.signal == "format_failures")
+    assert finding.text.endswith("The format assumed: <sum>…</sum> in every turn, as most turns have.")

@@ -161,3 +161,9 @@ def test_trouble_that_lies_only_in_added_problems_is_found_and_said_to_be_theirs
 def test_a_format_reward_that_all_learn_pays_no_failure_like_a_success(tmp_path):
     findings = single_rollouts(tmp_path, lambda at, n: {"acc": n < 80, "score": (n < 80) + 2 * (at > 8)})
     assert "paid_failures" not in [finding.signal for finding in findings]
+
+
+@pytest.mark.parametrize("wins", [[0, 0, 0, 1, 1] * 30, [2, 2, 2, 1, 1] * 30])
+def test_pairs_of_rollouts_do_not_make_problems_too_hard_or_too_easy(tmp_path, wins):
+    (note,) = diagnose_index(catalog_of(write_run(tmp_path, *[groups_of(wins, 2)] * 6)), EVERYTHING).findings
+    assert ("problems look too" in note.text, "With 2 rollouts of each" in note.text) == (False, True)

@@ -1,0 +1,13 @@
+"""Results of tools that a trainer writes into the model's reply, as Search-R1, ReSearch and ReTool do."""
+
+import re
+
+_TAGS = "tool_response|tool_result|information|interpreter"
+# A model may well put its own answer in <result>, so that tag counts only straight after a call.
+_AFTER_A_CALL = "|".join(rf"(?<=</(?:search|python)>\s{{{spaces}}}<)" for spaces in range(3))
+_RESULT = re.compile(rf"<({_TAGS}|(?=result>)(?:{_AFTER_A_CALL})result)>[^<]*+(?:<(?!/?\1>)[^<]*+)*+</\1>")
+
+
+def own_text(reply: str, in_their_place: str = "") -> str:
+    """What the model itself wrote."""
+    return _RESULT.sub(in_their_place, reply) if "<" in reply else reply
