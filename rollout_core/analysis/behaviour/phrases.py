@@ -16,6 +16,7 @@ from rollout_core.analysis.behaviour.contrast import (
     within_strata,
 )
 from rollout_core.analysis.behaviour.growing import Occurrences, grown, trimmed
+from rollout_core.analysis.behaviour.lengths import Lengths
 from rollout_core.analysis.behaviour.stems import Stems, find_stems
 from rollout_core.analysis.behaviour.wording_index import ANY_NUMBER, Phrase, WordingIndex
 from rollout_core.catalog.codes import Floats, Ints, Mask
@@ -25,7 +26,7 @@ _MOST_GROWN = 200
 _MOST_COMPANIONS = 3
 _FEWEST_UNTOLD = 3  # tokens
 _SAME_EPISODES = 0.7  # a correlation
-_LENGTH_BANDS = 5
+_MOST_IN_DOUBT = 3  # phrases that may only follow from length
 _READABLE = re.compile(r"[^\W\d_]|[^\x00-\x7f]|(\S)\1\1")
 _NOTHING, _DROPPED = -1, -2  # in place of the phrase that a stem goes with
 
@@ -36,6 +37,7 @@ class ChangedPhrase:
     phrase: Phrase
     contrast: Contrast  # its p-value allows for the phrases tried
     companions: list[str] = field(default_factory=list)  # other phrases of much the same episodes
+    may_follow_length: bool = False
 
     @property
     def is_one_word(self) -> bool:
@@ -56,6 +58,7 @@ class _PhraseChoice:
         self._weight = np.where(side == B, 1 / np.sum(side == B), -1 / np.sum(side == A))
         self._goes_with = np.full(len(stems.code), _NOTHING)
         self._told = np.zeros(len(index.exact), dtype=bool)  # places that lie in a chosen phrase
+        self._lengths = Lengths(side, np.diff(index.firsts[: len(side) + 1]))
         self._chosen: list[ChangedPhrase] = []
 
     def select(self, causes: Sequence[Mask]) -> list[ChangedPhrase]:
@@ -63,8 +66,8 @@ class _PhraseChoice:
         for cause in causes:
             follows = self._explained_by(cause.astype(np.int64)) | self._together_with(cause)
             self._goes_with[(stems.difference < 0) & follows] = _DROPPED
-        self._goes_with[self._follows_length()] = _DROPPED
-        for stem in range(len(stems.code)):
+        self._goes_with[self._lengths.explain(stems.holders)] = _DROPPED
+        for stem in np.argsort(self._lengths.may_explain(stems.holders), kind="stable").tolist():
             leader = self._goes_with[stem]
             if leader == _DROPPED or (
                 leader >= 0 and len(self._chosen[leader].companions) >= _MOST_COMPANIONS
@@ -78,10 +81,13 @@ class _PhraseChoice:
             changed, holders = told
             if leader >= 0:
                 self._chosen[leader].companions += [changed.text] * (not changed.is_one_word)
-            else:
+            elif not changed.may_follow_length or self._in_doubt() < _MOST_IN_DOUBT:
                 self._chosen.append(changed)
                 self._fold_into_last(holders)
         return self._chosen
+
+    def _in_doubt(self) -> int:
+        return sum(chosen.may_follow_length for chosen in self._chosen)
 
     def _tell(self, stem: int, *, stands_alone: bool) -> tuple[ChangedPhrase, Mask] | None:
         index, stems = self._index, self._stems
@@ -113,7 +119,9 @@ class _PhraseChoice:
         if not _READABLE.search(text.replace(ANY_NUMBER, "")):
             return None
         contrast = contrast._replace(p_value=contrast.p_value * stems.correction)
-        return ChangedPhrase(text, found.phrase, contrast), self._holders(found)
+        holders = self._holders(found)
+        in_doubt = bool(self._lengths.may_explain(holders[None])[0])
+        return ChangedPhrase(text, found.phrase, contrast, may_follow_length=in_doubt), holders
 
     def _untold_part(self, found: Occurrences, least: int) -> Occurrences | None:
         """Its longest stretch outside the chosen phrases: a hack may simply follow one of those."""
@@ -160,21 +168,6 @@ class _PhraseChoice:
         spread = np.sqrt(counts * (episodes - counts) * own * (episodes - own))
         together: Mask = both * episodes - counts * own > _SAME_EPISODES * spread
         return together
-
-    def _follows_length(self) -> Mask:
-        """Longer replies hold more of every common word."""
-        lengths = np.diff(self._index.firsts[: len(self._side) + 1])
-        edges = np.quantile(lengths, np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS)
-        sides = [self._side == which for which in (A, B)]
-        growth = np.log((lengths[sides[1]].mean() + 1) / (lengths[sides[0]].mean() + 1))
-        # How often it occurs in an episode, if at random. A phrase cannot outgrow the text it comes with.
-        a, b = (
-            -np.log1p(-(self._stems.holders @ own.astype(np.float32) + 0.5) / (own.sum() + 1))
-            for own in sides
-        )
-        in_step = (np.log(b / a) * growth > 0) & (np.abs(np.log(b / a)) <= 2 * abs(growth))
-        follows: Mask = in_step & self._explained_by(np.searchsorted(edges, lengths))
-        return follows
 
     def _explained_by(self, stratum: Ints) -> Mask:
         """For each stem, whether its change is mostly gone among episodes of one stratum."""

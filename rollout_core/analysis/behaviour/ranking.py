@@ -39,6 +39,10 @@ _LEAST_STRENGTH = 0.2  # standard deviations, of anything but a share
 _MOST_CREDITED = 5
 _SECONDARY = 0.5  # the weight, in the ranking, of how groups fare, and of a lone word that is not new
 _NEW_WORD = 0.02  # the most of A's episodes that may have it
+_BY_LENGTH = (
+    "This may follow from length alone: it about keeps pace with the amount of text. Only the strongest such "
+    "phrases are listed."
+)
 # A habit that tells nothing new once any of the others is listed, by the starts of their keys.
 _SAID_BY = {
     "tool_calls:": ("tool:{}",),
@@ -187,6 +191,8 @@ def _changed_wording(panel: Panel, sample: TextSample, changed: Sequence[_Tested
         values = np.full(len(panel), np.nan)
         values[sample.positions] = index.holders(places)
         companions = ", ".join(f"“{shorten(text, 80)}”" for text in found.companions)
+        remarks = [_BY_LENGTH] * found.may_follow_length
+        remarks += [f"Much the same episodes say {companions}."] * bool(companions)
         habit = Habit(
             "phrase",
             found.text,
@@ -195,10 +201,10 @@ def _changed_wording(panel: Panel, sample: TextSample, changed: Sequence[_Tested
             "rate",
             True,
             values,
-            remark=f"Much the same episodes say {companions}." * bool(companions),
+            remark=" ".join(remarks),
         )
         contrast = found.contrast
-        if found.is_one_word and contrast.a > _NEW_WORD:
+        if found.may_follow_length or (found.is_one_word and contrast.a > _NEW_WORD):
             contrast = contrast._replace(strength=contrast.strength * _SECONDARY)
         richer = B if found.contrast.difference > 0 else A
         example = phrase_example(panel, sample, index, places, len(found.phrase.codes), richer)

@@ -102,10 +102,11 @@ class HabitChange(NamedTuple):
     def _lead_words(self, score: Lead, payoff: Payoff, place: str) -> str:
         _, success, of_whole_run, overall, unlike_envs = payoff
         having = "episodes with it" if self.is_flag else "episodes with more of it"
-        low, high = (_signed(score.size + way * score.margin, False) for way in (-1, 1))
-        evidence = (
-            f"{having} score {_signed(score.size, False)} ({low} to {high}) against the rest of their group"
+        places = 3 if score.margin >= 0.001 else 12
+        low, lead, high = (
+            _signed(round(score.size + way * score.margin, places), False) for way in (-1, 0, 1)
         )
+        evidence = f"{having} score {lead} ({low} to {high}) against the rest of their group"
         verdicts = ("Not clearly rewarded or penalised{}, which takes p < 0.01", "Rewarded{}", "Penalised{}")
         verdict = verdicts[score.direction].format(place)
         if success and success.direction:
