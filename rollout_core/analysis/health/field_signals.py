@@ -19,6 +19,7 @@ _NO_PART = re.compile(
     r"|(^|\.)((total_|raw_|final_)?reward|score|success|acc|is_correct)$"
 )
 _ENTROPY_OR_KL = re.compile(r"entropy|(?<![a-z])kl(?![a-z])", re.IGNORECASE)
+_ENTROPY = re.compile(r"entropy$", re.IGNORECASE)
 _SETTING = re.compile(
     r"(?<![a-z])(coef+|coefficient|beta|weight)(?![a-z])|kl.target|target.kl", re.IGNORECASE
 )
@@ -34,7 +35,7 @@ def field_signals(catalog: Catalog, runs: Sequence[str]) -> Iterator[Signal]:
         values = partial(_field, name=name)
         if _is_entropy_or_kl(name):
             about = "The mean of this field, as the run logged it for each episode."
-            watch = Watch("either", 0.5, "note")
+            watch = Watch("either", 0.5, "note", rise_warns=bool(_ENTROPY.search(name)))
             yield Signal(f"field:{name}", f"Field “{name}”", "Entropy and KL", "number", values, about, watch)
         elif (name in returned or _PART.search(name)) and not _NO_PART.search(name):
             about = "The mean of this field. A part that rises while success does not may be being gamed."

@@ -13,6 +13,7 @@ from rollout_core.catalog.codes import Floats, Ints
 _GRADUAL = 4  # checkpoints that a ramp takes, at least, to be a trend
 _LENGTHS = np.unique(np.round(1.25 ** np.arange(60)).astype(np.int64))  # of the ramps and spikes tried
 _MAY_WELL = 0.95  # of the belief in all shapes
+_CURVED = 3  # standard errors, beyond which a ramp's ends are read off a parabola
 _NEIGHBOURS = 5  # on each side of a spike
 # How likely each family of shapes is taken to be. The tests share their 5% in the same proportions.
 _LINE, _STEP, _HINGE, _RAMP = 0.35, 0.3, 0.2, 0.15
@@ -96,7 +97,7 @@ def best_move(track: Track, direction: int = 0) -> Move | None:
     start = _last_quiet(track, start, end, sizes[best])
     believed = np.cumsum(np.bincount(starts, belief))
     latest = max(int(np.searchsorted(believed, _MAY_WELL * believed[-1])), start)
-    return Move(start, end, *_levels(track, start, end), gradual, min(p_value, 1.0), latest)
+    return Move(start, end, *levels_of(track, start, end), gradual, min(p_value, 1.0), latest)
 
 
 def bend(track: Track, knot: int) -> Bend:
@@ -203,14 +204,15 @@ def _fitted(track: Track, starts: Ints, ends: Ints) -> tuple[Floats, Floats]:
     return times_shape(weights * deviations) / information, information
 
 
-def _levels(track: Track, start: int, end: int) -> tuple[float, float]:
+def levels_of(track: Track, start: int, end: int) -> tuple[float, float]:
     """The means of the flat parts, except that a long ramp is steadier than a lone checkpoint at its end."""
     before, after = track.level(slice(start + 1)), track.level(slice(end, None))
     if _is_long(start, end):
-        rise, base = np.polyfit(
-            _shape(len(track.levels), start, end), track.levels, 1, w=np.sqrt(track.clusters)
-        )
-        before, after = np.clip([base, base + rise], track.levels.min(), track.levels.max()).tolist()
+        shape, weights = _shape(len(track.levels), start, end), np.sqrt(track.clusters)
+        curve, covariance = np.polyfit(shape, track.levels, 2, w=weights, cov=True)
+        if curve[0] ** 2 <= _CURVED**2 * covariance[0, 0]:
+            curve = np.polyfit(shape, track.levels, 1, w=weights)
+        before, after = np.polyval(curve, [0, 1]).clip(track.levels.min(), track.levels.max()).tolist()
     return before, after
 
 

@@ -18,8 +18,9 @@ class Shift(NamedTuple):
     after: float
     basis: str
     p_value: float
-    back_at: float | None = None  # after a spike
+    back_at: float | None = None  # after a spike, or after a turn that gets no finding of its own
     latest_onset: int | None = None  # a step, where the curve leaves the onset in doubt
+    final: tuple[Checkpoint, float] | None = None  # the level after a trend, whose end is seldom sharp
 
     @property
     def direction(self) -> int:
@@ -30,19 +31,23 @@ class Shift(NamedTuple):
         signal, moved = self.signal, movement(self.signal, self.before, self.after)
         if signal.kind == "size" and self.before > 0:
             moved = moved.replace(" from ", f" {abs(self.after / self.before - 1):.0%}, from ") + ","
+        back = value_text(self.back_at, rate=signal.in_percent)
         if self.kind != "spike":
             gradually = " gradually" * (self.kind == "trend")
             steps = f"between steps {self.last_good.step} and {self.end.step}"
-            return f"{signal.title}{gradually} {moved} {steps} ({self.basis})"
+            later = f", and later went back to {back}" * (self.back_at is not None)
+            return f"{signal.title}{gradually} {moved} {steps} ({self.basis}){later}"
         onset, end = self.onset.step, self.end.step
         steps = f"at step {onset}" if onset == end else f"at steps {onset} to {end}"
-        back = value_text(self.back_at, rate=signal.in_percent)
         return f"{signal.title} {moved} {steps}, and then went back to {back} ({self.basis})"
 
     def finding(self, severity: Severity, *sentences: str, key: str | None = None) -> Finding:
         # Errors need not be the model's doing, so no checkpoint is "good" for coming before them.
         last_good = last_good_words("note" if self.signal.counts_errors else severity, self.last_good)
         doubt = f"That date is uncertain: it may have begun as late as step {self.latest_onset}."
+        if self.final:
+            level = value_text(self.final[1], rate=self.signal.in_percent)
+            sentences = (f"{sentences[0]} At step {self.final[0].step} it is {level}.", *sentences[1:])
         text = " ".join(filter(None, [*sentences, last_good, doubt * (self.latest_onset is not None)]))
         return Finding(
             run=self.onset.run,

@@ -10,12 +10,14 @@ from rollout_core.analysis.health.changes import FAMILIES, Level, baselines, dat
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import OUTCOMES
 from rollout_core.analysis.health.group_sizes import DEPEND_ON_SIZE
+from rollout_core.analysis.health.legs import legs_of, slopes_of, whole_move
 from rollout_core.analysis.health.shapes import best_move, best_spike
 from rollout_core.analysis.health.shift import Shift
 from rollout_core.analysis.health.signal import Signal, Values, Watch
 from rollout_core.analysis.health.timelines import Timeline
 from rollout_core.analysis.health.track import Track
 from rollout_core.catalog.catalog import Catalog
+from rollout_core.catalog.codes import Ints
 
 FOR_A_TREND = 6  # checkpoints; fewer are compared two at a time
 FOR_A_SPIKE = 3
@@ -50,9 +52,11 @@ def watched(
     track = timeline.steady_track(signal.scale) if is_fitted else timeline.track(signal.scale)
     shifts: list[Shift] = []
     calm = track
-    while len(shifts) < _MOST_SPIKES and (found := _spike(catalog, signal, calm, direction)):
-        shifts.append(found[0])
-        calm = found[1]
+    for slope in [track] if signal.key in OUTCOMES else slopes_of(signal, track):
+        rest = slope
+        while len(shifts) < _MOST_SPIKES and (found := _spike(catalog, signal, rest, direction)):
+            shifts.append(found[0])
+            rest, calm = rest.without(found[1]), calm.without(found[1])
     if is_fitted:
         # Only a spike that is sure to be reported may be left out of the curve.
         clear = all(shift.p_value < _CLEAR for shift in shifts)
@@ -79,8 +83,8 @@ def significant(family: Sequence[Watched]) -> list[Shift]:
     return kept
 
 
-def _spike(catalog: Catalog, signal: Signal, track: Track, direction: int) -> tuple[Shift, Track] | None:
-    """With the track that is left without it."""
+def _spike(catalog: Catalog, signal: Signal, track: Track, direction: int) -> tuple[Shift, Ints] | None:
+    """With the moments that it covers."""
     ways = [direction] if direction else [1, -1]
     found = filter(None, (best_spike(track, way) for way in ways))
     spike = min(found, key=lambda spike: spike.p_value, default=None)
@@ -99,20 +103,29 @@ def _spike(catalog: Catalog, signal: Signal, track: Track, direction: int) -> tu
     shift = Shift(
         signal, "spike", last_good, onset, end, spike.before, spike.peak, basis, p_value, spike.after
     )
-    return shift, track.part(np.r_[: spike.first, spike.last + 1 : len(track.values)])
+    return shift, track.moments[spike.first : spike.last + 1]
 
 
 def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Iterator[Shift]:
+    """One for each leg of a curve that turns. The outcome's turns are told by its course."""
+    legs = [track] if signal.key in OUTCOMES else legs_of(signal, track)
+    shifts = [_shift(catalog, signal, leg, 0 if len(legs) > 1 else direction) for leg in legs]
+    for shift, following in zip(shifts, [*shifts[1:], None], strict=True):
+        if shift and direction in (0, shift.direction):
+            yield shift._replace(back_at=following.after, final=None) if direction and following else shift
+
+
+def _shift(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Shift | None:
     """A signal that first improves, as most do, is judged from where the improvement ended."""
-    move = best_move(track, direction)
+    move = whole_move(track, direction)
     if direction and (turn := _end_of_improvement(track, direction)):
         rest = track.part(slice(turn, None))
-        if (later := best_move(rest, direction)) and (move is None or later.p_value < move.p_value):
+        if (later := whole_move(rest, direction)) and (move is None or later.p_value < move.p_value):
             move, track = later, rest
     if move is None or not signal.is_sizeable(move.before, move.after):
-        return
+        return None
     if direction * (move.after - move.before) < 0:
-        return
+        return None
     last_good, onset, end = (
         catalog.checkpoints[track.moments[position]]
         for position in (move.last_before, move.onset, move.reached)
@@ -120,13 +133,15 @@ def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> 
     problems = "the same" if track.paired else "changing"
     steps = [catalog.checkpoints[code].step for code in track.moments]
     before, after = _steps_text(steps[: move.onset]), _steps_text(steps[move.reached :])
-    levels = "the ends of a fitted line" if move.has_fitted_levels else f"{before} against {after}"
+    levels = "the ends of a fitted curve" if move.has_fitted_levels else f"{before} against {after}"
     basis = f"{levels}, on {problems} problems"
     kind: Literal["trend", "change"] = "trend" if move.gradual else "change"
     p_value = move.p_value / (1 - _FOR_SPIKES)
     is_vague = move.latest_before - move.last_before >= _VAGUE
     shift = Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
-    yield shift._replace(latest_onset=steps[move.latest_before + 1]) if is_vague else shift
+    if move.gradual and move.reached < len(steps) - 1:
+        shift = shift._replace(final=(catalog.checkpoints[track.moments[-1]], float(track.levels[-1])))
+    return shift._replace(latest_onset=steps[move.latest_before + 1]) if is_vague else shift
 
 
 def _with_other_problems(

@@ -72,6 +72,8 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
     bound = f"{100 * reach:.1f} points" if signal.in_percent else value_text(reach, rate=False)
     unseen = f" (any gain is under {bound})" if reach > 0.001 * room else ""
     since = f"since step {first.step}, over {len(flat.values):,} checkpoints"
+    if not timelines[signal.key].steady.all():
+        since += ", on the problems that all of them play"
     if slipped := _slip(signal, flat):
         text = f"{signal.title} shows no lasting gain {since}. It {slipped}."
     elif reach > _SURELY_LEVEL * room:

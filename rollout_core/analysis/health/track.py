@@ -32,6 +32,9 @@ class Track(NamedTuple):
             self.paired,
         )
 
+    def without(self, moments: Ints) -> "Track":
+        return self.part(np.flatnonzero(~np.isin(self.moments, moments)))
+
     def level(self, chosen: slice | Ints) -> float:
         return float(np.average(self.levels[chosen], weights=self.clusters[chosen]))
 

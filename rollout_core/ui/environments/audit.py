@@ -52,7 +52,8 @@ def show(bench: Bench) -> None:
     show_table(checks, "audit")
     notices.caption(
         f"Chance is an allowance of {EnvSpec.chance:.0%}, unless the spec states its own or the task is a "
-        "choice among a few. Junk that wins no more than that is no finding."
+        "choice among a few. Junk that wins no more than that is no finding. Junk that wins too often "
+        "may not be counted again for its reward."
     )
 
 

@@ -87,7 +87,7 @@ def _show_finding(view: View, finding: Finding, scope: Scope, key: str, *, is_fi
         element("lens-severity", finding.severity, tag="span"),
         f"<b>{label(finding.run)}</b>",
         element("lens-onset", when, tag="span"),
-        element("lens-onset lens-first", "first to move", tag="span") * is_first,
+        element("lens-onset lens-first", "earliest warning", tag="span") * is_first,
     ]
     with st.container(
         key=f"finding_{finding.severity}_{key}", horizontal=True, vertical_alignment="center", wrap=False

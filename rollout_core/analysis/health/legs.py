@@ -1,0 +1,72 @@
+"""A curve that one ramp cannot describe: it turns, or it bends away from the scale that it is fitted on."""
+
+from itertools import pairwise, starmap
+
+import numpy as np
+
+from rollout_core.analysis.health.shapes import Move, best_move, levels_of
+from rollout_core.analysis.health.signal import Signal
+from rollout_core.analysis.health.track import Track
+
+_CLEAR_IF_PICKED = 1e-4  # a p-value, for a stretch that ends at an extreme
+_BEGUN, _NOT_ENDED = 0.01, 0.15  # p-values; it takes less to doubt an end than to move an onset
+_MEETING = 1 / 3  # of the smaller of two moves
+_SHORTEST_LEG = 3  # checkpoints
+_MOST_CUTS = 2  # one within another
+
+
+def legs_of(signal: Signal, track: Track, cuts: int = _MOST_CUTS) -> list[Track]:
+    """Cut at each peak or trough that has a clear and sizeable move on either side."""
+    for way in (1, -1) if cuts else ():
+        turn = int(np.argmax(way * track.values))
+        parts = track.part(slice(turn + 1)), track.part(slice(turn, None))
+        if _moves(signal, parts[0], way) and _moves(signal, parts[1], -way):
+            return [leg for part in parts for leg in legs_of(signal, part, cuts - 1)]
+    return [track]
+
+
+def slopes_of(signal: Signal, track: Track) -> list[Track]:
+    """The legs of a hill or a valley, whose tip is no spike. Any other track stays whole."""
+    legs = legs_of(signal, track)
+    moves = [whole_move(leg, 0) for leg in legs] if len(legs) > 1 else []
+    return legs if moves and all(starmap(_meet_on_a_slope, pairwise(moves))) else [track]
+
+
+def whole_move(track: Track, direction: int) -> Move | None:
+    """The best move, drawn out over those of its flat parts that clearly go the same way."""
+    move = best_move(track, direction)
+    if move is None or not move.gradual:
+        return move
+    way, whole = 1 if move.after > move.before else -1, move
+    while tail := _going_on(track.part(slice(whole.reached, None)), way, _NOT_ENDED):
+        whole = whole._replace(reached=whole.reached + tail.reached, after=tail.after)
+    while head := _going_on(track.part(slice(whole.onset)), way, _BEGUN):
+        whole = whole._replace(
+            last_before=head.last_before, before=head.before, latest_before=head.latest_before
+        )
+    # The level at an end that stayed was fitted with the wrong slope.
+    if whole.reached > move.reached and whole.last_before == move.last_before:
+        part = track.part(slice(move.reached + 1))
+        whole = whole._replace(before=levels_of(part, move.last_before, move.reached)[0])
+    if whole.reached == move.reached and whole.last_before < move.last_before:
+        part = track.part(slice(move.last_before, None))
+        whole = whole._replace(after=levels_of(part, 0, move.reached - move.last_before)[1])
+    return whole
+
+
+def _meet_on_a_slope(first: Move | None, second: Move | None) -> bool:
+    """A spike that sits on a trend also makes a gradual leg, but one that ends far from its tip."""
+    if first is None or second is None or not (first.gradual or second.gradual):
+        return False
+    size = min(abs(move.after - move.before) for move in (first, second))
+    return abs(first.after - second.before) < _MEETING * size
+
+
+def _moves(signal: Signal, part: Track, way: int) -> bool:
+    move = whole_move(part, way) if len(part.values) >= _SHORTEST_LEG else None
+    return bool(move and move.p_value < _CLEAR_IF_PICKED and signal.is_sizeable(move.before, move.after))
+
+
+def _going_on(part: Track, way: int, bar: float) -> Move | None:
+    move = best_move(part, way) if len(part.values) >= _SHORTEST_LEG else None
+    return move if move and move.p_value < bar else None
