@@ -48,9 +48,7 @@ def show_leaderboard(view: View, overview: Overview) -> None:
         if len(splits) > 1:
             notices.heading(split_title(split))
         name = "leaderboard" if len(splits) == 1 else f"leaderboard-{split}"
-        board = _show_board(view, own, name, by_method=page.by_method, lasts=lasts)
-        if board.metric.name != overview.metric.name:
-            notices.caption(f"This ranks by {board.metric.label.lower()}, and not by the chart's metric.")
+        board = _show_board(view, own, name, overview.metric, by_method=page.by_method, lasts=lasts)
         if page.by_method:
             _show_across_envs(view, own, board.metric, f"{name}-across-environments")
 
@@ -96,8 +94,12 @@ def _values(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool, by_met
     return curve_table(captioned_curve(catalog, metric, scope, by_env, by_method))
 
 
-def _show_board(view: View, scope: Scope, name: str, *, by_method: bool, lasts: bool) -> Leaderboard:
+def _show_board(
+    view: View, scope: Scope, name: str, drawn: Metric, *, by_method: bool, lasts: bool
+) -> Leaderboard:
     board, table = view.snapshot.compute(_standings, scope, by_method, lasts)
+    if board.metric.name != drawn.name:
+        notices.caption(f"This ranks by {board.metric.label.lower()}, and not by the chart's metric.")
     notices.sentence(standings(board))
     notices.warning(*board_cautions(board))
     downloads = [
