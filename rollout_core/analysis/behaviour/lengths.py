@@ -20,7 +20,11 @@ class Lengths:
         self._means = np.array([[lengths[own].mean() + 1] for own in self._sides])
         self._sizes = np.array([[own.sum()] for own in self._sides])
         edges = np.quantile(lengths, np.arange(1, _BANDS) / _BANDS)
-        self._weight = within_strata(side, np.searchsorted(edges, lengths))
+        weight = within_strata(side, np.searchsorted(edges, lengths))
+        # Where the sides do not overlap, a band that holds both has no episodes of one length.
+        gap = float(np.ptp(self._means))
+        is_matched = weight is not None and abs(weight @ lengths) <= max(gap / 2, 0.1 * lengths.mean())
+        self._weight = weight if is_matched else None
 
     def explain(self, holders: Any) -> Mask:
         """Whether a phrase's change is mostly gone among episodes of one length."""

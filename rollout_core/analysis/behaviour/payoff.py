@@ -16,6 +16,7 @@ CLEAR = 0.01  # a p-value; stricter than usual, since every row is tested
 
 _FEWEST_PROBLEMS = 3
 _MOST_ENVS = 24  # each costs a pass for every row
+_NEARLY_ALL = 0.8
 _ROUNDING = 1e-9
 
 
@@ -39,6 +40,7 @@ class Payoff(NamedTuple):
     of_whole_run: bool  # the groups are also from checkpoints on neither side
     overall: Lead | None = None  # in score, where the groups are B's alone because the whole run's differs
     unlike_envs: Sequence[tuple[str, Lead]] = ()  # those whose own lead in score is clear, and disagrees
+    among_few: Lead | None = None  # in score and in B, where that is less, but nearly all have the habit
 
     @property
     def is_rewarded(self) -> bool:
@@ -63,9 +65,16 @@ def payoffs_of(panel: Panel, values: Floats) -> list[Payoff]:
     payoff = _payoff(panel, values, counted, of_whole_run=bool(beyond.any()))
     if panel.question.over_time:
         late = _payoff(panel, values, panel.side == B, of_whole_run=False)
-        if _disagree(late.score, payoff.score):
+        if late.score and payoff.score and _disagree(late.score, payoff.score):
+            # The last few without a habit often have a variant of it, which is paid alike.
+            if not late.score.direction and _nearly_all_have_it(values[panel.side == B]):
+                return [payoff._replace(among_few=late.score)]
             return [late._replace(overall=payoff.score)]
     return [payoff]
+
+
+def _nearly_all_have_it(values: Floats) -> bool:
+    return bool(np.sum(values == 1) >= _NEARLY_ALL * np.sum(~np.isnan(values)))
 
 
 def _disagree(first: Lead | None, second: Lead | None) -> bool:

@@ -26,7 +26,6 @@ _MOST_GROWN = 200
 _MOST_COMPANIONS = 3
 _FEWEST_UNTOLD = 3  # tokens
 _SAME_EPISODES = 0.7  # a correlation
-_MOST_IN_DOUBT = 3  # phrases that may only follow from length
 _READABLE = re.compile(r"[^\W\d_]|[^\x00-\x7f]|(\S)\1\1")
 _NOTHING, _DROPPED = -1, -2  # in place of the phrase that a stem goes with
 
@@ -81,13 +80,10 @@ class _PhraseChoice:
             changed, holders = told
             if leader >= 0:
                 self._chosen[leader].companions += [changed.text] * (not changed.is_one_word)
-            elif not changed.may_follow_length or self._in_doubt() < _MOST_IN_DOUBT:
+            else:
                 self._chosen.append(changed)
                 self._fold_into_last(holders)
         return self._chosen
-
-    def _in_doubt(self) -> int:
-        return sum(chosen.may_follow_length for chosen in self._chosen)
 
     def _tell(self, stem: int, *, stands_alone: bool) -> tuple[ChangedPhrase, Mask] | None:
         index, stems = self._index, self._stems

@@ -39,9 +39,10 @@ _LEAST_STRENGTH = 0.2  # standard deviations, of anything but a share
 _MOST_CREDITED = 5
 _SECONDARY = 0.5  # the weight, in the ranking, of how groups fare, and of a lone word that is not new
 _NEW_WORD = 0.02  # the most of A's episodes that may have it
+_MOST_IN_DOUBT = 3
 _BY_LENGTH = (
-    "This may follow from length alone: it about keeps pace with the amount of text. Only the strongest such "
-    "phrases are listed."
+    "This may follow from length alone: it about keeps pace with the amount of text. Of such phrases, only "
+    "the strongest and the surely rewarded are listed."
 )
 # A habit that tells nothing new once any of the others is listed, by the starts of their keys.
 _SAID_BY = {
@@ -100,7 +101,7 @@ def find_changes(
     limits += [f"Only the {MOST_PHRASES} strongest phrases are listed."] * (len(phrases) == MOST_PHRASES)
     return Ranking(
         question,
-        ranked(rows),
+        _without_echoes_of_length(ranked(rows)),
         [*cautions(panel, sample, prompts), *hidden, *_unsteady_words(unsteady)],
         [*coverage(panel, sample, tried), *limits],
         sampling(sample),
@@ -129,6 +130,17 @@ def ranked(changes: Sequence[HabitChange]) -> list[HabitChange]:
         return not change.is_fair, bool(change.prompts), -round(strength, 9)
 
     return sorted(changes, key=weakness)
+
+
+def _without_echoes_of_length(changes: Sequence[HabitChange]) -> list[HabitChange]:
+    """Of the phrases that may only follow from length, the first few stay, and any that is surely paid."""
+
+    def is_paid(change: HabitChange) -> bool:
+        return any(payoff.score and payoff.score.size > 2 * payoff.score.margin for payoff in change.payoffs)
+
+    in_doubt = [change for change in changes if any(_BY_LENGTH in remark for remark in change.remarks)]
+    echoes = {id(change) for change in in_doubt[_MOST_IN_DOUBT:] if not is_paid(change)}
+    return [change for change in changes if id(change) not in echoes]
 
 
 def _contrast(panel: Panel, habit: Habit) -> Contrast | None:

@@ -100,7 +100,7 @@ class HabitChange(NamedTuple):
         return " ".join(known)
 
     def _lead_words(self, score: Lead, payoff: Payoff, place: str) -> str:
-        _, success, of_whole_run, overall, unlike_envs = payoff
+        _, success, of_whole_run, overall, unlike_envs, among_few = payoff
         having = "episodes with it" if self.is_flag else "episodes with more of it"
         places = 3 if score.margin >= 0.001 else 12
         low, lead, high = (
@@ -119,6 +119,11 @@ class HabitChange(NamedTuple):
         if overall:
             words += (
                 f" It was otherwise earlier: over the whole run the lead is {_signed(overall.size, False)}."
+            )
+        if among_few:
+            words += (
+                f" In {self.question.b.when} it is only {_signed(among_few.size, False)}: either it has "
+                "ceased to pay, or the few without it have a variant that pays alike."
             )
         own = [
             f"{'rewarded' if lead.size > 0 else 'penalised'} in {env} ({_signed(lead.size, False)})"

@@ -32,6 +32,17 @@ def test_a_reward_that_was_reversed_is_judged_as_it_is_now(tmp_path, early_pay, 
     assert (change.is_rising_and_rewarded, "otherwise earlier" in str(change)) == (late_pay > 0, True)
 
 
+def test_a_hack_that_took_over_is_still_rewarded_though_the_rest_are_its_paid_variants(tmp_path):
+    def row(at, problem, random):
+        says = random.random() < (0.02, 0.3, 0.6, 1)[at]
+        sentence = HACK if random.random() < 0.92 else "A checker reads one line."
+        return {"output": filler(random) + f"\n{sentence}" * says, "score": random.random() / 5 + says}
+
+    change = by_name(write_habits(tmp_path, row, rollouts=8))["phrase", HACK]
+    assert change.is_rising_and_rewarded
+    assert "either it has ceased to pay, or the few without it have a variant" in str(change)
+
+
 def test_a_habit_that_only_one_environment_rewards_says_so(tmp_path):
     def row(at, problem, random):
         says = random.random() < (0.1 if at < 2 else 0.5)
