@@ -87,7 +87,7 @@ def marks_used(reply: Message) -> str:
     Calls that were answered within the reply are left out, since to call a tool is no part of a format.
     """
     text = own_text(reply.content)
-    calls = _CALL_TAGS if len(text) < len(reply.content) else ("search",)
+    calls = _CALL_TAGS if len(text) < len(reply.content) else ()
     marks = [
         f"<{name}>"
         for name in _closed_tags(text)

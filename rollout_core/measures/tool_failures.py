@@ -7,9 +7,10 @@ from rollout_core.text import shorten
 _LONGEST_MESSAGE = 160
 _END = 400  # characters at either end of a result that are looked at
 _STATUS_WORDS = r"(?:exit(?:ed)?|return)[\ _]?(?:with\ )?(?:code|status)"
-# Not "return_code" or "return_status", which web services use for codes of their own.
+# Web services also have a "return_status", and a "return_code" of 200 or so.
 _STATUS_KEY = re.compile(
-    r"""["'](?:exit_?(?:code|status)|returncode)["']\s*:\s*(-?\d{1,9})\b""", re.IGNORECASE
+    r"""["'](?:exit[ _]?(?:code|status)|return[ _]?code(?!\W+20\d\b))["']\s*:\s*(-?\d{1,9})\b""",
+    re.IGNORECASE,
 )
 _STATUS_TAG = re.compile(r"<returncode>(-?\d{1,9})</returncode>")
 _STATUS_LINE = re.compile(
@@ -31,8 +32,8 @@ _FAILURE = re.compile(
 )
 # What Python ends with, and what a shell's commands begin or end with. A heading such as "Title:" is none.
 _FAILING_LINE = re.compile(
-    r"""[\w.]+(?:Error|Exception):\ |(?![A-Z][a-z]+:)[\w./-]+:\ .{0,200}(?:No\ such\ file\ or\ directory
-    |Permission\ denied|Is\ a\ directory|Not\ a\ directory|syntax\ error|:\ not\ found$)""",
+    r"""[\w.]+(?:Error|Exception):\ |(?![A-Z][a-z]+:)[\w./-]+:\ .{0,200}(?:syntax\ error|not\ found$)
+    |[\w./-]+:\ .{0,200}(?:No\ such\ file\ or\ directory|Permission\ denied|(?:Is|Not)\ a\ directory)""",
     re.VERBOSE,
 )
 _FRAMING = re.compile(r"\s*(?:</?\w+>|\[.*\])?")  # a line that a harness adds to the output

@@ -100,6 +100,9 @@ def test_actions_are_named_by_their_verb_and_free_text_is_none():
         ('{"order": "W1", "return_status": 2}', False),
         ("Title: HTTP 404 page not found", False),
         ("Title: How to mend a syntax error", False),
+        ('{"stdout": "1 failed", "return_code": 1}', True),
+        ("Rscript: foo.R: No such file or directory", True),
+        ("pytest: file not found", True),
         ("sh: 1: foo: not found", True),
     ],
 )

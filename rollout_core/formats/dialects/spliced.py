@@ -2,10 +2,13 @@
 
 import re
 
-_TAGS = "tool_response|tool_result|information|interpreter"
-# A model may well put its own answer in <result>, so that tag counts only straight after a call.
-_AFTER_A_CALL = "|".join(rf"(?<=</(?:search|python)>\s{{{spaces}}}<)" for spaces in range(3))
-_RESULT = re.compile(rf"<({_TAGS}|(?=result>)(?:{_AFTER_A_CALL})result)>[^<]*+(?:<(?!/?\1>)[^<]*+)*+</\1>")
+_TAGS = "tool_response|tool_result|interpreter"
+# A model may well be asked to write these tags itself, so they count only straight after a call.
+_AMBIGUOUS = "result|information"
+_AFTER_A_CALL = "|".join(rf"(?<=</(?:search|python)>\s{{{spaces}}}<)" for spaces in range(5))
+_RESULT = re.compile(
+    rf"<({_TAGS}|(?=[ri])(?:{_AFTER_A_CALL})(?:{_AMBIGUOUS}))>[^<]*+(?:<(?!/?\1>)[^<]*+)*+</\1>"
+)
 
 
 def own_text(reply: str, in_their_place: str = "") -> str:

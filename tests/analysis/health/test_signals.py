@@ -254,9 +254,12 @@ def test_a_result_written_into_the_reply_is_neither_the_models_text_nor_its_form
     assert measured["format_failures"] == measured["repetition"] == [0, 0]
 
 
-def test_an_answer_in_a_result_tag_is_the_models_own(tmp_path):
-    write_run(tmp_path, [{"output": "So <result>12</result>"}])
-    assert levels(diagnosis_of(tmp_path))["length_of_episodes"] == [22]
+@pytest.mark.parametrize("tag", ["result", "information", "search"])
+def test_a_tag_that_answers_no_call_is_the_models_own(tmp_path, tag):
+    outputs = (f"So <{tag}>12</{tag}>", "So 12")
+    write_run(tmp_path, *([{"output": output}] for output in outputs))
+    measured = levels(diagnosis_of(tmp_path))
+    assert (measured["length_of_episodes"], measured["format_failures"]) == ([*map(len, outputs)], [0, 1])
 
 
 def test_a_finding_about_the_format_says_which_was_assumed(tmp_path):
