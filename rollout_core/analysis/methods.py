@@ -91,8 +91,12 @@ def last_whole(sides: Sequence[Side]) -> Side:
 
 
 def at_last_common_step(a: Sequence[Side], b: Sequence[Side]) -> tuple[Side, Side]:
-    """Of the steps with most seeds, since the seeds that ran longest may be the lucky ones."""
-    of_b = {side.name.step: side for side in b if not side.partial}
+    """Of the steps with most seeds, since the seeds that ran longest may be the lucky ones.
+
+    Methods that are saved on different schedules may share only their start, and then each has its last.
+    """
+    halfway = min(last_whole(line).name.step or 0 for line in (a, b)) / 2
+    of_b = {side.name.step: side for side in b if not side.partial and (side.name.step or 0) >= halfway}
     pairs = [(side, of_b[side.name.step]) for side in a if not side.partial and side.name.step in of_b]
     return max(
         pairs,

@@ -1,7 +1,9 @@
+from itertools import product
+
 from rollout_core.analysis.scope import EVERYTHING
 from rollout_core.report import report_html
 from tests.support.experiments import write_ablation, write_solving
-from tests.support.health_runs import catalog_of, groups_of, write_run
+from tests.support.health_runs import catalog_of, groups_of, write_run, write_step
 
 
 def test_a_run_that_cannot_be_tested_is_not_reported_as_unchanged(tmp_path):
@@ -33,3 +35,10 @@ def test_methods_are_compared_at_a_step_that_both_have(tmp_path):
     page = report_html(catalog_of(tmp_path), EVERYTHING, "")
     assert "A: grpo @ 10, B: ppo @ 10" in page
     assert "the last step that both have" in page
+
+
+def test_methods_that_share_only_their_start_are_compared_at_their_ends(tmp_path):
+    for method, last in (("grpo", 80), ("ppo", 75)):
+        for seed, step in product((1, 2), (0, last)):
+            write_step(tmp_path / method / f"seed{seed}", step, groups_of([1, 2, seed]))
+    assert "A: grpo @ 80, B: ppo @ 75" in report_html(catalog_of(tmp_path), EVERYTHING, "")
