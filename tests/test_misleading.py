@@ -268,10 +268,13 @@ def test_a_curve_says_when_its_evaluation_set_changed(cli, tmp_path, split, late
     assert ("has 30, with 20 in common" in said, "The problems change" in said) == (warns, warns)
 
 
-@pytest.mark.parametrize(("errors", "fate"), [(None, "kept in"), ("exclude", "left out")])
-def test_a_figure_says_what_became_of_errors(tmp_path, errors, fate):
+@pytest.mark.parametrize(
+    ("errors", "score", "fate"),
+    [(None, 0, "kept in"), ("exclude", 0, "left out"), (None, None, "left out unless scored")],
+)
+def test_a_figure_says_what_became_of_errors(tmp_path, errors, score, fate):
     for step in (1, 2):
-        rows = [verl_row(n, n % 2, error="Timeout" if n < step else None) for n in range(6)]
+        rows = [verl_row(n, score, error="Timeout") if n < step else verl_row(n, n % 2) for n in range(6)]
         write_lines(tmp_path / f"{step}.jsonl", rows)
     label = rollout_core.plot(tmp_path, errors=errors).axes[0].get_ylabel()
     assert " ".join(label.split()) == f"Success rate (3 errored episodes {fate})"

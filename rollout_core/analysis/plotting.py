@@ -38,7 +38,8 @@ def captioned_curve(catalog: Catalog, metric: Metric, scope: Scope, by_env: bool
     named = scope._replace(envs=()) if by_env or metric.source == "recorded" else scope
     changes = (words for _, words in changed_problems(catalog, curve, scope))
     errors = sum(point.errors for point in curve.points)
-    fate = f"{count_of(errors, 'errored episode')} {'left out' if excludes_errors(catalog) else 'kept in'}"
+    kept = "left out unless scored" if any(p.errors and p.unknown for p in curve.points) else "kept in"
+    fate = f"{count_of(errors, 'errored episode')} {'left out' if excludes_errors(catalog) else kept}"
     return curve._replace(
         caveat=metric_caveat(catalog, metric),
         choices="; ".join(filter(None, [choice_words(catalog, metric, named), fate * bool(errors)])),

@@ -105,7 +105,8 @@ def _main_chart(
         notes.append(f"Bands are drawn for up to {MOST_BANDS} lines; hover over a point for its interval.")
     if len({point.env for point in curve.points}) > MOST_PANELS:
         notes.append(f"The first {MOST_PANELS} environments are drawn; choose others above.")
-    cautions = [f"{caution} A ring marks it." if lines else caution for caution in ring_notes(curve)]
+    drawn = curve._replace(points=[point for point in curve.points if point.estimate])
+    cautions = [f"{caution} A ring marks it." if lines else caution for caution in ring_notes(drawn)]
     return MainChart(curve, figures, notes, [*cautions, *mix_notes(curve)])
 
 
