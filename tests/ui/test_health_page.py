@@ -29,3 +29,9 @@ def test_a_link_restores_the_topic_and_the_table(tmp_path):
     app = run_page("health", tmp_path, topic="Dead groups", numbers="All-fail dead groups")
     assert len(app.get("plotly_chart")) == 4
     assert app.dataframe[-1].value["All-fail dead groups"].tolist() == [75, 25]
+
+
+def test_runs_whose_warnings_are_folded_away_are_named(tmp_path):
+    for run in "abcd":
+        write_run(tmp_path / run, groups_of([3, 4] * 20), groups_of([0, 1] * 20))
+    assert "There are warnings below for d too" in text_of(run_page("health", tmp_path))

@@ -24,7 +24,7 @@ from rollout_core.analysis.health.outcome import MASTERY, Course, courses
 from rollout_core.analysis.health.shifts import Watched, significant, watched
 from rollout_core.analysis.health.signal import Signal, SignalCurve, Topic, Values
 from rollout_core.analysis.health.signal_table import FROM_DUMPS, FROM_INDEX
-from rollout_core.analysis.health.standstill import plateau, stuck
+from rollout_core.analysis.health.standstill import plateau, stuck, with_rising_score
 from rollout_core.analysis.health.timelines import Timeline
 from rollout_core.analysis.metrics import REWARD
 from rollout_core.analysis.problem_sets import changed_problems
@@ -199,7 +199,7 @@ def _diagnose(evidence: Evidence, signals: Sequence[Signal]) -> Diagnosis:
         fell = any(finding.signal in OUTCOMES and finding.severity != "note" for finding in own)
         outcome = next((key for key in OUTCOMES if key in standing[run]), None)
         if outcome and not fell and (flat := plateau(catalog, by_key[outcome], standing[run])):
-            own.append(flat)
+            own.append(with_rising_score(flat, evidence))
         findings += [*own, *stuck(catalog, by_key, standing[run])]
     return Diagnosis(list(curves.values()), findings, checks)
 

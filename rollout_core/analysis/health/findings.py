@@ -60,7 +60,7 @@ def _in_context(shift: Shift, course: Course, shifts: Sequence[Shift]) -> Watch 
     announced = course.finding is not None and course.finding.key == MASTERY
     if watch is None or any(o.signal.key == watch.repeats and o.direction == shift.direction for o in alike):
         return None
-    if watch.rise_warns and shift.direction > 0:
+    if watch.rise_warns and shift.direction > 0 and course.direction <= 0:
         return watch._replace(severity="warning")
     if key in OUTCOMES:
         return None if course.finding and not announced else watch._replace(meaning=_NO_COLLAPSE)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rollout_core.analysis.health.evidence import Evidence, Groups
 from rollout_core.analysis.health.signal import Values
-from rollout_core.catalog.codes import Floats, Ints, combine
+from rollout_core.catalog.codes import Floats, Ints, Mask, combine
 
 _EQUAL_WITHIN = 1e-6
 
@@ -74,16 +74,17 @@ def paid_failures(evidence: Evidence) -> Values:
     columns, runs = evidence.columns, evidence.run
     won = (columns.success == 1) & ~np.isnan(columns.score)
 
-    def mean_success(part: Ints) -> Floats:
+    def mean_over(chosen: Mask, values: Floats, part: Ints) -> Floats:
         task = combine(part, columns.env)
-        wins = np.bincount(task, won)
-        means: Floats = np.bincount(task, np.where(won, columns.score, 0)) / np.where(wins, wins, np.nan)
+        counts = np.bincount(task, chosen)
+        means: Floats = np.bincount(task, np.where(chosen, values, 0)) / np.where(counts, counts, np.nan)
         return means[task]
 
-    usual = mean_success(columns.checkpoint)
-    usual = np.where(np.isnan(usual), mean_success(runs), usual)
-    margin = np.where(columns.success == 0, columns.score - usual, np.nan)
-    paid = margin >= -_EQUAL_WITHIN
+    now, ever = (mean_over(won, columns.score, part) for part in (columns.checkpoint, runs))
+    margin = np.where(columns.success == 0, columns.score - np.where(np.isnan(now), ever, now), np.nan)
+    # A judge may inflate all scores. A reward for the format does too, but leaves failures as far behind.
+    caught_up = (columns.score >= ever) & (margin > mean_over(~np.isnan(margin), margin, runs) / 2)
+    paid = (margin >= -_EQUAL_WITHIN) | caught_up
     applies = ~np.isnan(margin) & (np.bincount(runs, paid) > 0)[runs]
     return Values(
         np.where(applies, paid, np.nan), np.where(paid, columns.score, np.nan), "Score of the failure"

@@ -11,6 +11,7 @@ from rollout_core.analysis.health.track import Track
 _CLEAR_IF_PICKED = 1e-4  # a p-value, for a stretch that ends at an extreme
 _BEGUN, _NOT_ENDED = 0.01, 0.15  # p-values; it takes less to doubt an end than to move an onset
 _MEETING = 1 / 3  # of the smaller of two moves
+_CREEP = 0.25  # of a move's pace; what goes slower before it is not its beginning
 _SHORTEST_LEG = 3  # checkpoints
 _MOST_CUTS = 2  # one within another
 
@@ -38,9 +39,12 @@ def whole_move(track: Track, direction: int) -> Move | None:
     if move is None or not move.gradual:
         return move
     way, whole = 1 if move.after > move.before else -1, move
+    pace = abs(move.after - move.before) / (move.reached - move.last_before)
     while tail := _going_on(track.part(slice(whole.reached, None)), way, _NOT_ENDED):
         whole = whole._replace(reached=whole.reached + tail.reached, after=tail.after)
     while head := _going_on(track.part(slice(whole.onset)), way, _BEGUN):
+        if abs(head.after - head.before) / (whole.last_before - head.last_before) < _CREEP * pace:
+            break
         whole = whole._replace(
             last_before=head.last_before, before=head.before, latest_before=head.latest_before
         )

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rollout_core.analysis.health.changes import (
     Change,
     Level,
@@ -157,6 +159,9 @@ class _Judge:
             return None
         if not self._clearly_rose(MASTERY, rise.before.checkpoint, rise.after.checkpoint):
             return None
+        earlier = track.levels[track.moments < self._catalog.code_of(rise.before.checkpoint)]
+        if len(earlier) and np.median(earlier) > (rise.before.value + rise.after.value) / 2:
+            return None  # it only came back from a dip
         shift = dated(self._catalog, rise, track)
         first, last = shift.last_good, shift.end
         steps = ""

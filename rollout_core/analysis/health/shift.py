@@ -7,6 +7,11 @@ from rollout_core.analysis.health.signal import Signal
 from rollout_core.analysis.wording import value_text
 from rollout_core.runs.plan import Checkpoint
 
+_BY_OTHER_PROBLEMS = (
+    "The problems that stay throughout do not clearly show it, so it may lie in the others "
+    "and not in the model."
+)
+
 
 class Shift(NamedTuple):
     signal: Signal
@@ -21,6 +26,7 @@ class Shift(NamedTuple):
     back_at: float | None = None  # after a spike, or after a turn that gets no finding of its own
     latest_onset: int | None = None  # a step, where the curve leaves the onset in doubt
     final: tuple[Checkpoint, float] | None = None  # the level after a trend, whose end is seldom sharp
+    by_other_problems: bool = False  # those that stay throughout do not show it
 
     @property
     def direction(self) -> int:
@@ -42,8 +48,11 @@ class Shift(NamedTuple):
         return f"{signal.title} {moved} {steps}, and then went back to {back} ({self.basis})"
 
     def finding(self, severity: Severity, *sentences: str, key: str | None = None) -> Finding:
-        # Errors need not be the model's doing, so no checkpoint is "good" for coming before them.
-        last_good = last_good_words("note" if self.signal.counts_errors else severity, self.last_good)
+        # Errors and new problems need not be the model's doing, so no checkpoint before them is "good".
+        is_blameless = self.signal.counts_errors or self.by_other_problems
+        last_good = last_good_words("note" if is_blameless else severity, self.last_good)
+        if self.by_other_problems:
+            sentences = (*sentences, _BY_OTHER_PROBLEMS)
         doubt = f"That date is uncertain: it may have begun as late as step {self.latest_onset}."
         if self.final:
             level = value_text(self.final[1], rate=self.signal.in_percent)

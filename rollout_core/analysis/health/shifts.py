@@ -152,7 +152,7 @@ def _with_other_problems(
         return
     for shift in _lasting(catalog, signal, timeline.unpaired_track(signal.scale), direction):
         if shift.p_value < _CLEAR:
-            yield shift._replace(basis=f"{shift.basis}; those that stay throughout do not clearly show it")
+            yield shift._replace(by_other_problems=True)
 
 
 def _end_of_improvement(track: Track, direction: int) -> int | None:

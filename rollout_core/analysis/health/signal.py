@@ -38,7 +38,7 @@ class Watch(NamedTuple):
     beside: str | None = None  # the key of a signal whose values at the same two steps are quoted too
     expected: Expected | None = None
     repeats: str | None = None  # the key of a signal whose finding, if it agrees, makes this one needless
-    rise_warns: bool = False  # though a fall is a note
+    rise_warns: bool = False  # in a run that is not getting better, though a fall is a note
 
 
 class Ruin(NamedTuple):

@@ -82,7 +82,7 @@ FROM_INDEX = (
            "Of the failures whose group has a success, those that score higher than one.",
            Watch("up", 0.05, meaning="In those groups the reward favours failing.")),
     Signal("paid_failures", "Failures that score like a success", "Reward", "rate", groups.paid_failures,
-           "Of all failures, those that score at least the mean success of their step and environment.",
+           "Of all failures, those that score like the mean success of their step and environment.",
            Watch("up", 0.1, meaning="The reward may be hacked, or another part of it outweighs success.",
                  repeats="outscoring_failures")),
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from rollout_core import stats
+from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import Finding
 from rollout_core.analysis.health.outcome import MASTERY
 from rollout_core.analysis.health.shapes import bend, best_move
@@ -14,7 +15,7 @@ from rollout_core.analysis.health.timelines import Timeline
 from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.wording import interval_text, value_text
 from rollout_core.catalog.catalog import Catalog
-from rollout_core.text import count_of, percent
+from rollout_core.text import count_of, number, percent
 
 FOR_A_PLATEAU = 5  # checkpoints
 
@@ -85,6 +86,23 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
         text = f"{signal.title} has stayed near {level} {since}{unseen}."
     text += f" {_why(timelines, int(flat.moments[0]))}"
     return Finding(first.run, "note", "plateau", signal.key, text, first.step, None, last, signal.key)
+
+
+def with_rising_score(flat: Finding, evidence: Evidence) -> Finding:
+    """A score that climbs over a plateau of success pays for something else."""
+    catalog, score = evidence.catalog, evidence.columns.counted(evidence.columns.score)
+    timeline = evidence.timelines.of([flat.run], score).get(flat.run)
+    if flat.signal != "success" or timeline is None:
+        return flat
+    track = timeline.steady_track("plain")
+    since = np.flatnonzero(
+        [(catalog.checkpoints[code].step or 0) >= (flat.onset or 0) for code in track.moments]
+    )
+    move = best_move(track.part(since), 1)
+    if move is None or move.p_value >= _CLEAR_IF_PICKED:
+        return flat
+    rise = f"Meanwhile the mean score rose from {number(move.before)} to {number(move.after)}"
+    return flat._replace(text=f"{flat.text} {rise}: Behaviour may show what is being paid for.")
 
 
 def _slip(signal: Signal, flat: Track) -> str:

@@ -10,6 +10,7 @@ from rollout_core.analysis.health.diagnosis import Diagnosis
 from rollout_core.analysis.health.finding import Finding, by_run, urgency
 from rollout_core.analysis.health.finding_table import findings_table
 from rollout_core.analysis.scope import Scope
+from rollout_core.analysis.wording import listed
 from rollout_core.text import count_of
 from rollout_core.transcript.markup import element, label
 from rollout_core.ui import links, notices
@@ -38,6 +39,9 @@ def show_findings(view: View, diagnosis: Diagnosis, scope: Scope, *, complete: b
                 with st.container(key=f"behind_{place}", gap="xsmall"):
                     notices.caption(f"{question}:")
                     show_top_of(view, question, f"collapse_{place}")
+        shown = {finding.run for finding in first}
+        if others := [run for run in by_run(warnings) if run not in shown]:
+            notices.warning(f"There are warnings below for {listed(others)} too, and they may be as grave.")
         if not complete:
             notices.caption("Findings from text and tokens are still to come.")
             return

@@ -155,7 +155,7 @@ def test_trouble_that_lies_only_in_added_problems_is_found_and_said_to_be_theirs
     (cut,) = (finding for finding in findings if finding.severity == "warning")
     assert (cut.signal, cut.onset) == ("at_token_limit", 80)
     assert "from 0.0% to 50.0%" in cut.text
-    assert "those that stay throughout do not clearly show it" in cut.text
+    assert ("stay throughout do not clearly show it" in cut.text, "last good" in cut.text) == (True, False)
 
 
 def test_a_format_reward_that_all_learn_pays_no_failure_like_a_success(tmp_path):
@@ -167,3 +167,20 @@ def test_a_format_reward_that_all_learn_pays_no_failure_like_a_success(tmp_path)
 def test_pairs_of_rollouts_do_not_make_problems_too_hard_or_too_easy(tmp_path, wins):
     (note,) = diagnose_index(catalog_of(write_run(tmp_path, *[groups_of(wins, 2)] * 6)), EVERYTHING).findings
     assert ("problems look too" in note.text, "With 2 rollouts of each" in note.text) == (False, True)
+
+
+def test_a_judge_that_inflates_failures_to_near_successes_is_found(tmp_path):
+    scores = ((0.2, 0.7), (0.91, 0.97))
+    findings = single_rollouts(tmp_path, lambda at, n: {"acc": n < 80, "score": scores[at > 5][n < 80]})
+    assert [finding.onset for finding in findings if finding.signal == "paid_failures"] == [60]
+
+
+@pytest.mark.parametrize("gain", [0, 0.03])
+def test_a_plateau_says_if_the_score_rose_meanwhile(tmp_path, gain):
+    (note,) = single_rollouts(tmp_path, lambda at, n: {"acc": n < 80, "score": (n < 80) + gain * at})
+    assert ("the mean score rose from 0.400 to 0.730" in note.text) == bool(gain)
+
+
+def test_the_rebound_from_a_dip_is_no_mastery(tmp_path):
+    findings = findings_of(tmp_path, [1.5] * 6 + [-3] + [1.5] * 6, 0)
+    assert not any("Success rate rose" in finding.text for finding in findings)
