@@ -21,7 +21,8 @@ def legs_of(signal: Signal, track: Track, cuts: int = _MOST_CUTS) -> list[Track]
     for way in (1, -1) if cuts else ():
         turn = int(np.argmax(way * track.values))
         parts = track.part(slice(turn + 1)), track.part(slice(turn, None))
-        if _moves(signal, parts[0], way) and _moves(signal, parts[1], -way):
+        sides = sorted(zip(parts, (way, -way), strict=True), key=lambda side: len(side[0].values))
+        if all(_moves(signal, *side) for side in sides):  # the shorter first, since it mostly fails
             return [leg for part in parts for leg in legs_of(signal, part, cuts - 1)]
     return [track]
 
@@ -36,7 +37,7 @@ def slopes_of(signal: Signal, track: Track) -> list[Track]:
 def whole_move(track: Track, direction: int) -> Move | None:
     """The best move, drawn out over those of its flat parts that clearly go the same way."""
     move = best_move(track, direction)
-    if move is None or not move.gradual:
+    if move is None or not move.gradual or move.p_value > _NOT_ENDED:
         return move
     way, whole = 1 if move.after > move.before else -1, move
     pace = abs(move.after - move.before) / (move.reached - move.last_before)
@@ -67,7 +68,9 @@ def _meet_on_a_slope(first: Move | None, second: Move | None) -> bool:
 
 
 def _moves(signal: Signal, part: Track, way: int) -> bool:
-    move = whole_move(part, way) if len(part.values) >= _SHORTEST_LEG else None
+    if len(part.values) < _SHORTEST_LEG or not signal.is_sizeable(part.levels.min(), part.levels.max()):
+        return False
+    move = whole_move(part, way)
     return bool(move and move.p_value < _CLEAR_IF_PICKED and signal.is_sizeable(move.before, move.after))
 
 
