@@ -1,7 +1,7 @@
 import streamlit as st
 
 from rollout_core.ui import url
-from rollout_core.ui.compare import download, over_time, overview, pair, selection, several, standings
+from rollout_core.ui.compare import download, over_time, overview, pair, several, standings
 from rollout_core.ui.origin import require_episodes, show_origin
 from rollout_core.ui.trainer_logs import show_logs_without_dumps, show_trainer_curves
 from rollout_core.ui.view import current_view
@@ -26,5 +26,5 @@ sections = {
 }
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     section = url.sections("section", list(sections))
-    download.show_downloads(view, selection.without_probes(view, page), shown.curve)
+    download.show_downloads(view, page.scope, shown.curve)
 sections[section]()

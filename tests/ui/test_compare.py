@@ -150,6 +150,8 @@ def test_saved_probes_neither_hide_an_empty_folder_nor_join_the_leaderboard(
     assert "Your saved probes" in text_of(run_page("compare", tmp_path_factory.mktemp("empty")))
     beside = run_page("compare", results)
     assert len(beside.dataframe[0].value) == 6
+    assert "saved probes/" not in beside.get("plotly_chart")[0].proto.spec.replace("\\u002f", "/")
+    assert len(beside.get("plotly_chart")) == 1
     assert "Saved probes are left out" in text_of(beside)
     assert "That includes 10 episodes of your saved probes" in text_of(beside)
     assert len(run_page("compare", results, run="*").dataframe[0].value) == 7

@@ -20,6 +20,7 @@ class PageScope(NamedTuple):
     scope: Scope
     chosen: Scope  # before a split was picked from it
     by_method: bool
+    hides_probes: bool = False
 
 
 def choose(view: View) -> PageScope:
@@ -35,16 +36,11 @@ def choose(view: View) -> PageScope:
         scope = splits.get(_switch("Split", "split", titles), chosen)
     lines = {"method": "Methods", "run": "Runs"}
     by_method = has_seeds(view.catalog, scope) and _switch("Lines", "by", lines) == "method"
+    # Saved probes play other problems than the results do, so they compete only when asked to.
+    runs = scope.runs or view.catalog.runs
+    if not chosen.runs and 0 < len(results := results_among(runs)) < len(runs):
+        return PageScope(scope._replace(runs=results), chosen, by_method, hides_probes=True)
     return PageScope(scope, chosen, by_method)
-
-
-def without_probes(view: View, page: PageScope) -> Scope:
-    """Saved probes play other problems than the results do, so they compete only when asked to."""
-    runs = page.scope.runs or view.catalog.runs
-    results = results_among(runs)
-    if page.chosen.runs or len(results) in (0, len(runs)):
-        return page.scope
-    return page.scope._replace(runs=results)
 
 
 def _switch(label: str, name: str, titles: dict[str, str]) -> str:

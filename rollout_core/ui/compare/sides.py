@@ -87,6 +87,7 @@ def _choices(catalog: Catalog, page: PageScope) -> SideChoices:
         return SideChoices(dict(lines), by_name, at_last_common_step(lines[seeded[0]], lines[seeded[1]]))
     results = set(results_among(catalog.runs))
     whole = sorted((side for side in drawn if not side.partial), key=lambda side: side.runs[0] not in results)
-    candidates = whole if len(whole) > 1 else list(dict.fromkeys([*whole, *by_name.values()]))
+    others = (side for side in by_name.values() if not page.hides_probes or side.runs[0] in results)
+    candidates = whole if len(whole) > 1 else list(dict.fromkeys([*whole, *others]))
     own = [side for side in candidates if side.name.run == candidates[0].name.run]
     return SideChoices(dict(lines), by_name, (own[0], own[-1]) if len(own) > 1 else tuple(candidates[:2]))

@@ -23,7 +23,6 @@ from rollout_core.catalog.catalog import Catalog
 from rollout_core.ui import links, notices, url
 from rollout_core.ui.charts import open_checkpoints, scope_of_point
 from rollout_core.ui.compare.overview import Overview
-from rollout_core.ui.compare.selection import without_probes
 from rollout_core.ui.tables import CLICK_A_ROW, Download, show_results
 from rollout_core.ui.view import View
 
@@ -35,14 +34,14 @@ class Standings(NamedTuple):
 
 def show_leaderboard(view: View, overview: Overview) -> None:
     page = overview.page
-    scope = without_probes(view, page)
+    scope = page.scope
     has_choice = view.snapshot.compute(has_earlier_checkpoints, scope, page.by_method)
     if page.by_method:  # a few seeds can tell a few methods apart, but not all their checkpoints
         lasts = has_choice and not url.toggle("Every checkpoint, not only each method's last", "every")
     else:
         lasts = has_choice and url.toggle("Only each run's last checkpoint", "lasts")
-    if scope != page.scope:
-        notices.caption("Saved probes are left out here and from the report, unless you choose them as runs.")
+    if page.hides_probes:
+        notices.caption("Saved probes are left out of this page and the report, unless you choose them as runs.")
     splits = view.snapshot.compute(by_split, scope)
     for split, own in splits.items():
         if len(splits) > 1:
