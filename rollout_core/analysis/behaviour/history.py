@@ -66,5 +66,7 @@ def _onset(history: History, chosen: Mask, direction: int, highest_p: float) -> 
         gaps = direction * (track.values[onwards] - track.values[:position].mean())
         return bool((gaps > _SHOWS * np.sqrt(track.variances[onwards])).all())
 
-    first = next(filter(has_left, range(move.onset, move.reached)), move.reached)
+    # Noise may keep one checkpoint back to the very end, but half-way through a slow move it has begun.
+    latest = (move.onset + move.reached) // 2 if move.gradual else move.reached
+    first = next(filter(has_left, range(move.onset, latest)), latest)
     return Onset(int(history.steps[chosen][first]), move.gradual)

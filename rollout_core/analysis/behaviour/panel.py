@@ -38,7 +38,7 @@ class Panel:
         history: bool,
     ) -> None:
         """`other` holds B, if not `catalog`. Without `history`, only the sides' own dumps are read."""
-        self.question = question
+        self.question, self.has_history = question, history
         a, b = {A: question.a}, {B: question.b}
         homes = [(catalog, a | b)] if other is None or other is catalog else [(catalog, a), (other, b)]
         self.holdings = [_holding(*home, question.envs, progress, history=history) for home in homes]
@@ -47,6 +47,7 @@ class Panel:
         self.ids: Ints = np.concatenate([holding.ids for holding in self.holdings])
         self.score: Floats = self.gather(lambda evidence: evidence.columns.score)
         self.success: Floats = self.gather(lambda evidence: evidence.columns.success)
+        self.length: Floats = self.gather(lambda evidence: evidence.columns.length)
         self.run = combine(self.origin, self.gather(lambda evidence: evidence.run))
         self.checkpoint = combine(self.origin, self.gather(lambda evidence: evidence.columns.checkpoint))
         self.cluster = combine(self.origin, self.gather(lambda evidence: evidence.columns.cluster))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollout_core import stats
-from rollout_core.analysis.behaviour.contrast import NEITHER, A, B
+from rollout_core.analysis.behaviour.contrast import LEFT_UNEXPLAINED, NEITHER, A, B
 from rollout_core.analysis.behaviour.panel import Panel
 from rollout_core.catalog.codes import NONE, Floats, Ints, Mask
 from rollout_core.stats.student import t_test
@@ -17,6 +17,7 @@ CLEAR = 0.01  # a p-value; stricter than usual, since every row is tested
 _FEWEST_PROBLEMS = 3
 _MOST_ENVS = 24  # each costs a pass for every row
 _NEARLY_ALL = 0.8
+_APART_FROM_LENGTH = 0.1  # of a habit's variance; with less, it is length by another name
 _ROUNDING = 1e-9
 
 
@@ -41,6 +42,7 @@ class Payoff(NamedTuple):
     overall: Lead | None = None  # in score, where the groups are B's alone because the whole run's differs
     unlike_envs: Sequence[tuple[str, Lead]] = ()  # those whose own lead in score is clear, and disagrees
     among_few: Lead | None = None  # in score and in B, where that is less, but nearly all have the habit
+    by_length: bool = False  # most of the lead in score is gone at equal length
 
     @property
     def is_rewarded(self) -> bool:
@@ -93,7 +95,25 @@ def _payoff(panel: Panel, values: Floats, counted: Mask, *, of_whole_run: bool) 
         for own, outcome in ((scored, panel.score), (judged, panel.success))
     )
     unlike = [(env, lead) for env, lead in _clear_in_envs(panel, values, scored) if _disagree(lead, score)]
-    return Payoff(score, success, of_whole_run, unlike_envs=unlike)
+    by_length = bool(score and score.direction) and _is_by_length(panel, values, scored)
+    return Payoff(score, success, of_whole_run, unlike_envs=unlike, by_length=by_length)
+
+
+def _is_by_length(panel: Panel, values: Floats, scored: Ints) -> bool:
+    """By the habit's slope within groups, with and without length beside it."""
+    own = scored[~np.isnan(panel.length[scored])]
+    group = panel.group[own]
+    habit, length, score = (
+        each[own] - np.bincount(group, each[own])[group] / np.bincount(group)[group]
+        for each in (values, panel.length, panel.score)
+    )
+    if not length.any():
+        return False
+    apart = habit - length * (habit @ length) / (length @ length)
+    if apart @ apart <= _APART_FROM_LENGTH * (habit @ habit):
+        return False
+    alone, beside = (habit @ score) / (habit @ habit), (apart @ score) / (apart @ apart)
+    return bool(beside * np.sign(alone) < LEFT_UNEXPLAINED * abs(alone))
 
 
 def _clear_in_envs(panel: Panel, values: Floats, scored: Ints) -> Iterator[tuple[str, Lead]]:

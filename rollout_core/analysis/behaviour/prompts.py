@@ -129,6 +129,8 @@ class Prompts:
         return index.holders(index.find(phrase))[self._unit]
 
     def _onset(self, holders: Mask, difference: float) -> int | None:
+        if not self._panel.has_history:
+            return None
         values = np.full(len(self._panel), np.nan)
         values[self._sample.positions] = holders
         onset = onset_of(self._panel, histories(self._panel, values, None, "rate")[-1], difference)

@@ -284,6 +284,8 @@ def _row(
         remarks = [f"These values are {remark}." for remark in remarks] + known_on_sides(panel, habit.values)
     if habit.kind == "tool_error" and (message := commonest_failure(panel, habit.name, richer)):
         remarks.append(f"The commonest message is “{message}”.")
+    if habit.key == "repetition" and habit.kind == "signal":
+        remarks.append("Longer responses repeat more, even without loops.")
     if sample and not example:
         example = habit_example(panel, sample, habit, richer)
     return HabitChange(

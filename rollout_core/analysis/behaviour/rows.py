@@ -100,7 +100,7 @@ class HabitChange(NamedTuple):
         return " ".join(known)
 
     def _lead_words(self, score: Lead, payoff: Payoff, place: str) -> str:
-        _, success, of_whole_run, overall, unlike_envs, among_few = payoff
+        _, success, of_whole_run, overall, unlike_envs, among_few, by_length = payoff
         having = "episodes with it" if self.is_flag else "episodes with more of it"
         places = 3 if score.margin >= 0.001 else 12
         low, lead, high = (
@@ -108,7 +108,7 @@ class HabitChange(NamedTuple):
         )
         evidence = f"{having} score {lead} ({low} to {high}) against the rest of their group"
         verdicts = ("Not clearly rewarded or penalised{}, which takes p < 0.01", "Rewarded{}", "Penalised{}")
-        verdict = verdicts[score.direction].format(place)
+        verdict = verdicts[score.direction].format(place) + ", but perhaps only through length" * by_length
         if success and success.direction:
             often = "more" if success.size > 0 else "less"
             evidence += f", and succeed {100 * abs(success.size):.0f} points {often} often"

@@ -89,3 +89,14 @@ def test_each_of_two_runs_has_its_own_payoff_and_an_onset_says_whose_it_is(tmp_p
     assert [payoff.score.size for payoff in hack.payoffs] == pytest.approx([-1, 1.5], abs=0.15)
     for words in ("Penalised in a:", "Rewarded in b:", "Within b itself, it begins to rise at step 20."):
         assert words in str(hack)
+
+
+@pytest.mark.parametrize("pay", [0, 1])
+def test_a_lead_that_is_gone_at_equal_length_says_so(tmp_path, pay):
+    def row(at, problem, random):
+        says = random.random() < (0.05 if at < 2 else 0.5)
+        output = filler(random, random.randint(10, 60) + 20 * says) + f"\n{HACK}" * says
+        return {"output": output, "score": len(output) / 200 + pay * says + random.random() / 5}
+
+    change = by_name(write_habits(tmp_path, row, rollouts=8))["phrase", HACK]
+    assert (change.is_rising_and_rewarded, "only through length" in str(change)) == (True, not pay)
