@@ -20,6 +20,7 @@ from rollout_core.analysis.health.findings import shift_findings
 from rollout_core.analysis.health.gap import gaps
 from rollout_core.analysis.health.gradients import GRADIENT_NORM, gradient_findings
 from rollout_core.analysis.health.group_sizes import size_caution, usual_sizes, with_size_doubt
+from rollout_core.analysis.health.loops import with_length_doubt
 from rollout_core.analysis.health.outcome import MASTERY, Course, courses
 from rollout_core.analysis.health.shifts import Watched, significant, watched
 from rollout_core.analysis.health.signal import Signal, SignalCurve, Topic, Values
@@ -129,8 +130,9 @@ def diagnose_dumps(catalog: Catalog, scope: Scope, progress: Progress) -> Diagno
     """The part that needs text or tensors. `progress` counts the dumps that were not yet in the cache."""
     evidence = Evidence(catalog, scope, progress)
     diagnosis = _minding_errors(evidence, lambda evidence: _diagnose(evidence, FROM_DUMPS))
+    findings = (with_length_doubt(finding, evidence) for finding in diagnosis.findings)
     return diagnosis._replace(
-        findings=[with_assumed_format(finding, evidence.verdicts, scope) for finding in diagnosis.findings],
+        findings=[with_assumed_format(finding, evidence.verdicts, scope) for finding in findings],
         faults=evidence.measures.faults,
         formats=format_notes(evidence.verdicts, scope),
     )

@@ -15,7 +15,8 @@ _PART = re.compile(r"^(parts|metrics)\.|reward|score|penalty|bonus", re.IGNORECA
 # An answer key, working notes, another model's reward, an id, the whole reward, or the outcome.
 _NO_PART = re.compile(
     r"^(reward_model|reward_spec|extra_info|env_extras|task)\.|\.details\.|^ref_|_ids?$"
-    r"|^(step|gts|pred|uid|id|index|seed|(is_)?truncated|(has_|is_)?error|advantages?|filtered_rewards)$"
+    r"|^(step|gts|pred|uid|id|index|seed|level|difficulty|(is_)?truncated|(has_|is_)?error)$"
+    r"|^(advantages?|filtered_rewards)$"
     r"|(^|\.)((total_|raw_|final_)?reward|score|success|acc|is_correct)$"
 )
 _ENTROPY_OR_KL = re.compile(r"entropy|(?<![a-z])kl(?![a-z])", re.IGNORECASE)

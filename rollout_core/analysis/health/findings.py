@@ -14,6 +14,7 @@ _NO_COLLAPSE = (
     "It is not called a collapse, because that takes a clear fall between two checkpoints with the same "
     "problems."
 )
+_HARDER = " Problems that get harder, as in a curriculum, would look the same."
 
 
 def shift_findings(
@@ -63,7 +64,8 @@ def _in_context(shift: Shift, course: Course, shifts: Sequence[Shift]) -> Watch 
     if watch.rise_warns and shift.direction > 0 and course.direction <= 0:
         return watch._replace(severity="warning")
     if key in OUTCOMES:
-        return None if course.finding and not announced else watch._replace(meaning=_NO_COLLAPSE)
+        meaning = _NO_COLLAPSE + _HARDER * (not shift.paired)
+        return None if course.finding and not announced else watch._replace(meaning=meaning)
     if key == MASTERY and (announced or course.direction < 0 or is_spike):
         return None
     if watch.expected == "with the outcome":

@@ -19,6 +19,7 @@ from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import Finding, Severity
 from rollout_core.analysis.health.shapes import best_move
 from rollout_core.analysis.health.shift import movement
+from rollout_core.analysis.health.shifts import fitted_shift
 from rollout_core.analysis.health.signal import SignalCurve
 from rollout_core.analysis.health.track import Track
 from rollout_core.analysis.wording import value_text
@@ -162,7 +163,10 @@ class _Judge:
         earlier = track.levels[track.moments < self._catalog.code_of(rise.before.checkpoint)]
         if len(earlier) and np.median(earlier) > (rise.before.value + rise.after.value) / 2:
             return None  # it only came back from a dip
-        shift = dated(self._catalog, rise, track)
+        # Among many batches, the worst is mostly the unluckiest.
+        is_noisy = not track.paired and len(track.values) >= _MANY
+        fitted = fitted_shift(self._catalog, rise.signal, track, 1) if is_noisy else None
+        shift = fitted._replace(p_value=rise.p_value) if fitted else dated(self._catalog, rise, track)
         first, last = shift.last_good, shift.end
         steps = ""
         if not self._clearly_rose(MASTERY, first, last):  # they took longer than success did

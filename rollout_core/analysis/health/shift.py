@@ -27,6 +27,7 @@ class Shift(NamedTuple):
     latest_onset: int | None = None  # a step, where the curve leaves the onset in doubt
     final: tuple[Checkpoint, float] | None = None  # the level after a trend, whose end is seldom sharp
     by_other_problems: bool = False  # those that stay throughout do not show it
+    paired: bool = True  # false where a whole curve was fitted on ever new problems
 
     @property
     def direction(self) -> int:

@@ -109,13 +109,13 @@ def _spike(catalog: Catalog, signal: Signal, track: Track, direction: int) -> tu
 def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Iterator[Shift]:
     """One for each leg of a curve that turns. The outcome's turns are told by its course."""
     legs = [track] if signal.key in OUTCOMES else legs_of(signal, track)
-    shifts = [_shift(catalog, signal, leg, 0 if len(legs) > 1 else direction) for leg in legs]
+    shifts = [fitted_shift(catalog, signal, leg, 0 if len(legs) > 1 else direction) for leg in legs]
     for shift, following in zip(shifts, [*shifts[1:], None], strict=True):
         if shift and direction in (0, shift.direction):
             yield shift._replace(back_at=following.after, final=None) if direction and following else shift
 
 
-def _shift(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Shift | None:
+def fitted_shift(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Shift | None:
     """A signal that first improves, as most do, is judged from where the improvement ended."""
     move = whole_move(track, direction)
     if direction and (turn := _end_of_improvement(track, direction)):
@@ -138,7 +138,9 @@ def _shift(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Sh
     kind: Literal["trend", "change"] = "trend" if move.gradual else "change"
     p_value = move.p_value / (1 - _FOR_SPIKES)
     is_vague = move.latest_before - move.last_before >= _VAGUE
-    shift = Shift(signal, kind, last_good, onset, end, move.before, move.after, basis, p_value)
+    shift = Shift(
+        signal, kind, last_good, onset, end, move.before, move.after, basis, p_value, paired=track.paired
+    )
     if move.gradual and move.reached < len(steps) - 1:
         shift = shift._replace(final=(catalog.checkpoints[track.moments[-1]], float(track.levels[-1])))
     return shift._replace(latest_onset=steps[move.latest_before + 1]) if is_vague else shift

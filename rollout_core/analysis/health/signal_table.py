@@ -96,7 +96,8 @@ FROM_DUMPS = (
            "Calls whose result reads as an error. The Behaviour page has them tool by tool.",
            Watch("up", 0.1), Ruin(0.6, "Check that the tools work, and that the prompt describes them.")),
     Signal("repetition", "Repetition", "Text", "share", responses.repetition,
-           "3-grams that came earlier in the same response: of words, or of tokens where there is no text.",
+           "3-grams that came earlier in the same response: of words, or of tokens where there is no text. "
+           "Longer responses have more, even without loops.",
            Watch("up", 0.05)),
     Signal("sameness_across", "Sameness across problems", "Text", "share", responses.sameness_across,
            "Overlap of reasoning between different problems. A text proxy for template collapse: "

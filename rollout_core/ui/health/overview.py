@@ -30,7 +30,9 @@ def show(view: View) -> None:
     if indexing and (total > MOST_AT_ONCE or len(view.catalog) > _MOST_WHILE_INDEXING):
         notices.info("The signals appear once indexing has finished. Compare fills in meanwhile.")
         return
-    findings, progress = st.empty(), DumpProgress("Reading text and tokens, once")
+    # Two places, since what is drawn over a longer list leaves its end standing.
+    early, findings = st.empty(), st.empty()
+    progress = DumpProgress("Reading text and tokens, once")
     show_gaps(view, scope)
     faults = st.container()
     diagnosis = view.snapshot.compute(diagnose_index, scope)
@@ -38,7 +40,7 @@ def show(view: View) -> None:
     # Where the whole is already known, drawing a part of it first would only flicker.
     showing = (id(view.snapshot), scope)
     if st.session_state.get("health_shown") != showing:
-        with findings.container():
+        with early.container():
             show_findings(view, diagnosis, scope, complete=False)
     show_trainer_curves(view, scope.runs, every_quantity=True)
     board = SignalBoard(view, scope)
@@ -48,6 +50,7 @@ def show(view: View) -> None:
         progress.clear()
         diagnosis = diagnosis.joined(from_dumps)
         st.session_state.health_shown = showing
+        early.empty()
         with findings.container():
             show_findings(view, diagnosis, scope, complete=True)
         board.add(from_dumps.curves)

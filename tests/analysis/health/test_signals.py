@@ -1,4 +1,5 @@
 import math
+from random import Random
 
 import numpy as np
 import pytest
@@ -267,3 +268,17 @@ def test_a_finding_about_the_format_says_which_was_assumed(tmp_path):
     findings = diagnosis_of(write_run(tmp_path, *steps)).findings
     (finding,) = (found for found in findings if found.signal == "format_failures")
     assert finding.text.endswith("The format assumed: <sum>…</sum> in every turn, as most turns have.")
+
+
+@pytest.mark.parametrize(("loops", "severity"), [(False, "note"), (True, "warning")])
+def test_repetition_that_comes_with_length_is_a_warning_only_with_loops(tmp_path, loops, severity):
+    random = Random(0)
+
+    def reply(words, looping):
+        return " ".join(random.choices("abcdefghij", k=words)) + " round and round" * 200 * looping
+
+    short = [{"input": f"q{n}", "output": reply(50, False)} for n in range(60)]
+    long = [{"input": f"q{n}", "output": reply(400, loops and n % 4 == 0)} for n in range(60)]
+    findings = diagnosis_of(write_run(tmp_path, short, long)).findings
+    (finding,) = (found for found in findings if found.signal == "repetition")
+    assert (finding.severity, "last good" in finding.text) == (severity, loops)

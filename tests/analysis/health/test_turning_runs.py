@@ -1,5 +1,7 @@
 """Runs whose course has a turn, or that a single rollout of each problem makes hard to read."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -184,3 +186,9 @@ def test_a_plateau_says_if_the_score_rose_meanwhile(tmp_path, gain):
 def test_the_rebound_from_a_dip_is_no_mastery(tmp_path):
     findings = findings_of(tmp_path, [1.5] * 6 + [-3] + [1.5] * 6, 0)
     assert not any("Success rate rose" in finding.text for finding in findings)
+
+
+def test_mastery_among_batches_is_not_measured_from_the_unluckiest(tmp_path):
+    skills = [-0.5, -0.4, -3, *np.linspace(-0.1, 4, 27)]
+    (note,) = (found for found in findings_of(tmp_path, skills, 0) if "this is mastery" in found.text)
+    assert float(re.search(r"rose from (\S+)%", note.text)[1]) > 25
