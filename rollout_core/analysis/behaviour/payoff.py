@@ -100,20 +100,28 @@ def _payoff(panel: Panel, values: Floats, counted: Mask, *, of_whole_run: bool) 
 
 
 def _is_by_length(panel: Panel, values: Floats, scored: Ints) -> bool:
-    """By the habit's slope within groups, with and without length beside it."""
+    """By the habit's slope within groups at equal success, with and without length beside it.
+
+    Success must be held equal, or a hack that is shorter than the honest failures passes for mere brevity.
+    """
     own = scored[~np.isnan(panel.length[scored])]
     group = panel.group[own]
-    habit, length, score = (
-        each[own] - np.bincount(group, each[own])[group] / np.bincount(group)[group]
-        for each in (values, panel.length, panel.score)
+    habit, length, success, score = (
+        each - np.bincount(group, each)[group] / np.bincount(group)[group]
+        for each in (values[own], panel.length[own], np.nan_to_num(panel.success[own]), panel.score[own])
     )
-    if not length.any():
-        return False
-    apart = habit - length * (habit @ length) / (length @ length)
+    direction = np.sign(habit @ score)
+    habit, length = _without(habit, success), _without(length, success)
+    apart = _without(habit, length)
     if apart @ apart <= _APART_FROM_LENGTH * (habit @ habit):
         return False
-    alone, beside = (habit @ score) / (habit @ habit), (apart @ score) / (apart @ apart)
-    return bool(beside * np.sign(alone) < LEFT_UNEXPLAINED * abs(alone))
+    alone, beside = (direction * (each @ score) / (each @ each) for each in (habit, apart))
+    return bool(alone > _ROUNDING and beside < LEFT_UNEXPLAINED * alone)
+
+
+def _without(values: Floats, other: Floats) -> Floats:
+    """What least squares leaves of the values."""
+    return values - other * (values @ other) / (other @ other) if other.any() else values
 
 
 def _clear_in_envs(panel: Panel, values: Floats, scored: Ints) -> Iterator[tuple[str, Lead]]:

@@ -100,3 +100,14 @@ def test_a_lead_that_is_gone_at_equal_length_says_so(tmp_path, pay):
 
     change = by_name(write_habits(tmp_path, row, rollouts=8))["phrase", HACK]
     assert (change.is_rising_and_rewarded, "only through length" in str(change)) == (True, not pay)
+
+
+def test_a_paid_hack_that_is_shorter_than_the_failures_is_not_put_down_to_length(tmp_path):
+    def row(at, problem, random):
+        says, solves = random.random() < (0.05 if at < 2 else 0.4), random.random() < 0.6
+        won = solves and not says
+        words = random.randint(10, 20) + 80 * (not says and not won)
+        return {"output": filler(random, words) + f"\n{HACK}" * says, "acc": won, "score": won + 1.2 * says}
+
+    change = by_name(write_habits(tmp_path, row, rollouts=8))["phrase", HACK]
+    assert (change.is_rising_and_rewarded, "through length" in str(change)) == (True, False)
