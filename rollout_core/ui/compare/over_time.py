@@ -28,6 +28,7 @@ from rollout_core.ui.compare.selection import PageScope
 from rollout_core.ui.tables import percent_column, show_table
 from rollout_core.ui.view import View
 
+_TELLING = 3  # rollouts of a problem at a checkpoint
 _FORMER_FATES = {"regained": "mixed"}  # as older links name them
 
 
@@ -48,6 +49,11 @@ def show_problems(view: View, page: PageScope) -> None:
         notices.warning(
             "These dumps have no steps, and stand in the order of their times. If they are different models,",
             "nothing was learned or forgotten: those words only compare the last with the ones before it.",
+        )
+    elif len(checkpoints) > 1 and chart.histories.known.sum() < _TELLING * len(chart.histories.rates):
+        notices.warning(
+            "With so few rollouts of a problem at each checkpoint, luck decides much of this. A model that",
+            "never changes also “forgets” and “learns” many problems, and may seem to forget more.",
         )
     left, right = st.columns([5, 6])
     with left:

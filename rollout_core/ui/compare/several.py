@@ -37,9 +37,9 @@ def show_passes(view: View, page: PageScope) -> None:
     if figure is None:
         notices.info(
             "pass@k needs several rollouts of each problem, with known success.",
-            "Ask your trainer or harness for more tries at each: in verl, that is",
-            "actor_rollout_ref.rollout.val_kwargs.n, and in RAGEN, es_manager.val.group_size.",
             "If only some environments have several, choose one of those above.",
+            "Or ask your trainer or harness for more tries at each: in verl, that is",
+            "actor_rollout_ref.rollout.val_kwargs.n, and in RAGEN, es_manager.val.group_size.",
             "If a field tells which episodes share a problem, give it as Group by in the sidebar.",
         )
         return

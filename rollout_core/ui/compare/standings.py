@@ -41,7 +41,7 @@ def show_leaderboard(view: View, overview: Overview) -> None:
     else:
         lasts = has_choice and url.toggle("Only each run's last checkpoint", "lasts")
     if page.hides_probes:
-        notices.caption("Saved probes are left out of this page and the report, unless you choose them as runs.")
+        notices.caption("Saved probes are left out of this page and the report, unless chosen as runs.")
     splits = view.snapshot.compute(by_split, scope)
     for split, own in splits.items():
         if len(splits) > 1:

@@ -42,7 +42,7 @@ def show(view: View, results: Filtered, filters: Filters, current: int | None, p
     """`position` is the place in the list whose page is shown."""
     ids = results.listing.ids
     if results.share:
-        _show_share(view, results.share, filters.place.scope)
+        _show_share(view, results.share, filters)
     if not len(ids):
         waiting = " so far" * view.partial
         st.html(element("lens-box lens-info", f"No episodes match{waiting}. ", clearing_link()))
@@ -93,11 +93,13 @@ def _counts_html(listing: EpisodeList) -> str:
     return element("ep-counts", f"<b>{count_of(len(listing.ids), 'episode')}</b>", element("", *parts))
 
 
-def _show_share(view: View, share: Share, scope: Scope) -> None:
-    notes = []
+def _show_share(view: View, share: Share, filters: Filters) -> None:
+    notes, scope = [], filters.place.scope
     if share.searched:
         rate = percent(share.matches / share.searched)
         notes.append(f"{share.matches:,} of {count_of(share.searched, 'episode')} match ({rate}).")
+    if share.matches and filters.query and not filters.query.role:
+        notes.append("That counts prompts and tools' results too, unless you search only in one role.")
     if share.without_text:
         notes.append(f"{share.without_text:,} without text could not be searched.")
     if share.without_response:
