@@ -17,7 +17,7 @@ _GROUPS = "scores for several rollouts of a problem"
 _NEEDS: tuple[tuple[Topic, tuple[str, ...], str, str], ...] = (
     ("Outcome", ("reward_spread",), "reward spread", _GROUPS),
     ("Dead groups", ("dead_groups",), "dead groups", _GROUPS),
-    ("Dead groups", ("dead_all_fail",), "the split by outcome", "known success as well"),
+    ("Dead groups", ("dead_all_fail",), "the split by outcome", f"{_GROUPS}, and known success"),
     ("Text", ("format_failures",), "format failures", "an answer format, or turns marked invalid"),
     ("Text", ("repetition",), "repetition", "the responses' text or tokens"),
     ("Text", ("sameness_across",), "sameness across problems", "responses to several in one dump"),

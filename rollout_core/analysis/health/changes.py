@@ -10,7 +10,8 @@ from rollout_core import stats
 from rollout_core.analysis.comparison import Comparison, compare_samples
 from rollout_core.analysis.curves import Curve
 from rollout_core.analysis.health.evidence import Evidence
-from rollout_core.analysis.health.shapes import best_move
+from rollout_core.analysis.health.legs import end_of_improvement
+from rollout_core.analysis.health.shapes import VAGUE, best_move
 from rollout_core.analysis.health.shift import Shift
 from rollout_core.analysis.health.signal import Signal, Values
 from rollout_core.analysis.health.track import Track
@@ -137,6 +138,10 @@ def dated(catalog: Catalog, change: Change, track: Track) -> Shift:
         basis_text(change.comparison),
         change.p_value,
     )
+    turn = end_of_improvement(track.part(slice(start + 1)), direction) or 0
+    whole = best_move(track.part(slice(turn, high + 1)), direction)
+    if whole and start - (earliest := turn + whole.earliest_before) >= VAGUE:
+        shift = shift._replace(earliest_onset=checkpoints[earliest + 1].step)
     return _on_shared_problems(shift, change) if change.has_other_problems else shift
 
 

@@ -9,6 +9,7 @@ from rollout_core.analysis.health.signal import Signal
 from rollout_core.analysis.health.track import Track
 
 _CLEAR_IF_PICKED = 1e-4  # a p-value, for a stretch that ends at an extreme
+_IMPROVED = 0.001  # a p-value
 _BEGUN, _NOT_ENDED = 0.01, 0.15  # p-values; it takes less to doubt an end than to move an onset
 _MEETING = 1 / 3  # of the smaller of two moves
 _CREEP = 0.25  # of a move's pace; what goes slower before it is not its beginning
@@ -57,6 +58,16 @@ def whole_move(track: Track, direction: int) -> Move | None:
         part = track.part(slice(move.last_before, None))
         whole = whole._replace(after=levels_of(part, 0, move.reached - move.last_before)[1])
     return whole
+
+
+def end_of_improvement(track: Track, direction: int) -> int | None:
+    """One that is later undone shows only in the part of the track up to its best checkpoint."""
+    best = int(np.argmin(direction * track.values))
+    for part in (track, track.part(slice(best + 1))):
+        if (improvement := best_move(part, -direction)) and improvement.p_value < _IMPROVED:
+            start = improvement.last_before
+            return min(improvement.reached, start + int(np.argmin(direction * part.values[start:])))
+    return None
 
 
 def _meet_on_a_slope(first: Move | None, second: Move | None) -> bool:

@@ -28,7 +28,10 @@ from rollout_core.runs.plan import Checkpoint
 from rollout_core.stats import Estimate
 
 MASTERY = "dead_all_pass"
-IS_MASTERY = "Groups die here because the run solves them: this is mastery."
+IS_MASTERY = (
+    "Groups die here because all their rollouts pass: this is mastery, unless the grader is being fooled. "
+    "Behaviour shows how they pass."
+)
 
 _LEAST_FALL = {"success": 0.03, "reward": 0.1}  # as in `Watch.least`
 _COLLAPSE_FALL = 0.1  # or half of the best rate

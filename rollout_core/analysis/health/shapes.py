@@ -12,6 +12,7 @@ from rollout_core.catalog.codes import Floats, Ints
 
 _GRADUAL = 4  # checkpoints that a ramp takes, at least, to be a trend
 _LENGTHS = np.unique(np.round(1.25 ** np.arange(60)).astype(np.int64))  # of the ramps and spikes tried
+VAGUE = 3  # checkpoints by which an onset may be out
 _MAY_WELL = 0.95  # of the belief in all shapes
 _CURVED = 3  # standard errors, beyond which a ramp's ends are read off a parabola
 _NEIGHBOURS = 5  # on each side of a spike
@@ -29,6 +30,7 @@ class Move(NamedTuple):
     gradual: bool
     p_value: float  # allowing for every shape that was tried
     latest_before: int  # how late `last_before` may well be, since noise can make a step look like a ramp
+    earliest_before: int  # and how early, since it can make a ramp look like a step
 
     @property
     def onset(self) -> int:
@@ -97,7 +99,8 @@ def best_move(track: Track, direction: int = 0) -> Move | None:
     start = _last_quiet(track, start, end, sizes[best])
     believed = np.cumsum(np.bincount(starts, belief))
     latest = max(int(np.searchsorted(believed, _MAY_WELL * believed[-1])), start)
-    return Move(start, end, *levels_of(track, start, end), gradual, min(p_value, 1.0), latest)
+    earliest = min(int(np.searchsorted(believed, (1 - _MAY_WELL) * believed[-1])), start)
+    return Move(start, end, *levels_of(track, start, end), gradual, min(p_value, 1.0), latest, earliest)
 
 
 def bend(track: Track, knot: int) -> Bend:

@@ -25,6 +25,7 @@ class Shift(NamedTuple):
     p_value: float
     back_at: float | None = None  # after a spike, or after a turn that gets no finding of its own
     latest_onset: int | None = None  # a step, where the curve leaves the onset in doubt
+    earliest_onset: int | None = None
     final: tuple[Checkpoint, float] | None = None  # the level after a trend, whose end is seldom sharp
     by_other_problems: bool = False  # those that stay throughout do not show it
     paired: bool = True  # false where a whole curve was fitted on ever new problems
@@ -54,11 +55,13 @@ class Shift(NamedTuple):
         last_good = last_good_words("note" if is_blameless else severity, self.last_good)
         if self.by_other_problems:
             sentences = (*sentences, _BY_OTHER_PROBLEMS)
-        doubt = f"That date is uncertain: it may have begun as late as step {self.latest_onset}."
+        limits = {"early": self.earliest_onset, "late": self.latest_onset}
+        dates = " or ".join(f"as {way} as step {step}" for way, step in limits.items() if step is not None)
+        doubt = dates and f"That date is uncertain: it may have begun {dates}."
         if self.final:
             level = value_text(self.final[1], rate=self.signal.in_percent)
             sentences = (f"{sentences[0]} At step {self.final[0].step} it is {level}.", *sentences[1:])
-        text = " ".join(filter(None, [*sentences, last_good, doubt * (self.latest_onset is not None)]))
+        text = " ".join(filter(None, [*sentences, last_good, doubt]))
         return Finding(
             run=self.onset.run,
             severity=severity,

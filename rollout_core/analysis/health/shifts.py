@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from rollout_core import stats
 from rollout_core.analysis.health.changes import FAMILIES, Level, baselines, dated, tested_change
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import OUTCOMES
 from rollout_core.analysis.health.group_sizes import DEPEND_ON_SIZE
-from rollout_core.analysis.health.legs import legs_of, slopes_of, whole_move
-from rollout_core.analysis.health.shapes import best_move, best_spike
+from rollout_core.analysis.health.legs import end_of_improvement, legs_of, slopes_of, whole_move
+from rollout_core.analysis.health.shapes import VAGUE, best_spike
 from rollout_core.analysis.health.shift import Shift
 from rollout_core.analysis.health.signal import Signal, Values, Watch
 from rollout_core.analysis.health.timelines import Timeline
@@ -25,7 +23,6 @@ FOR_A_SPIKE = 3
 _DIRECTIONS = {"up": 1, "down": -1, "either": 0}
 _FOR_SPIKES = 1 / 3  # of a signal's share of the 5%
 _FOR_A_REPEAT = 0.25  # the share of a signal that mostly repeats another, against 1 for the rest
-_VAGUE = 3  # checkpoints by which an onset may be out
 _MOST_SPIKES = 3
 _WORTH_A_LOOK = 0.01  # a p-value, before the correction for the other signals
 _CLEAR = 0.001
@@ -118,7 +115,7 @@ def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> 
 def fitted_shift(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Shift | None:
     """A signal that first improves, as most do, is judged from where the improvement ended."""
     move = whole_move(track, direction)
-    if direction and (turn := _end_of_improvement(track, direction)):
+    if direction and (turn := end_of_improvement(track, direction)):
         rest = track.part(slice(turn, None))
         if (later := whole_move(rest, direction)) and (move is None or later.p_value < move.p_value):
             move, track = later, rest
@@ -137,10 +134,12 @@ def fitted_shift(catalog: Catalog, signal: Signal, track: Track, direction: int)
     basis = f"{levels}, on {problems} problems"
     kind: Literal["trend", "change"] = "trend" if move.gradual else "change"
     p_value = move.p_value / (1 - _FOR_SPIKES)
-    is_vague = move.latest_before - move.last_before >= _VAGUE
+    is_vague = move.latest_before - move.last_before >= VAGUE
     shift = Shift(
         signal, kind, last_good, onset, end, move.before, move.after, basis, p_value, paired=track.paired
     )
+    if move.last_before - move.earliest_before >= VAGUE:
+        shift = shift._replace(earliest_onset=steps[move.earliest_before + 1])
     if move.gradual and move.reached < len(steps) - 1:
         shift = shift._replace(final=(catalog.checkpoints[track.moments[-1]], float(track.levels[-1])))
     return shift._replace(latest_onset=steps[move.latest_before + 1]) if is_vague else shift
@@ -155,16 +154,6 @@ def _with_other_problems(
     for shift in _lasting(catalog, signal, timeline.unpaired_track(signal.scale), direction):
         if shift.p_value < _CLEAR:
             yield shift._replace(by_other_problems=True)
-
-
-def _end_of_improvement(track: Track, direction: int) -> int | None:
-    """One that is later undone shows only in the part of the track up to its best checkpoint."""
-    best = int(np.argmin(direction * track.values))
-    for part in (track, track.part(slice(best + 1))):
-        if (improvement := best_move(part, -direction)) and improvement.p_value < _CLEAR:
-            start = improvement.last_before
-            return min(improvement.reached, start + int(np.argmin(direction * part.values[start:])))
-    return None
 
 
 def _steps_text(steps: Sequence[int | None]) -> str:

@@ -64,14 +64,15 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
         return None
     flat = track.part(slice(start, None))
     gain = bend(flat, 0).after
-    reach = max(gain.size, 0) + stats.t_quantile(int(flat.clusters.min()) + len(flat.values)) * gain.stderr
+    margin = stats.t_quantile(int(flat.clusters.min()) + len(flat.values)) * gain.stderr
+    reach, drop = max(gain.size, 0) + margin, max(-gain.size, 0) + margin
     room = _LARGEST_UNSEEN_GAIN * (1 if signal.in_percent else float(np.abs(track.levels).max()))
     if gain.exceeds(_RISING) or reach > room or _is_bowed(flat):
         return None
     first, last = (catalog.checkpoints[code] for code in flat.moments[[0, -1]])
     level = value_text(flat.level(slice(None)), rate=signal.in_percent)
-    bound = f"{100 * reach:.1f} points" if signal.in_percent else value_text(reach, rate=False)
-    unseen = f" (any gain is under {bound})" if reach > 0.001 * room else ""
+    bound, loss = (f"{100 * x:.1f} points" if signal.in_percent else number(x) for x in (reach, drop))
+    unseen = f" (any gain is under {bound}, and any loss under {loss})" if reach > 0.001 * room else ""
     since = f"since step {first.step}, over {len(flat.values):,} checkpoints"
     if not timelines[signal.key].steady.all():
         since += ", on the problems that all of them play"
@@ -82,6 +83,8 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
             f"{signal.title} shows no clear gain {since}, at a mean of {level}. The data are too few to call "
             f"it a stall: it may have gained up to {bound}."
         )
+    elif drop > _SURELY_LEVEL * room or -gain.size > margin:
+        text = f"{signal.title} shows no gain {since}, at a mean of {level}. It may have lost up to {loss}."
     else:
         text = f"{signal.title} has stayed near {level} {since}{unseen}."
     text += f" {_why(timelines, int(flat.moments[0]))}"

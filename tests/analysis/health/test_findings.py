@@ -72,7 +72,7 @@ def test_a_tiny_last_checkpoint_does_not_pass_for_a_recovery(tmp_path):
 def test_groups_that_die_of_mastery_get_one_note_and_no_warning(tmp_path):
     [finding] = findings_of(tmp_path, groups_of(GOOD), groups_of(PERFECT))
     assert (finding.severity, finding.key) == ("note", "dead_all_pass")
-    assert "rose from 0.0% to 95.0%. Groups die here because the run solves them" in finding.text
+    assert "rose from 0.0% to 95.0%. Groups die here because all their rollouts pass" in finding.text
 
 
 def test_a_few_solved_groups_are_not_yet_mastery(tmp_path):

@@ -192,3 +192,24 @@ def test_mastery_among_batches_is_not_measured_from_the_unluckiest(tmp_path):
     skills = [-0.5, -0.4, -3, *np.linspace(-0.1, 4, 27)]
     (note,) = (found for found in findings_of(tmp_path, skills, 0) if "this is mastery" in found.text)
     assert float(re.search(r"rose from (\S+)%", note.text)[1]) > 25
+
+
+def test_a_slow_noisy_decline_is_seldom_called_flat_or_sudden(tmp_path):
+    sure = 0
+    for seed in range(8):
+        draws = np.random.default_rng(seed).random((11, 200))
+        findings = single_rollouts(
+            tmp_path / str(seed),
+            lambda at, n, draws=draws: {"score": int(draws[at, n] < 0.6 - 0.015 * at)},
+            11,
+        )
+        for found in findings:
+            is_sudden = found.kind == "change" and found.onset > 40 and "as early as" not in found.text
+            sure += is_sudden or "stayed near" in found.text
+    assert sure <= 1
+
+
+def test_a_fall_is_not_said_to_have_begun_while_success_still_rose(tmp_path):
+    solved = [30, 90, 130, 155, 150, 70, 15, 2]
+    (fall,) = single_rollouts(tmp_path, lambda at, n: {"score": int(n < solved[at])}, 8)
+    assert (fall.onset, "as early as" in fall.text) == (50, False)
