@@ -12,7 +12,7 @@ require_episodes(view)
 show_origin(view)
 shown = overview.show(view)
 page = shown.page
-show_trainer_curves(view, page.scope.runs)
+show_trainer_curves(view, page.chosen.runs if page.hides_probes else page.scope.runs)
 
 sections = {
     "Leaderboard": lambda: standings.show_leaderboard(view, shown),

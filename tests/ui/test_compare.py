@@ -154,6 +154,7 @@ def test_saved_probes_neither_hide_an_empty_folder_nor_join_the_leaderboard(
     assert len(beside.get("plotly_chart")) == 1
     assert "Saved probes are left out" in text_of(beside)
     assert "That includes 10 episodes of your saved probes" in text_of(beside)
+    assert "Saved probes are left out" in text_of(run_page("health", results))
     assert len(run_page("compare", results, run="*").dataframe[0].value) == 7
     training = write_scores(tmp_path_factory.mktemp("only") / "train" / "1.jsonl", [1, 0]).parents[1]
     assert run_page("compare", training).dataframe[0].value["Run"].tolist() == ["train"]

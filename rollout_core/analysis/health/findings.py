@@ -12,7 +12,7 @@ _BY_SUCCESS = "Success has risen, which can have this effect."
 _BY_REWARD = "Reward has risen, which can have this effect. Success is unknown, so it may as well be a hack."
 _NO_COLLAPSE = (
     "It is not called a collapse, because that takes a clear fall between two checkpoints with the same "
-    "problems."
+    "problems, after correction for every pair of checkpoints."
 )
 _HARDER = " Problems that get harder, as in a curriculum, would look the same."
 

@@ -11,7 +11,8 @@ from rollout_core.analysis.health.track import Track
 from rollout_core.catalog.codes import Floats, Ints
 
 _GRADUAL = 4  # checkpoints that a ramp takes, at least, to be a trend
-_LENGTHS = np.unique(np.round(1.25 ** np.arange(60)).astype(np.int64))  # of the ramps and spikes tried
+_LENGTHS = np.unique(np.round(1.25 ** np.arange(60)).astype(np.int64))  # of the ramps tried
+_WIDTHS = np.union1d(np.arange(1, 41), _LENGTHS)  # of the spikes, whose edges must fit exactly
 VAGUE = 3  # checkpoints by which an onset may be out
 _MAY_WELL = 0.95  # of the belief in all shapes
 _CURVED = 3  # standard errors, beyond which a ramp's ends are read off a parabola
@@ -120,7 +121,7 @@ def bend(track: Track, knot: int) -> Bend:
 def best_spike(track: Track, direction: int) -> Spike | None:
     """The stretch that stands out most from the checkpoints on both sides of it."""
     count = len(track.values)
-    widths = _LENGTHS[: max(3, np.searchsorted(_LENGTHS, count // 3, side="right"))].tolist()
+    widths = _WIDTHS[max(3, count // 3) >= _WIDTHS].tolist()
     first = np.concatenate([np.arange(1, count - width) for width in widths])
     stop = np.concatenate([np.arange(1, count - width) + width for width in widths])
     if not len(first):

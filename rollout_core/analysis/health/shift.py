@@ -60,7 +60,7 @@ class Shift(NamedTuple):
         doubt = dates and f"That date is uncertain: it may have begun {dates}."
         if self.final:
             level = value_text(self.final[1], rate=self.signal.in_percent)
-            sentences = (f"{sentences[0]} At step {self.final[0].step} it is {level}.", *sentences[1:])
+            sentences = (*sentences[:1], f"At step {self.final[0].step} it is {level}.", *sentences[1:])
         text = " ".join(filter(None, [*sentences, last_good, doubt]))
         return Finding(
             run=self.onset.run,

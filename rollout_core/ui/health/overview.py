@@ -8,6 +8,7 @@ from rollout_core.analysis.health.diagnosis import diagnose_dumps, diagnose_inde
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
 from rollout_core.ui import notices
+from rollout_core.ui.folders import results_among
 from rollout_core.ui.health.findings import show_findings
 from rollout_core.ui.health.signals import MOST_AT_ONCE, SignalBoard, show_numbers
 from rollout_core.ui.progress import DumpProgress
@@ -25,6 +26,10 @@ def show(view: View) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         scope = Scope(choose_runs(view), choose_envs(view))
     require_match(view, scope)
+    chosen, results = scope, results_among(view.catalog.runs)
+    if not chosen.runs and 0 < len(results) < len(view.catalog.runs):
+        scope = chosen._replace(runs=results)
+        notices.caption("Saved probes are left out, unless chosen as runs.")
     done, total = view.workspace.indexing or (0, 0)
     indexing = view.partial and total - done > _FEW_FILES
     if indexing and (total > MOST_AT_ONCE or len(view.catalog) > _MOST_WHILE_INDEXING):
@@ -36,13 +41,13 @@ def show(view: View) -> None:
     show_gaps(view, scope)
     faults = st.container()
     diagnosis = view.snapshot.compute(diagnose_index, scope)
-    diagnosis = diagnosis.joined(view.snapshot.compute(diagnose_logs, scope, view.logs))
+    diagnosis = diagnosis.joined(view.snapshot.compute(diagnose_logs, chosen, view.logs))
     # Where the whole is already known, drawing a part of it first would only flicker.
     showing = (id(view.snapshot), scope)
     if st.session_state.get("health_shown") != showing:
         with early.container():
             show_findings(view, diagnosis, scope, complete=False)
-    show_trainer_curves(view, scope.runs, every_quantity=True)
+    show_trainer_curves(view, chosen.runs, every_quantity=True)
     board = SignalBoard(view, scope)
     board.add(diagnosis.curves)
     if not indexing:

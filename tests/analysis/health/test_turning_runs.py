@@ -213,3 +213,15 @@ def test_a_fall_is_not_said_to_have_begun_while_success_still_rose(tmp_path):
     solved = [30, 90, 130, 155, 150, 70, 15, 2]
     (fall,) = single_rollouts(tmp_path, lambda at, n: {"score": int(n < solved[at])}, 8)
     assert (fall.onset, "as early as" in fall.text) == (50, False)
+
+
+@pytest.mark.parametrize("width", [5, 8, 10])
+def test_a_dip_of_any_width_is_one_spike_with_its_dates(tmp_path, width):
+    findings = findings_of(tmp_path, [0.8] * 12 + [-1.5] * width + [0.8] * (18 - width), 0)
+    (dip,) = (found for found in findings if found.signal == "success" and found.severity == "warning")
+    assert f"at steps 120 to {110 + 10 * width}" in dip.text
+
+
+def test_mastery_that_ends_before_the_run_does_is_told(tmp_path):
+    findings = findings_of(tmp_path, [-1, 1, 3, 3, 3], 0)
+    assert sum("this is mastery" in found.text for found in findings) == 1
