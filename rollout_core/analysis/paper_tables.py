@@ -29,6 +29,7 @@ _LATEX = {
     "–": "--",
     "†": r"\dag{}",
     "‡": r"\ddag{}",
+    "§": r"\S{}",
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{chr(code): f"$\\{unicodedata.name(chr(code)).split()[-1].lower()}$" for code in range(0x3B1, 0x3CA)},
     **{"λ": r"$\lambda$", "ο": "o", "ς": r"$\varsigma$"},  # where Unicode's names are not TeX's
@@ -130,7 +131,8 @@ def as_latex(table: PaperTable) -> str:
 
 def _value(rank: Rank, board: Leaderboard, top: Collection[Checkpoint]) -> PaperCell:
     text, interval, _ = _cell(rank.estimate, rate=board.metric.is_rate)
-    return PaperCell(text + "‡" * (rank.standing == "lower, unproven"), interval, rank.checkpoint in top)
+    marks = "‡" * (rank.standing == "lower, unproven") + "§" * rank.plays_others
+    return PaperCell(text + marks, interval, rank.checkpoint in top)
 
 
 def _cell(estimate: Estimate | None, *, rate: bool) -> PaperCell:
@@ -175,7 +177,7 @@ def _note(measure: str, sides: Sequence[Side], rows: Sequence[Summary], boards: 
         * (seeded and any(len(side.members) == 1 for side in sides)),
         "‡ Its interval lies below the best's, but the sample is too small for the test to prove it."
         * any(rank.standing == "lower, unproven" for board in boards for rank in board.ranks),
-        "Some play other problems than the best does."
+        "Some play other problems than the best does (§), so their values cannot be set against it."
         * any(rank.plays_others for board in boards for rank in board.ranks),
         f"Episodes of unknown success ({unknown:,}) are left out." * bool(unknown),
         f"Episodes with an error ({errors:,}) {errors_fate(excludes_errors)}." * bool(errors),

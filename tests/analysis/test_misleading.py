@@ -224,7 +224,9 @@ def test_a_figure_and_a_table_name_the_rule_and_the_environments_chosen(tmp_path
 def test_a_paper_table_keeps_the_warning_that_runs_play_other_problems(cli, tmp_path):
     write_solving(tmp_path / "few" / "10.jsonl", 8, problems=10)
     write_solving(tmp_path / "many" / "10.jsonl", 30)
-    assert "Some play other problems" in cli("summary", tmp_path, "--format", "markdown").out
+    table = cli("summary", tmp_path, "--format", "markdown").out
+    assert "Some play other problems" in table
+    assert "75.0§" in table
 
 
 def test_a_reward_is_kept_within_0_and_1_only_if_its_whole_run_is_and_health_agrees(tmp_path):
