@@ -52,8 +52,8 @@ def show_problems(view: View, page: PageScope) -> None:
         )
     elif len(checkpoints) > 1 and chart.histories.known.sum() < _TELLING * len(chart.histories.rates):
         notices.warning(
-            "With so few rollouts of a problem at each checkpoint, luck decides much of this. A model that",
-            "never changes also “forgets” and “learns” many problems, and may seem to forget more.",
+            "With so few rollouts of a problem at each checkpoint, luck decides much of this.",
+            "A model that never changes also “forgets” and “learns” many, and may seem to forget more.",
         )
     left, right = st.columns([5, 6])
     with left:
