@@ -8,6 +8,7 @@ from rollout_core.analysis.scope import Scope, env_label, runs_matching
 from rollout_core.catalog.catalog import Catalog
 from rollout_core.text import count_of
 from rollout_core.ui import notices, url
+from rollout_core.ui.folders import results_among
 from rollout_core.ui.view import View
 
 _PAGES_ABOUT_RUNS = ("compare", "behaviour", "health")
@@ -28,6 +29,13 @@ def choose_runs(view: View, resets: tuple[str, ...] = ()) -> tuple[str, ...]:
         accept_new_options=True,
     )
     return runs_matching(runs, patterns) or patterns
+
+
+def without_probes(view: View, scope: Scope) -> Scope:
+    """Saved probes play other problems than the results do. A scope of nothing else stays as it is."""
+    runs = scope.runs or view.catalog.runs
+    results = results_among(runs)
+    return scope._replace(runs=results) if 0 < len(results) < len(runs) else scope
 
 
 def choose_envs(view: View, resets: tuple[str, ...] = ()) -> tuple[str, ...]:

@@ -33,9 +33,8 @@ class Lengths:
             return np.zeros(len(a), dtype=bool)
         often, growth = _times_in_an_episode(shares), np.log(self._means[B] / self._means[A])
         pace = np.log(often[B] / often[A])
-        in_step = (pace * growth > 0) & (
-            np.abs(pace) <= 2 * abs(growth)
-        )  # it cannot outgrow the text by much
+        # A phrase cannot outgrow the text that it comes with by much.
+        in_step = (pace * growth > 0) & (np.abs(pace) <= 2 * abs(growth))
         left = holders @ self._weight.astype(np.float32)
         explained: Mask = in_step & (left * np.sign(b - a) < LEFT_UNEXPLAINED * np.abs(b - a))
         return explained

@@ -107,7 +107,7 @@ def _is_by_length(panel: Panel, values: Floats, scored: Ints) -> bool:
     own = scored[~np.isnan(panel.length[scored])]
     group = panel.group[own]
     habit, length, success, score = (
-        each - np.bincount(group, each)[group] / np.bincount(group)[group]
+        each - _group_means(each, group)
         for each in (values[own], panel.length[own], np.nan_to_num(panel.success[own]), panel.score[own])
     )
     direction = np.sign(habit @ score)
@@ -117,6 +117,11 @@ def _is_by_length(panel: Panel, values: Floats, scored: Ints) -> bool:
         return False
     alone, beside = (direction * (each @ score) / (each @ each) for each in (habit, apart))
     return bool(alone > _ROUNDING and beside < LEFT_UNEXPLAINED * alone)
+
+
+def _group_means(values: Floats, group: Ints) -> Floats:
+    means: Floats = np.bincount(group, values)[group] / np.bincount(group)[group]
+    return means
 
 
 def _without(values: Floats, other: Floats) -> Floats:
@@ -137,13 +142,13 @@ def _clear_in_envs(panel: Panel, values: Floats, scored: Ints) -> Iterator[tuple
 
 def _lead(values: Floats, outcome: Floats, group: Ints, problem: Ints) -> Lead | None:
     sizes = np.bincount(group)
-    means = np.bincount(group, values)[group] / sizes[group]
+    means = _group_means(values, group)
     has = values > means + _ROUNDING * np.abs(means)
     holders = np.bincount(group, has)
     mixed = np.flatnonzero((holders > 0) & (holders < sizes))
     problem_of_group = np.zeros(len(sizes), np.int64)
     problem_of_group[group] = problem
-    deviations = outcome - np.bincount(group, outcome)[group] / sizes[group]
+    deviations = outcome - _group_means(outcome, group)
     spread = 1 / holders[mixed] + 1 / (sizes - holders)[mixed]
     leads = np.bincount(group, deviations * has)[mixed] * spread
     owner = problem_of_group[mixed]

@@ -1,14 +1,15 @@
 """A curve that one ramp cannot describe: it turns, or it bends away from the scale that it is fitted on."""
 
+from collections.abc import Sequence
 from itertools import pairwise, starmap
 
 import numpy as np
 
-from rollout_core.analysis.health.shapes import Move, best_move, levels_of
+from rollout_core.analysis.health.finding import OUTCOMES
+from rollout_core.analysis.health.shapes import CLEAR_IF_PICKED, Move, best_move, levels_of
 from rollout_core.analysis.health.signal import Signal
 from rollout_core.analysis.health.track import Track
 
-_CLEAR_IF_PICKED = 1e-4  # a p-value, for a stretch that ends at an extreme
 _IMPROVED = 0.001  # a p-value
 _BEGUN, _NOT_ENDED = 0.01, 0.15  # p-values; it takes less to doubt an end than to move an onset
 _MEETING = 1 / 3  # of the smaller of two moves
@@ -18,8 +19,13 @@ _MOST_CUTS = 2  # one within another
 
 
 def legs_of(signal: Signal, track: Track, cuts: int = _MOST_CUTS) -> list[Track]:
-    """Cut at each peak or trough that has a clear and sizeable move on either side."""
-    for way in (1, -1) if cuts else ():
+    """Cut at each peak or trough that has a clear and sizeable move on either side.
+
+    The outcome stays whole, since its course tells its turns.
+    """
+    if not cuts or signal.key in OUTCOMES:
+        return [track]
+    for way in (1, -1):
         turn = int(np.argmax(way * track.values))
         parts = track.part(slice(turn + 1)), track.part(slice(turn, None))
         sides = sorted(zip(parts, (way, -way), strict=True), key=lambda side: len(side[0].values))
@@ -28,11 +34,9 @@ def legs_of(signal: Signal, track: Track, cuts: int = _MOST_CUTS) -> list[Track]
     return [track]
 
 
-def slopes_of(signal: Signal, track: Track) -> list[Track]:
-    """The legs of a hill or a valley, whose tip is no spike. Any other track stays whole."""
-    legs = legs_of(signal, track)
-    moves = [whole_move(leg, 0) for leg in legs] if len(legs) > 1 else []
-    return legs if moves and all(starmap(_meet_on_a_slope, pairwise(moves))) else [track]
+def are_slopes(legs: Sequence[Track]) -> bool:
+    """Whether they make a hill or a valley, whose tip is no spike."""
+    return len(legs) > 1 and all(starmap(_meet_on_a_slope, pairwise(whole_move(leg, 0) for leg in legs)))
 
 
 def whole_move(track: Track, direction: int) -> Move | None:
@@ -82,7 +86,7 @@ def _moves(signal: Signal, part: Track, way: int) -> bool:
     if len(part.values) < _SHORTEST_LEG or not signal.is_sizeable(part.levels.min(), part.levels.max()):
         return False
     move = whole_move(part, way)
-    return bool(move and move.p_value < _CLEAR_IF_PICKED and signal.is_sizeable(move.before, move.after))
+    return bool(move and move.p_value < CLEAR_IF_PICKED and signal.is_sizeable(move.before, move.after))
 
 
 def _going_on(part: Track, way: int, bar: float) -> Move | None:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from rollout_core.analysis.health.confounds import with_doubts
 from rollout_core.analysis.health.evidence import Evidence
-from rollout_core.analysis.health.finding import Finding, last_good_words
+from rollout_core.analysis.health.finding import Finding
 from rollout_core.runs.plan import Checkpoint
 from rollout_core.text import percent
 
@@ -30,5 +31,4 @@ def with_length_doubt(finding: Finding, evidence: Evidence) -> Finding:
         f"Responses also grew {long / short - 1:.0%} longer, and longer text repeats more by itself. "
         f"Episodes that are mostly repeats were {percent(few)}, and then {percent(many)}."
     )
-    text = finding.text.replace(last_good_words(finding.severity, before), last_good_words("note", before))
-    return finding._replace(severity="note", text=f"{text} {doubt}")
+    return with_doubts(finding, [doubt])._replace(severity="note")

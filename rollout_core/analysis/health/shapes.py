@@ -13,6 +13,7 @@ from rollout_core.catalog.codes import Floats, Ints
 _GRADUAL = 4  # checkpoints that a ramp takes, at least, to be a trend
 _LENGTHS = np.unique(np.round(1.25 ** np.arange(60)).astype(np.int64))  # of the ramps tried
 _WIDTHS = np.union1d(np.arange(1, 41), _LENGTHS)  # of the spikes, whose edges must fit exactly
+CLEAR_IF_PICKED = 1e-4  # a p-value, for a stretch that was picked, as by an extreme at its end
 VAGUE = 3  # checkpoints by which an onset may be out
 _MAY_WELL = 0.95  # of the belief in all shapes
 _CURVED = 3  # standard errors, beyond which a ramp's ends are read off a parabola

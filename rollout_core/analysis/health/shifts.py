@@ -8,7 +8,7 @@ from rollout_core.analysis.health.changes import FAMILIES, Level, baselines, dat
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import OUTCOMES
 from rollout_core.analysis.health.group_sizes import DEPEND_ON_SIZE
-from rollout_core.analysis.health.legs import end_of_improvement, legs_of, slopes_of, whole_move
+from rollout_core.analysis.health.legs import are_slopes, end_of_improvement, legs_of, whole_move
 from rollout_core.analysis.health.shapes import VAGUE, best_spike
 from rollout_core.analysis.health.shift import Shift
 from rollout_core.analysis.health.signal import Signal, Values, Watch
@@ -48,16 +48,17 @@ def watched(
     is_fitted = len(history) >= FOR_A_TREND
     track = timeline.steady_track(signal.scale) if is_fitted else timeline.track(signal.scale)
     shifts: list[Shift] = []
-    calm = track
-    for slope in [track] if signal.key in OUTCOMES else slopes_of(signal, track):
+    calm, legs = track, legs_of(signal, track)
+    for slope in legs if are_slopes(legs) else [track]:
         rest = slope
         while len(shifts) < _MOST_SPIKES and (found := _spike(catalog, signal, rest, direction)):
             shifts.append(found[0])
             rest, calm = rest.without(found[1]), calm.without(found[1])
     if is_fitted:
         # Only a spike that is sure to be reported may be left out of the curve.
-        clear = all(shift.p_value < _CLEAR for shift in shifts)
-        lasting = list(_lasting(catalog, signal, calm if clear else track, direction))
+        if shifts and all(shift.p_value < _CLEAR for shift in shifts):
+            legs = legs_of(signal, calm)
+        lasting = list(_lasting(catalog, signal, legs, direction))
         if not any(shift.p_value < _CLEAR for shift in lasting):
             lasting = list(_with_other_problems(catalog, signal, timeline, direction)) or lasting
         shifts += lasting
@@ -103,9 +104,8 @@ def _spike(catalog: Catalog, signal: Signal, track: Track, direction: int) -> tu
     return shift, track.moments[spike.first : spike.last + 1]
 
 
-def _lasting(catalog: Catalog, signal: Signal, track: Track, direction: int) -> Iterator[Shift]:
-    """One for each leg of a curve that turns. The outcome's turns are told by its course."""
-    legs = [track] if signal.key in OUTCOMES else legs_of(signal, track)
+def _lasting(catalog: Catalog, signal: Signal, legs: Sequence[Track], direction: int) -> Iterator[Shift]:
+    """One for each leg that goes the way that is watched."""
     shifts = [fitted_shift(catalog, signal, leg, 0 if len(legs) > 1 else direction) for leg in legs]
     for shift, following in zip(shifts, [*shifts[1:], None], strict=True):
         if shift and direction in (0, shift.direction):
@@ -151,7 +151,8 @@ def _with_other_problems(
     """Trouble may lie in the problems that joined. That these are harder or easier is no trouble."""
     if timeline.steady.all() or signal.key in (*OUTCOMES, *DEPEND_ON_SIZE):
         return
-    for shift in _lasting(catalog, signal, timeline.unpaired_track(signal.scale), direction):
+    legs = legs_of(signal, timeline.unpaired_track(signal.scale))
+    for shift in _lasting(catalog, signal, legs, direction):
         if shift.p_value < _CLEAR:
             yield shift._replace(by_other_problems=True)
 

@@ -8,7 +8,7 @@ from rollout_core import stats
 from rollout_core.analysis.health.evidence import Evidence
 from rollout_core.analysis.health.finding import Finding
 from rollout_core.analysis.health.outcome import MASTERY
-from rollout_core.analysis.health.shapes import bend, best_move
+from rollout_core.analysis.health.shapes import CLEAR_IF_PICKED, bend, best_move
 from rollout_core.analysis.health.shift import movement
 from rollout_core.analysis.health.signal import Ruin, Signal
 from rollout_core.analysis.health.timelines import Timeline
@@ -25,7 +25,6 @@ _RISING = 2.5  # standard errors
 _LEVELLED = 3
 _BOWED = 5  # the two halves' errors go together, so this is about 4 standard errors
 _CLEAR_RISE = 0.01  # a p-value
-_CLEAR_IF_PICKED = 1e-4  # likewise, for a stretch that starts at the highest value
 _LARGEST_UNSEEN_GAIN = 0.3  # in success; with more room than that, the data say too little
 _SURELY_LEVEL = 0.5  # of that
 _NEARLY_ALL = 0.9
@@ -93,16 +92,18 @@ def plateau(catalog: Catalog, signal: Signal, timelines: Mapping[str, Timeline])
 
 def with_rising_score(flat: Finding, evidence: Evidence) -> Finding:
     """A score that climbs over a plateau of success pays for something else."""
+    if flat.signal != "success":
+        return flat
     catalog, score = evidence.catalog, evidence.columns.counted(evidence.columns.score)
     timeline = evidence.timelines.of([flat.run], score).get(flat.run)
-    if flat.signal != "success" or timeline is None:
+    if timeline is None:
         return flat
     track = timeline.steady_track("plain")
     since = np.flatnonzero(
         [(catalog.checkpoints[code].step or 0) >= (flat.onset or 0) for code in track.moments]
     )
     move = best_move(track.part(since), 1)
-    if move is None or move.p_value >= _CLEAR_IF_PICKED:
+    if move is None or move.p_value >= CLEAR_IF_PICKED:
         return flat
     rise = f"Meanwhile the mean score rose from {number(move.before)} to {number(move.after)}"
     return flat._replace(text=f"{flat.text} {rise}: Behaviour may show what is being paid for.")
@@ -110,7 +111,7 @@ def with_rising_score(flat: Finding, evidence: Evidence) -> Finding:
 
 def _slip(signal: Signal, flat: Track) -> str:
     past_peak = flat.part(slice(int(flat.values.argmax()), None))
-    return _clear_movement(signal, flat, -1) or _clear_movement(signal, past_peak, -1, _CLEAR_IF_PICKED)
+    return _clear_movement(signal, flat, -1) or _clear_movement(signal, past_peak, -1, CLEAR_IF_PICKED)
 
 
 def _clear_movement(signal: Signal, track: Track, direction: int = 0, bar: float = _CLEAR_RISE) -> str:

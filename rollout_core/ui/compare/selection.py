@@ -9,7 +9,7 @@ from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.splits import by_split, split_title
 from rollout_core.ui import notices, url
 from rollout_core.ui.folders import results_among
-from rollout_core.ui.scope import choose_envs, choose_runs
+from rollout_core.ui.scope import choose_envs, choose_runs, without_probes
 from rollout_core.ui.view import View, current_view
 
 _CHOICES_WITHIN = ("a", "b", "of", "at")
@@ -20,7 +20,7 @@ class PageScope(NamedTuple):
     scope: Scope
     chosen: Scope  # before a split was picked from it
     by_method: bool
-    hides_probes: bool = False
+    hides_probes: bool = False  # saved ones, since no runs were chosen
 
 
 def choose(view: View) -> PageScope:
@@ -36,11 +36,8 @@ def choose(view: View) -> PageScope:
         scope = splits.get(_switch("Split", "split", titles), chosen)
     lines = {"method": "Methods", "run": "Runs"}
     by_method = has_seeds(view.catalog, scope) and _switch("Lines", "by", lines) == "method"
-    # Saved probes play other problems than the results do, so they compete only when asked to.
-    runs = scope.runs or view.catalog.runs
-    if not chosen.runs and 0 < len(results := results_among(runs)) < len(runs):
-        return PageScope(scope._replace(runs=results), chosen, by_method, hides_probes=True)
-    return PageScope(scope, chosen, by_method)
+    shown = scope if chosen.runs else without_probes(view, scope)
+    return PageScope(shown, chosen, by_method, hides_probes=shown != scope)
 
 
 def _switch(label: str, name: str, titles: dict[str, str]) -> str:

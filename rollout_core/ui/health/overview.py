@@ -8,11 +8,10 @@ from rollout_core.analysis.health.diagnosis import diagnose_dumps, diagnose_inde
 from rollout_core.analysis.scope import Scope
 from rollout_core.analysis.wording import SEEDS_CAVEAT, method_notes
 from rollout_core.ui import notices
-from rollout_core.ui.folders import results_among
 from rollout_core.ui.health.findings import show_findings
 from rollout_core.ui.health.signals import MOST_AT_ONCE, SignalBoard, show_numbers
 from rollout_core.ui.progress import DumpProgress
-from rollout_core.ui.scope import choose_envs, choose_runs, require_match, show_gaps
+from rollout_core.ui.scope import choose_envs, choose_runs, require_match, show_gaps, without_probes
 from rollout_core.ui.streamlit_hooks import use_style_sheet
 from rollout_core.ui.trainer_logs import show_trainer_curves
 from rollout_core.ui.view import View
@@ -24,11 +23,10 @@ _MOST_WHILE_INDEXING = 100_000  # episodes; working on more every second would h
 def show(view: View) -> None:
     use_style_sheet(Path(__file__).with_name("style.css"))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        scope = Scope(choose_runs(view), choose_envs(view))
-    require_match(view, scope)
-    chosen, results = scope, results_among(view.catalog.runs)
-    if not chosen.runs and 0 < len(results) < len(view.catalog.runs):
-        scope = chosen._replace(runs=results)
+        chosen = Scope(choose_runs(view), choose_envs(view))
+    require_match(view, chosen)
+    scope = chosen if chosen.runs else without_probes(view, chosen)
+    if scope != chosen:
         notices.caption("Saved probes are left out, unless chosen as runs.")
     done, total = view.workspace.indexing or (0, 0)
     indexing = view.partial and total - done > _FEW_FILES
